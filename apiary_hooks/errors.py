@@ -1,0 +1,21 @@
+"""The errors that a door shows as they are. Each message names the cause and the next step."""
+
+
+class ApiaryError(Exception):
+    """Something that the caller can put right."""
+
+
+class InputError(ApiaryError):
+    """A value or payload is malformed, too large, or names nothing."""
+
+
+class RefusedError(ApiaryError):
+    """The request is understood, and this caller may not do it."""
+
+
+class ConfigError(ApiaryError):
+    """A settings file, a dialect or a host's config file cannot be used."""
+
+
+class StoreError(ApiaryError):
+    """The store cannot be opened or written."""

@@ -1,0 +1,70 @@
+"""The log of what went wrong in hooks. It is a file, since the store may be what went wrong."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from apiary_hooks import home
+from apiary_hooks.record import Record
+from apiary_hooks.redaction import redact
+from apiary_hooks.text import one_line
+
+MAX_BYTES = 256 * 1024
+
+
+class Fault(Record):
+    at: float
+    host: str
+    session: str
+    message: str
+    trace: str = ""
+
+
+def log_file() -> str:
+    return home.path("hook.log")
+
+
+def describe(host: str, session: str, message: str, trace: str = "") -> Fault:
+    return Fault(
+        at=time.time(),
+        host=_clean(host, 40),
+        session=_clean(session, 200),
+        message=_clean(message, 600),
+        trace=redact(trace)[0][-2000:],
+    )
+
+
+def record(fault: Fault) -> bool:
+    """Log a fault, and say whether it is the first of its kind in its session."""
+    kind = (fault.host, fault.session, fault.message)
+    is_first = all((old.host, old.session, old.message) != kind for old in read())
+    home.make_folder(home.path())
+    with open(log_file(), "ab", opener=home.private) as stream:
+        stream.write(json.dumps(vars(fault)).encode() + b"\n")
+        is_full = stream.tell() > MAX_BYTES
+    if is_full:
+        os.replace(log_file(), log_file() + ".1")
+    return is_first
+
+
+def read() -> list[Fault]:
+    """The logged faults, oldest first."""
+    faults = []
+    for file in (log_file() + ".1", log_file()):
+        try:
+            with open(file, "rb") as stream:
+                lines = stream.readlines()
+        except OSError:
+            continue
+        for line in lines:
+            try:
+                faults.append(Fault(**json.loads(line)))
+            except (TypeError, ValueError):
+                continue  # cut off by a full disk or a kill
+    return faults
+
+
+def _clean(text: str, limit: int) -> str:
+    return one_line(redact(text[:20_000])[0], limit)

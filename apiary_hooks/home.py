@@ -1,0 +1,55 @@
+"""Where apiary keeps its own files."""
+
+import os
+from contextlib import suppress
+
+_PACKAGE = os.path.dirname(__file__)
+_IN_WHEEL = os.path.join(_PACKAGE, "_data")
+_DATA = _IN_WHEEL if os.path.isdir(_IN_WHEEL) else os.path.dirname(_PACKAGE)
+
+DEFAULT = os.path.join("~", ".apiary")
+
+
+def data(*parts: str) -> str:
+    """A path in the shipped `dialects`, `store` or `assets`."""
+    return os.path.join(_DATA, *parts)
+
+
+def path(*parts: str) -> str:
+    """A path under APIARY_HOME."""
+    root = os.path.expanduser(os.environ.get("APIARY_HOME") or DEFAULT)
+    return os.path.join(os.path.abspath(root), *parts)
+
+
+def make_folder(folder: str) -> None:
+    """Create a folder under APIARY_HOME. Both are for their owner only."""
+    os.makedirs(path(), 0o700, exist_ok=True)
+    os.makedirs(folder, 0o700, exist_ok=True)
+
+
+def private(file: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(file, flags, 0o600)
+
+
+def publish(file: str, content: bytes) -> None:
+    """Write a private file by rename, so that no reader sees half of it."""
+    make_folder(os.path.dirname(file))
+    draft = f"{file}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "wb", opener=private) as stream:
+            stream.write(content)
+        os.replace(draft, file)
+    except OSError:
+        discard(draft)
+        raise
+
+
+def discard(file: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(file)
+
+
+def file_name(text: str) -> str:
+    """A file name that stands for `text`, whatever characters that holds."""
+    return "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):02x}" for c in text)

@@ -1,0 +1,52 @@
+"""Finds secrets by their shape, so that they never reach the store or the log."""
+
+_START = r"(?<![A-Za-z0-9])"
+
+# (what it is, hints, pattern). A pattern is compiled only for text that holds one of its hints,
+# which keeps this off the hook's bill. A pattern's group, if it has one, is context to keep.
+_SHAPES = (
+    (
+        "private key",
+        ("private key",),
+        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]+-----|\Z)",
+    ),
+    ("API key", ("sk-",), _START + r"sk-(?:(?:ant|proj|or|svcacct)-[\w-]{16,}|[A-Za-z0-9]{20,})"),
+    ("Stripe key", ("k_live_", "k_test_"), _START + r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
+    ("GitHub token", ("github_pat_",), r"github_pat_\w{20,}"),
+    ("GitLab token", ("glpat-",), r"glpat-[\w-]{16,}"),
+    ("AWS key", ("akia", "asia"), _START + r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("Google key", ("aiza",), r"AIza[\w-]{30,}"),
+    ("Slack token", ("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
+    ("Slack webhook", ("hooks.slack.com",), r"(hooks\.slack\.com/services/)[\w/]{20,}"),
+    ("Hugging Face token", ("hf_",), _START + r"hf_[A-Za-z0-9]{30,}"),
+    ("npm token", ("npm_",), _START + r"npm_[A-Za-z0-9]{30,}"),
+    ("PyPI token", ("pypi-ag",), r"pypi-Ag[\w-]{30,}"),
+    ("JWT", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
+    ("password", ("://",), r"(://[^\s:/@]{0,200}:)(?![$<{\[])[^\s/]{1,200}(?=@)"),
+    ("token", ("bearer",), r"(?i)(\bbearer +)(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*"),
+    (
+        "secret",
+        ("key", "secret", "token", "passw"),
+        # A value counts only if it mixes letters and digits, so that prose and names pass.
+        r"(?i)((?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
+        r"""["']? ?[:=] ?["']?)(?![$<{\[])(?=[^\s"']{0,200}\d)(?=[^\s"']{0,200}[a-z])"""
+        r"""[^\s"'(),;]{8,}(?![^\s"'),;])""",
+    ),
+)
+
+
+def redact(text: str) -> tuple[str, list[str]]:
+    """The text with each secret replaced by a label, and the kinds that were found."""
+    lowered = text.lower()
+    found = []
+    for kind, hints, pattern in _SHAPES:
+        if any(hint in lowered for hint in hints):
+            import re
+
+            shape = re.compile(pattern)
+            kept = r"\1" if shape.groups else ""
+            text, count = shape.subn(f"{kept}[redacted {kind}]", text)
+            if count and kind not in found:
+                found.append(kind)
+    return text, found

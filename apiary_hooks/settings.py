@@ -1,0 +1,115 @@
+"""Settings: the environment, then the project's file, then the person's."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks import home, yaml_cache
+from apiary_hooks.errors import ConfigError
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Setting(Record):
+    choices: tuple[str, ...]  # loosest first
+    default: str
+    variables: tuple[str, ...]
+
+
+SETTINGS = {
+    "enforcement": Setting(
+        choices=("off", "nag", "block"),
+        default="nag",
+        variables=("APIARY_ENFORCEMENT", "SUCCUBUS_ENFORCEMENT"),
+    ),
+    "lease_scope": Setting(
+        choices=("checkout", "project"), default="checkout", variables=("APIARY_LEASE_SCOPE",)
+    ),
+}
+
+
+class Settings(Record):
+    values: dict[str, str]
+    sources: dict[str, str]
+    problems: list[str]  # sources that were skipped; one bad file must not end all protection
+
+
+def user_file() -> str:
+    return home.path("config.yaml")
+
+
+def project_file(root: str) -> str:
+    return os.path.join(root, ".apiary", "config.yaml")
+
+
+def load(roots: Iterable[str] = ()) -> Settings:
+    """The settings in force for work that touches the checkouts at `roots`."""
+    settings = Settings(
+        values={key: setting.default for key, setting in SETTINGS.items()},
+        sources=dict.fromkeys(SETTINGS, "default"),
+        problems=[],
+    )
+    _apply_file(settings, user_file(), may_loosen=True)
+    for root in roots:
+        _apply_file(settings, project_file(root), may_loosen=False)  # it arrives with a clone
+    _apply_environment(settings)
+    return settings
+
+
+def is_looser(key: str, value: str, than: str) -> bool:
+    choices = SETTINGS[key].choices
+    return choices.index(value) < choices.index(than)
+
+
+def spelt(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
+def check_key(key: object) -> str:
+    if (name := spelt(key)) not in SETTINGS:
+        raise ConfigError(f"{key} is not a setting. The settings are {', '.join(SETTINGS)}.")
+    return name
+
+
+def check_value(key: str, value: object) -> str:
+    word = "off" if value is False else str(value).strip().lower()  # YAML reads off as false
+    if word not in SETTINGS[key].choices:
+        raise ConfigError(
+            f"{key} cannot be {value!r:.40}. Use one of {', '.join(SETTINGS[key].choices)}."
+        )
+    return word
+
+
+def check_document(document: object) -> dict[str, str]:
+    if not isinstance(document, dict | None):
+        raise ConfigError("expected lines such as `enforcement: block`, with a space after `:`.")
+    values: dict[str, str] = {}
+    for written, value in (document or {}).items():
+        if (key := check_key(written)) in values:
+            raise ConfigError(f"{key} is set twice. Keep one.")
+        values[key] = check_value(key, value)
+    return values
+
+
+def _apply_file(settings: Settings, file: str, *, may_loosen: bool) -> None:
+    try:
+        values = yaml_cache.load(file, check_document) or {}
+    except ConfigError as error:
+        settings.problems.append(f"{error} Until then the file is ignored.")
+        return
+    for key, value in values.items():
+        if may_loosen or not is_looser(key, value, than=settings.values[key]):
+            settings.values[key], settings.sources[key] = value, file
+
+
+def _apply_environment(settings: Settings) -> None:
+    for key, setting in SETTINGS.items():
+        if variable := next((name for name in setting.variables if os.environ.get(name)), None):
+            try:
+                settings.values[key] = check_value(key, os.environ[variable])
+                settings.sources[key] = variable
+            except ConfigError as error:
+                settings.problems.append(f"{variable}: {error} Until then it is ignored.")

@@ -1,0 +1,70 @@
+"""Keeps text from people and agents as text: on its way into the store, and on its way out."""
+
+from apiary_hooks.errors import InputError
+from apiary_hooks.redaction import redact
+
+# Joiners do not print, but Persian, Indic scripts and emoji need them.
+_JOINERS = "\u200c\u200d"
+
+
+class Intake:
+    """Checks the texts of one write, and remembers what it redacted so the writer can be told."""
+
+    def __init__(self) -> None:
+        self.redacted: list[str] = []
+
+    def accept(self, text: str, what: str, limit: int) -> str:
+        if len(text) > limit:
+            raise InputError(
+                f"The {what} has {len(text):,} characters and the limit is {limit:,}. Nothing was "
+                "stored: shorten it, or put the text in a file and name the file."
+            )
+        text = storable(text).replace("\r\n", "\n").strip("\ufeff \t\r\n")
+        if not text:
+            raise InputError(f"The {what} is empty. Give it some text.")
+        text, found = redact(text)
+        self.redacted += [kind for kind in found if kind not in self.redacted]
+        return text
+
+
+def storable(text: str) -> str:
+    """Without the lone surrogates and NULs that databases refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def printable(text: str) -> str:
+    """Without terminal escapes, direction overrides or hidden characters. Lines are kept."""
+    return "".join(
+        c if c.isprintable() or c == "\n" or c in _JOINERS else " " if c.isspace() else "\ufffd"
+        for c in text
+    )
+
+
+def one_line(text: str, limit: int) -> str:
+    return _clip(printable(" ".join(text.split())), limit)
+
+
+def inline(text: str, limit: int = 100) -> str:
+    """For a briefing: one capped line that can neither open nor close a tag."""
+    return one_line(text.replace("<", "&lt;"), limit)
+
+
+def quoted(text: str, limit: int) -> str:
+    """For a briefing: someone's words, unable to leave their quotation marks."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{inline(escaped, limit)}"'
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * size:
+            return f"{round(seconds / size)} {unit}"
+    return f"{max(round(seconds), 0)} s"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

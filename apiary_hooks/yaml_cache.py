@@ -1,0 +1,48 @@
+"""Reads YAML files through a cache keyed on their bytes, so that the hook need not import yaml."""
+
+from __future__ import annotations
+
+import marshal
+import os
+from contextlib import suppress
+
+from apiary_hooks import __version__, home
+from apiary_hooks.errors import ConfigError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+MAX_BYTES = 64 * 1024
+
+
+def load(file: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any] | None:
+    """What `check` makes of the file's data, or None if there is no such file."""
+    try:
+        with open(file, "rb") as stream:
+            source = stream.read(MAX_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}. Make it a readable file.") from error
+
+    key = (__version__, source)
+    cache = home.path("cache", home.file_name(file)[-80:])
+    with suppress(OSError, EOFError, TypeError, ValueError), open(cache, "rb") as stream:
+        cached_key, data = marshal.loads(stream.read())
+        if cached_key == key:
+            return dict(data)
+
+    from apiary_hooks.yaml_parsing import parse
+
+    try:
+        if len(source) > MAX_BYTES:
+            raise ConfigError(f"it is larger than {MAX_BYTES // 1024} KB. Shorten it.")
+        checked = check(parse(source))
+    except ConfigError as error:
+        raise ConfigError(f"{file}: {error}") from error
+    if os.path.isdir(home.path()):  # reading, as in a dry run, creates no home
+        with suppress(OSError):  # a sandbox may read the home and not write to it
+            home.publish(cache, marshal.dumps((key, checked)))
+    return checked
