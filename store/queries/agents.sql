@@ -1,0 +1,71 @@
+-- name: by_session
+-- The agent that a host knows by this session.
+SELECT * FROM agents WHERE host = :host AND session = :session;
+
+-- name: by_name
+-- The agent of this name in a project.
+SELECT * FROM agents WHERE project_id = :project_id AND name = :name;
+
+-- name: project_of
+-- Who is meant by a name: this project's agent, or else a hook's live agent in another.
+SELECT project_id, status FROM agents WHERE project_id = :project_id AND name = :name
+UNION ALL
+SELECT project_id, status FROM agents
+WHERE status <> 'ended' AND name = :name AND hooked_at IS NOT NULL
+  AND NOT EXISTS (SELECT 1 FROM agents WHERE project_id = :project_id AND name = :name);
+
+-- name: names_in_use
+-- Live agents of other projects count too, since one can hold a file in this project.
+SELECT name FROM agents WHERE project_id = :project_id
+UNION SELECT name FROM agents WHERE status <> 'ended';
+
+-- name: add
+-- Register an agent.
+INSERT INTO agents (
+    id, project_id, checkout_id, name, host, session, parent_id, lineage, status, joined_at, seen_at
+) VALUES (
+    :id, :project_id, :checkout_id, :name, :host, :session, :parent_id, :lineage, 'idle', :now, :now
+);
+
+-- name: save
+-- Store what an event or a command changed about an agent, and that it was heard from.
+UPDATE agents SET
+    checkout_id = :checkout_id, branch = :branch, process = :process,
+    process_shared = :process_shared, briefing_due = :briefing_due, told_seq = :told_seq,
+    hooked_at = :hooked_at, hook_entry = :hook_entry, hook_moment = :hook_moment,
+    hook_level = :hook_level, seen_at = :now
+WHERE id = :id;
+
+-- name: set_status
+-- Kept apart from `save`, which would otherwise rewrite the index of live agents on each event.
+UPDATE agents SET status = :status, end_reason = :end_reason WHERE id = :id;
+
+-- name: move
+-- Put an agent in a project, under a name that is free there.
+UPDATE agents SET project_id = :project_id, name = :name WHERE id = :id;
+
+-- name: live_family
+-- An agent and its descendants, if they are live.
+SELECT * FROM agents WHERE status <> 'ended' AND lineage LIKE :lineage || '%';
+
+-- name: live
+-- Every live agent in the store.
+SELECT * FROM agents WHERE status <> 'ended' AND host <> 'person';
+
+-- name: roster
+-- A project's live agents, or with :ended all of them.
+SELECT a.*, c.root, parent.name AS parent
+FROM agents a
+JOIN checkouts c ON c.id = a.checkout_id
+LEFT JOIN agents parent ON parent.id = a.parent_id
+WHERE a.project_id = :project_id AND a.host NOT IN ('person', 'script')
+  AND (a.status <> 'ended' OR :ended = 1)
+ORDER BY a.joined_at, a.name;
+
+-- name: last_hooks
+-- For each host, when a hook last fired and at which level.
+SELECT host, hooked_at, hook_level FROM (
+    SELECT host, hooked_at, hook_level,
+           row_number() OVER (PARTITION BY host ORDER BY hooked_at DESC) AS recency
+    FROM agents WHERE hooked_at IS NOT NULL
+) AS hooks WHERE recency = 1;

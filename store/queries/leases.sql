@@ -1,0 +1,56 @@
+-- name: take
+-- Grants a path that is free, expired, an ended agent's, or held by the claimant or an ancestor.
+-- The affected-row count is the verdict.
+INSERT INTO leases (id, project_id, checkout_id, kind, path, path_key, agent_id, lender_id, term, expires_at)
+VALUES (:id, :project_id, :checkout_id, :kind, :path, :path_key, :agent_id, :lender_id, :term, :expires_at)
+ON CONFLICT (checkout_id, kind, path_key) DO UPDATE SET
+    id = excluded.id, path = excluded.path, agent_id = excluded.agent_id,
+    lender_id = excluded.lender_id, term = excluded.term, expires_at = excluded.expires_at
+WHERE leases.expires_at <= :now
+   OR :lineage LIKE '%/' || leases.agent_id || '/%'
+   OR (SELECT status FROM agents WHERE agents.id = leases.agent_id) = 'ended';
+
+-- name: on_path
+-- The lease row for exactly this path, in force or not.
+SELECT id, agent_id, lender_id, term, expires_at FROM leases
+WHERE checkout_id = :checkout_id AND kind = :kind AND path_key = :path_key;
+
+-- name: near_file
+-- The leases in force that could cover a file: those on its path, and every pattern.
+SELECT * FROM held_leases
+WHERE project_id = :project_id AND kind = 'file' AND path_key = :path_key AND expires_at > :now
+UNION ALL
+SELECT * FROM held_leases
+WHERE project_id = :project_id AND kind IN ('folder', 'glob') AND expires_at > :now;
+
+-- name: in_project
+-- The leases in force in a project.
+SELECT * FROM held_leases WHERE project_id = :project_id AND expires_at > :now
+ORDER BY holder, path;
+
+-- name: of_agent
+-- An agent's leases in force.
+SELECT * FROM held_leases WHERE agent_id = :agent_id AND expires_at > :now ORDER BY path;
+
+-- name: renew
+-- Any sign of life keeps an agent's leases for the turn from lapsing.
+UPDATE leases SET expires_at = :expires_at
+WHERE agent_id = :agent_id AND term = 'turn' AND expires_at > :now;
+
+-- name: give_back
+-- Return what an agent took over from an ancestor's timed claim.
+UPDATE leases SET agent_id = lender_id, lender_id = NULL
+WHERE agent_id = :agent_id AND lender_id IS NOT NULL;
+
+-- name: end_turn
+-- Drop an agent's leases, but for timed ones that still run.
+DELETE FROM leases WHERE agent_id = :agent_id AND (term <> 'timed' OR expires_at <= :now)
+RETURNING project_id, path, expires_at;
+
+-- name: end_session
+-- Drop all of an agent's leases.
+DELETE FROM leases WHERE agent_id = :agent_id RETURNING project_id, path, expires_at;
+
+-- name: remove
+-- Drop one lease.
+DELETE FROM leases WHERE id = :id;

@@ -1,0 +1,52 @@
+-- name: checkout
+-- A known checkout, if it still belongs to the project with this identity.
+SELECT c.id AS checkout_id, c.project_id, p.name AS project_name
+FROM checkouts c JOIN projects p ON p.id = c.project_id
+WHERE c.machine = (SELECT id FROM store) AND c.root_key = :root_key AND p.identity = :identity;
+
+-- name: by_identity
+-- The project with this identity.
+SELECT id FROM projects WHERE identity = :identity;
+
+-- name: name
+-- What a project is called.
+SELECT name FROM projects WHERE id = :id;
+
+-- name: add
+-- Record a project unless it is known.
+INSERT INTO projects (id, identity, name, created_at) VALUES (:id, :identity, :name, :now)
+ON CONFLICT DO NOTHING;
+
+-- name: put_checkout
+-- Record a checkout, or point a known one at its new project.
+INSERT INTO checkouts (id, project_id, machine, root, root_key)
+VALUES (:id, :project_id, (SELECT id FROM store), :root, :root_key)
+ON CONFLICT (machine, root_key) DO UPDATE SET project_id = excluded.project_id;
+
+-- name: rename_namesakes
+-- Agents of the old project whose names are taken in the new one learn theirs from a briefing.
+UPDATE agents SET name = substr(name, 1, 27) || '-' || upper(substr(id, 1, 4)), briefing_due = 1
+WHERE project_id = :old AND name IN (SELECT name FROM agents WHERE project_id = :new);
+
+-- name: move_checkouts
+-- This and the moves below carry a project's history to its new id.
+UPDATE checkouts SET project_id = :new WHERE project_id = :old;
+
+-- name: move_agents
+UPDATE agents SET project_id = :new WHERE project_id = :old;
+
+-- name: move_leases
+UPDATE leases SET project_id = :new WHERE project_id = :old;
+
+-- name: move_cards
+UPDATE cards SET project_id = :new WHERE project_id = :old;
+
+-- name: move_memories
+UPDATE memories SET project_id = :new, revision = :seq WHERE project_id = :old;
+
+-- name: move_events
+UPDATE events SET project_id = :new WHERE project_id = :old;
+
+-- name: remove
+-- Drop a project that nothing refers to any more.
+DELETE FROM projects WHERE id = :old;
