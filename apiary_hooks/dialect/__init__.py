@@ -1,0 +1,1 @@
+"""Loads and checks the tables that describe each host."""

@@ -1,0 +1,56 @@
+"""Finds dialects: the person's own in APIARY_HOME, then those that ship."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from apiary_hooks import home, yaml_cache
+from apiary_hooks.dialect.model import Dialect
+from apiary_hooks.errors import ConfigError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_SUFFIXES = (".yaml", ".yml")
+
+
+def load(name: str) -> Dialect:
+    name = name.lower()
+    file = _files().get(name)
+    if file is None or (table := yaml_cache.load(file, _check)) is None:
+        raise ConfigError(
+            f"Unknown dialect {name!r:.40}. Use one of {', '.join(names())}, or add a file to "
+            f"{home.path('dialects')}."
+        )
+    return Dialect(name, table)
+
+
+def names() -> list[str]:
+    return sorted(_files())
+
+
+def usable() -> list[Dialect]:
+    """Every dialect that loads. `apiary doctor` reports the others."""
+    dialects = []
+    for name in names():
+        with suppress(ConfigError):
+            dialects.append(load(name))
+    return dialects
+
+
+def _files() -> dict[str, str]:
+    files = {}
+    for folder in filter(os.path.isdir, (home.data("dialects"), home.path("dialects"))):
+        for file in sorted(os.listdir(folder)):
+            name, suffix = os.path.splitext(file.lower())
+            if suffix in _SUFFIXES and not name.startswith("."):
+                files[name] = os.path.join(folder, file)
+    return files
+
+
+def _check(document: object) -> dict[str, Any]:
+    from apiary_hooks.dialect.schema import check
+
+    return check(document)

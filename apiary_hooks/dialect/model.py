@@ -1,0 +1,119 @@
+"""A dialect: one host's events, tools, payload fields, answers and config files."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from apiary_hooks.workspace.processes import Process
+
+
+class Fields(Record):
+    """Where a payload keeps each fact: dotted paths, of which the first that is present counts."""
+
+    session: Sequence[str]
+    event: Sequence[str] = ()
+    subagent: Sequence[str] = ()
+    parent: Sequence[str] = ()
+    cwd: Sequence[str] = ()
+    tool: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+
+
+class EventRow(Record):
+    name: str
+    moment: str
+    when: dict[str, str] | None = None
+    context: str = "dropped"  # or delivered, or unsure
+    tells_person: bool = True
+    install: bool = True
+    matcher: str | None = None
+    entry: dict[str, Any] | None = None
+
+
+class Tool(Record):
+    does: str  # write, read or shell
+    paths: Sequence[str] = ()
+    reader: str = "path"
+    result_paths: Sequence[str] = ()
+    command: Sequence[str] = ()
+
+
+class Answers(Record):
+    context: dict[str, Any]
+    deny: dict[str, Any]
+    tell_person: dict[str, Any] | None = None
+    silent: dict[str, Any] | None = None
+
+
+class HostProcess(Record):
+    variable: str | None = None
+    field: str | None = None
+    names: Sequence[str] = ()
+    shared: bool = False
+    shared_with_argument: str | None = None
+
+
+class Shell(Record):
+    session: str | None = None
+    subagent: str | None = None
+    markers: Sequence[str] = ()
+    shared_with_subagents: bool = False
+
+
+class Install(Record):
+    layout: str
+    user: Sequence[str]
+    project: str
+    commands: Sequence[str] = ()
+    project_in_main_worktree: bool = False
+    under: str | None = None
+    top_level: dict[str, Any] | None = None
+    entry: dict[str, Any] | None = None
+    matcher: str | None = None
+    hides: Sequence[str] = ()
+    template: str | None = None
+    windows_shell: str = "powershell"
+    off_switch: dict[str, bool] | None = None
+    switch_files: Sequence[str] = ()
+    approval: str | None = None
+    next_step: str | None = None
+
+
+class Dialect:
+    def __init__(self, name: str, table: dict[str, Any]) -> None:
+        self.name = name
+        self.title: str = table["title"]
+        self.subagents: str = table.get("subagents", "merged")
+        self.borrowed_by: dict[str, str] = table.get("borrowed_by", {})
+        self.payload = Fields(**table["payload"])
+        self.events = [EventRow(**row) for row in table["events"]]
+        self.tools = {tool: Tool(**row) for tool, row in table["tools"].items()}
+        self.answers = Answers(**table["answers"])
+        self.process = HostProcess(**table.get("process", {}))
+        self.shell = Shell(**table.get("shell", {}))
+        self.install = Install(**table["install"]) if "install" in table else None
+
+    @property
+    def markers(self) -> list[str]:
+        """The variables that show a shell to be this host's."""
+        return [*filter(None, [self.shell.session]), *self.shell.markers]
+
+    def shell_session(self) -> str | None:
+        """The session that this host's variables name in the current environment."""
+        session = os.environ.get(self.shell.session or "")
+        subagent = os.environ.get(self.shell.subagent or "")
+        return session_key(session, subagent) if session else None
+
+    def runs_as(self, process: Process) -> bool:
+        return process.program.partition(".")[0] in self.process.names
+
+
+def session_key(session: str, subagent: str | None) -> str:
+    return f"{session}/{subagent}" if subagent and subagent != session else session

@@ -1,0 +1,176 @@
+"""What a dialect file may hold. Every error names the key at fault."""
+
+from __future__ import annotations
+
+import json
+
+from apiary_hooks.errors import ConfigError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Check = Callable[[Any, str], None]
+
+MOMENTS = (
+    "start",
+    "prompt",
+    "compact",
+    "before_tool",
+    "after_tool",
+    "tool_failed",
+    "heartbeat",
+    "turn_end",
+    "end",
+)
+
+
+def check(document: Any) -> dict[str, Any]:
+    _DIALECT(document, "")
+    for name, tool in document["tools"].items():
+        if tool["does"] == "write" and not tool.get("paths"):
+            raise ConfigError(f"tools.{name}.paths is missing. Say where this tool names its file.")
+    if install := document.get("install"):
+        needed = "template" if install["layout"] == "plugin" else "entry"
+        if needed not in install:
+            raise ConfigError(
+                f"install.{needed} is missing. The {install['layout']} layout needs it."
+            )
+    return dict(document)
+
+
+def _typed(kind: type, description: str) -> Check:
+    def check(value: Any, key: str) -> None:
+        if not isinstance(value, kind):
+            raise ConfigError(f"{key or 'the file'} must be {description}, not {value!r:.40}.")
+
+    return check
+
+
+_text = _typed(str, "text")
+_flag = _typed(bool, "true or false")
+_list = _typed(list, "a list, such as [a, b]")
+_mapping = _typed(dict, "a mapping of keys to values")
+
+
+def _one_of(*choices: str) -> Check:
+    def check(value: Any, key: str) -> None:
+        if value not in choices:
+            raise ConfigError(f"{key} cannot be {value!r:.40}. Use one of {', '.join(choices)}.")
+
+    return check
+
+
+def _list_of(item: Check) -> Check:
+    def check(value: Any, key: str) -> None:
+        _list(value, key)
+        for index, element in enumerate(value):
+            item(element, f"{key}[{index}]")
+
+    return check
+
+
+def _map_of(item: Check) -> Check:
+    def check(value: Any, key: str) -> None:
+        _mapping(value, key)
+        for name, element in value.items():
+            _text(name, f"a key of {key}")
+            item(element, f"{key}.{name}")
+
+    return check
+
+
+def _table(required: dict[str, Check], **optional: Check) -> Check:
+    fields = required | optional
+
+    def check(value: Any, key: str) -> None:
+        _mapping(value, key)
+        prefix = f"{key}." if key else ""
+        for name, element in value.items():
+            if name not in fields:
+                raise ConfigError(f"{prefix}{name} is not a known key. Use {', '.join(fields)}.")
+            fields[name](element, prefix + name)
+        for name in required:
+            if name not in value:
+                raise ConfigError(f"{prefix}{name} is missing. Add it.")
+
+    return check
+
+
+def _template(*placeholders: str) -> Check:
+    def check(value: Any, key: str) -> None:
+        _mapping(value, key)
+        try:
+            text = json.dumps(value)
+        except TypeError as error:
+            raise ConfigError(f"{key} must be plain JSON data. Quote any dates.") from error
+        for placeholder in placeholders:
+            if f'"{placeholder}"' not in text:
+                raise ConfigError(f"{key} must have {placeholder} as one of its values.")
+
+    return check
+
+
+_texts = _list_of(_text)
+
+_EVENT = _table(
+    {"name": _text, "moment": _one_of(*MOMENTS)},
+    when=_map_of(_text),
+    context=_one_of("delivered", "unsure", "dropped"),
+    tells_person=_flag,
+    install=_flag,
+    matcher=_text,
+    entry=_template(),
+)
+_TOOL = _table(
+    {"does": _one_of("write", "read", "shell")},
+    paths=_texts,
+    reader=_one_of("path", "patch", "searched_path"),
+    result_paths=_texts,
+    command=_texts,
+)
+_INSTALL = _table(
+    {"layout": _one_of("grouped", "flat", "plugin"), "user": _texts, "project": _text},
+    commands=_texts,
+    project_in_main_worktree=_flag,
+    under=_text,
+    top_level=_template(),
+    entry=_template("$command"),
+    matcher=_text,
+    hides=_texts,
+    template=_text,
+    windows_shell=_one_of("posix", "powershell"),
+    off_switch=_map_of(_flag),
+    switch_files=_texts,
+    approval=_one_of("app_server"),
+    next_step=_text,
+)
+_DIALECT = _table(
+    {
+        "title": _text,
+        "payload": _table(
+            {"session": _texts},
+            event=_texts,
+            subagent=_texts,
+            parent=_texts,
+            cwd=_texts,
+            tool=_texts,
+            arguments=_texts,
+        ),
+        "events": _list_of(_EVENT),
+        "tools": _map_of(_TOOL),
+        "answers": _table(
+            {"context": _template("$text"), "deny": _template("$text")},
+            tell_person=_template("$text"),
+            silent=_template(),
+        ),
+    },
+    subagents=_one_of("distinct", "unlinked", "merged"),
+    borrowed_by=_map_of(_text),
+    process=_table(
+        {}, variable=_text, field=_text, names=_texts, shared=_flag, shared_with_argument=_text
+    ),
+    shell=_table({}, session=_text, subagent=_text, markers=_texts, shared_with_subagents=_flag),
+    install=_INSTALL,
+)

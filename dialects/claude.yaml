@@ -1,0 +1,69 @@
+title: Claude Code
+
+payload:
+  event: [hook_event_name]
+  session: [session_id]
+  subagent: [agent_id]
+  cwd: [cwd]
+  tool: [tool_name]
+  arguments: [tool_input]
+
+subagents: distinct
+
+# These hosts run Claude Code's entries too, with payloads that carry this field.
+borrowed_by: {cursor: cursor_version, copilot: timestamp}
+
+events:
+  - {name: SessionStart, when: {source: compact}, moment: compact, context: delivered}
+  - {name: SessionStart, moment: start, context: delivered}
+  - {name: UserPromptSubmit, moment: prompt, context: delivered}
+  - {name: PreToolUse, moment: before_tool, context: delivered}
+  - {name: PostToolUse, moment: after_tool, context: delivered}
+  - {name: PostToolUseFailure, moment: tool_failed, context: delivered}
+  - {name: SubagentStart, moment: start, context: delivered}
+  - {name: SubagentStop, moment: end}
+  - {name: PreCompact, moment: compact}
+  - {name: Stop, moment: turn_end} # context here would make the agent go on
+  - {name: StopFailure, moment: turn_end}
+  - {name: SessionEnd, moment: end, tells_person: false}
+
+tools:
+  Write: {does: write, paths: [file_path]}
+  Edit: {does: write, paths: [file_path]}
+  MultiEdit: {does: write, paths: [file_path]} # older releases
+  NotebookEdit: {does: write, paths: [notebook_path]}
+  Read: {does: read, paths: [file_path]}
+  Bash: {does: shell, command: [command]}
+  PowerShell: {does: shell, command: [command]}
+
+answers:
+  context:
+    hookSpecificOutput: {hookEventName: $event, additionalContext: $text}
+  deny:
+    hookSpecificOutput:
+      hookEventName: $event
+      permissionDecision: deny
+      permissionDecisionReason: $text
+  tell_person: {systemMessage: $text}
+
+process: {variable: CLAUDE_PID, names: [claude]}
+
+shell:
+  session: CLAUDE_CODE_SESSION_ID
+  markers: [CLAUDECODE]
+  shared_with_subagents: true
+
+install:
+  layout: grouped
+  commands: [claude]
+  user: [$CLAUDE_CONFIG_DIR/settings.json, ~/.claude/settings.json]
+  # Unlike settings.json, this file is also found from subfolders and linked worktrees.
+  project: .claude/settings.local.json
+  project_in_main_worktree: true
+  under: hooks
+  entry: {type: command, command: $command, timeout: 10}
+  matcher: ^(Write|Edit|MultiEdit|NotebookEdit|Read|Bash|PowerShell|mcp__(plugin_apiary_)?apiary__.*)$
+  windows_shell: posix
+  off_switch: {disableAllHooks: true}
+  switch_files: [.claude/settings.json]
+  next_step: Hooks run once you have trusted the folder. Open sessions pick them up by themselves.

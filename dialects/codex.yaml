@@ -1,0 +1,65 @@
+title: Codex
+
+payload:
+  event: [hook_event_name]
+  session: [session_id]
+  subagent: [agent_id]
+  cwd: [cwd]
+  tool: [tool_name]
+  arguments: [tool_input]
+
+subagents: distinct
+
+# Codex revokes its approval of an entry that changes in any way. Add rows; never edit one.
+# The context limit is in tokens, and the default would cut a briefing that is not in English.
+events:
+  - {name: SessionStart, when: {source: compact}, moment: compact, context: delivered}
+  - {name: SessionStart, moment: start, context: delivered, entry: {additionalContextLimit: 10000}}
+  - {name: UserPromptSubmit, moment: prompt, context: delivered, entry: {additionalContextLimit: 10000}}
+  - {name: PreToolUse, moment: before_tool, context: delivered, entry: {additionalContextLimit: 10000}}
+  - {name: PostToolUse, moment: after_tool, context: delivered, entry: {additionalContextLimit: 10000}}
+  - {name: SubagentStart, moment: start, context: delivered, entry: {additionalContextLimit: 10000}}
+  - {name: SubagentStop, moment: end}
+  - {name: PreCompact, moment: compact}
+  - {name: Stop, moment: turn_end}
+  # A longer timeout on these two draws a warning at every start.
+  - {name: Interrupt, moment: turn_end, entry: {timeout: 3}}
+  - {name: SessionEnd, moment: end, tells_person: false, entry: {timeout: 3}}
+
+tools:
+  apply_patch: {does: write, paths: [command], reader: patch}
+  view_image: {does: read, paths: [path]}
+  Bash: {does: shell, command: [command]}
+
+# Codex ignores a denial that has any other top-level key.
+answers:
+  context:
+    hookSpecificOutput: {hookEventName: $event, additionalContext: $text}
+  deny:
+    hookSpecificOutput:
+      hookEventName: $event
+      permissionDecision: deny
+      permissionDecisionReason: $text
+  tell_person: {systemMessage: $text}
+
+# The terminal interface runs all its sessions in one `codex app-server`.
+process: {names: [codex], shared_with_argument: app-server}
+
+shell:
+  session: CODEX_SESSION_ID
+  subagent: CODEX_THREAD_ID
+  markers: [CODEX_THREAD_ID, CODEX_SANDBOX, CODEX_SANDBOX_NETWORK_DISABLED]
+
+install:
+  layout: grouped
+  commands: [codex]
+  user: [$CODEX_HOME/hooks.json, ~/.codex/hooks.json]
+  project: .codex/hooks.json
+  project_in_main_worktree: true
+  under: hooks
+  entry: {type: command, command: $command, timeout: 10}
+  matcher: ^(apply_patch|view_image|Bash|mcp__apiary__.*)$
+  approval: app_server
+  next_step: >-
+    Start `codex` once and approve the hooks when it says "Hooks need review".
+    Until you do, Codex skips them without a word.

@@ -1,0 +1,55 @@
+title: Gemini CLI
+
+payload:
+  event: [hook_event_name]
+  session: [session_id]
+  cwd: [cwd]
+  tool: [tool_name]
+  arguments: [tool_input]
+
+subagents: merged
+
+events:
+  - {name: SessionStart, when: {source: clear}, moment: start}
+  - {name: SessionStart, moment: start, context: delivered}
+  - {name: BeforeAgent, moment: prompt, context: delivered}
+  - {name: BeforeTool, moment: before_tool}
+  - {name: AfterTool, when: {tool_response.error: "*"}, moment: tool_failed}
+  - {name: AfterTool, moment: after_tool, context: delivered}
+  # `auto` fires before every model request, with nothing compressed.
+  - {name: PreCompress, when: {trigger: auto}, moment: heartbeat}
+  - {name: PreCompress, moment: compact, matcher: manual}
+  - {name: AfterAgent, moment: turn_end}
+  - {name: SessionEnd, moment: end}
+
+tools:
+  write_file: {does: write, paths: [file_path]}
+  replace:
+    does: write
+    paths: [file_path]
+    reader: searched_path # given app.py, it edits src/app.py
+    result_paths: [tool_response.returnDisplay.filePath]
+  read_file: {does: read, paths: [file_path]}
+  run_shell_command: {does: shell, command: [command]}
+
+answers:
+  context:
+    hookSpecificOutput: {hookEventName: $event, additionalContext: $text}
+  deny: {decision: deny, reason: $text}
+  tell_person: {systemMessage: $text}
+
+process: {names: [gemini]}
+
+shell:
+  markers: [GEMINI_CLI]
+
+install:
+  layout: grouped
+  commands: [gemini]
+  user: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json]
+  project: .gemini/settings.json
+  under: hooks
+  entry: {type: command, name: apiary, command: $command, timeout: 10000}
+  matcher: ^(write_file|replace|read_file|run_shell_command|mcp_apiary_.*)$
+  off_switch: {hooksConfig.enabled: false}
+  next_step: Restart open sessions. Hooks run in folders that you have trusted.
