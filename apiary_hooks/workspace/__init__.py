@@ -1,0 +1,1 @@
+"""Facts of this machine: checkouts, real paths, processes, who is calling."""

@@ -1,0 +1,57 @@
+"""The small identity file that the hook leaves for each live agent.
+
+Commands in the agent's shell find out from it who they are, even in a sandbox that cannot open
+the store.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from apiary_hooks import home
+from apiary_hooks.record import Record
+
+
+class Badge(Record):
+    name: str
+    host: str
+    session: str
+    parent: str | None  # the session of the agent that started it
+    project_id: str
+    root: str
+    process: str | None
+    process_shared: bool
+    inherited: list[list[str]]  # [host, session] of the agents whose variables its host inherited
+    calling: bool  # its shell is about to run apiary
+
+
+def read(host: str, session: str) -> Badge | None:
+    return _read(_file(host, session))
+
+
+def read_all() -> list[Badge]:
+    folder = home.path("badges")
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    badges = (_read(os.path.join(folder, name)) for name in names if name.endswith(".json"))
+    return [badge for badge in badges if badge]
+
+
+def write(badge: Badge) -> None:
+    home.publish(_file(badge.host, badge.session), json.dumps(vars(badge)).encode())
+
+
+def remove(host: str, session: str) -> None:
+    home.discard(_file(host, session))
+
+
+def _file(host: str, session: str) -> str:
+    return home.path("badges", f"{home.file_name(host)}.{home.file_name(session)}.json")
+
+
+def _read(file: str) -> Badge | None:
+    try:
+        with open(file, "rb") as stream:
+            return Badge(**json.loads(stream.read()))
+    except (OSError, TypeError, ValueError):
+        return None

@@ -1,0 +1,100 @@
+"""Works out which agent's shell a command runs in, or that it is the person's. It never guesses."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.dialect import catalog
+from apiary_hooks.errors import RefusedError
+from apiary_hooks.workspace import badges, processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.dialect.model import Dialect
+    from apiary_hooks.workspace.badges import Badge
+    from apiary_hooks.workspace.processes import Process
+
+
+class UnidentifiedError(RefusedError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"Cannot tell which agent this is: {reason}. If your briefing gave you a name, put "
+            "APIARY_AGENT=NAME before the command; if it gave none, run `apiary doctor`."
+        )
+
+
+def sessions_in_environment() -> list[list[str]]:
+    """[host, session] for each host that has marked this environment with a session."""
+    marks = ((dialect.name, dialect.shell_session()) for dialect in catalog.usable())
+    return [[host, session] for host, session in marks if session]
+
+
+def sign_of_an_agent() -> str | None:
+    """What shows that this command comes from some agent's shell, if anything does."""
+    markers = ["APIARY_AGENT", *(name for dialect in catalog.usable() for name in dialect.markers)]
+    if marker := next((name for name in markers if os.environ.get(name)), None):
+        return f"{marker} is set"
+    above = {process.token for process in processes.ancestors()}
+    for badge in badges.read_all():
+        if badge.process in above and not badge.process_shared:
+            return f"it runs under {badge.name}'s host"
+    return None
+
+
+def has_terminal() -> bool:
+    return any(os.isatty(descriptor) for descriptor in (0, 1, 2))
+
+
+def find_agent() -> Badge:
+    """The agent whose shell this is. With one host inside another's shell, the inner one."""
+    dialects = {dialect.name: dialect for dialect in catalog.usable()}
+    known = [badge for badge in badges.read_all() if badge.host in dialects]
+    chain = list(processes.ancestors())
+    marks = sessions_in_environment()
+    candidates = [badge for badge in known if [badge.host, badge.session] in marks]
+    candidates += _by_ancestry(known, chain, marked={host for host, _ in marks})
+
+    outer = [mark for badge in candidates for mark in badge.inherited]
+    registered = [[badge.host, badge.session] for badge in candidates]
+    for host, session in marks:
+        if [host, session] not in registered + outer:
+            raise UnidentifiedError(f"no hook has registered this {dialects[host].title} session")
+    inner = [badge for badge in candidates if [badge.host, badge.session] not in outer]
+    if len(inner) != 1:
+        names = " or ".join(badge.name for badge in inner)
+        raise UnidentifiedError(f"it could be {names}" if inner else "no session matches")
+
+    _refuse_if_under_another_host(inner[0], chain, dialects)
+    if dialects[inner[0].host].shell.shared_with_subagents:
+        return _family_member_calling(inner[0], known)
+    return inner[0]
+
+
+def _by_ancestry(known: list[Badge], chain: list[Process], marked: set[str]) -> list[Badge]:
+    """The sessions of the nearest host process, unless that host names its session itself."""
+    for process in chain:
+        if hosted := [badge for badge in known if badge.process == process.token]:
+            return [badge for badge in hosted if not badge.parent and badge.host not in marked]
+    return []
+
+
+def _refuse_if_under_another_host(
+    badge: Badge, chain: list[Process], dialects: dict[str, Dialect]
+) -> None:
+    """A host without hooks, started from this agent's shell, passes on the agent's variables."""
+    tokens = [process.token for process in chain]
+    between = chain[: tokens.index(badge.process)] if badge.process in tokens else []
+    for dialect in dialects.values():
+        if dialect.name != badge.host and any(map(dialect.runs_as, between)):
+            raise UnidentifiedError(f"no hook has registered this {dialect.title} session")
+
+
+def _family_member_calling(parent: Badge, known: list[Badge]) -> Badge:
+    """A subagent's shell looks like its parent's, but the hook saw who was about to call."""
+    children = [b for b in known if (b.host, b.parent) == (parent.host, parent.session)]
+    if not children:
+        return parent
+    calling = [badge for badge in (parent, *children) if badge.calling]
+    if len(calling) != 1:
+        raise UnidentifiedError(f"{parent.name} and its subagents share this shell")
+    return calling[0]

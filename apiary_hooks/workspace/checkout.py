@@ -1,0 +1,99 @@
+"""Finds the checkout that holds a path, and the project that it belongs to."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from apiary_hooks.record import Record
+from apiary_hooks.redaction import redact
+from apiary_hooks.text import storable
+from apiary_hooks.workspace import git_files, remotes
+
+DECLARED = "id:"
+
+_PROJECT_FILE = os.path.join(".apiary", "project.json")
+_MAX_ID = 64
+
+
+class Checkout(Record):
+    root: str
+    main_root: str  # of the main worktree
+    identities: list[str]  # of its project: the one in force, then those it would fall back to
+    is_git: bool
+    branch: str | None
+    ignores_case: bool
+    problems: list[str]
+
+    def key(self, path: str) -> str:
+        """The form in which the file system compares this path."""
+        if self.ignores_case and not path.isascii():
+            import unicodedata
+
+            path = unicodedata.normalize("NFC", path)
+        return storable(path.lower() if self.ignores_case else path)
+
+
+def around(folder: str) -> Checkout:
+    """The checkout of a working directory. Outside git, that is the directory itself."""
+    real = os.path.realpath(folder)
+    return holding(real) or _describe(real, None)
+
+
+def holding(real_path: str) -> Checkout | None:
+    """The nearest working tree at or above a path, else the nearest declared project."""
+    folders = [real_path]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    for folder in folders:
+        if git := git_files.git_folder(folder):
+            return _describe(folder, git)
+    for folder in folders:
+        if os.path.isfile(os.path.join(folder, _PROJECT_FILE)):
+            return _describe(folder, None)
+    return None
+
+
+def _describe(root: str, git: str | None) -> Checkout:
+    common = git_files.common_folder(git) if git else root
+    config = git_files.read_config(common) if git else {}
+    local = remotes.local_identity(common)
+    url = remotes.main_remote(config)
+    branch = git_files.branch(git) if git else None
+    usually_ignores_case = str(sys.platform in ("darwin", "win32") and not git)
+    problems: list[str] = []
+    # An untracked project file exists in the main worktree only.
+    declared = _declared_id(root, problems) or (local != root and _declared_id(local, problems))
+    identities = (declared, url and remotes.normalise(url, root), local)
+    return Checkout(
+        root=root,
+        main_root=local if common != local else root,
+        identities=[storable(identity) for identity in identities if identity],
+        is_git=git is not None,
+        branch=redact(storable(branch))[0] if branch else None,
+        ignores_case=config.get("core.ignorecase", usually_ignores_case).lower() == "true",
+        problems=problems,
+    )
+
+
+def _declared_id(root: str, problems: list[str]) -> str | None:
+    file = os.path.join(root, _PROJECT_FILE)
+    if not os.path.isfile(file):
+        return None
+    try:
+        with open(file, "rb") as stream:
+            document = json.loads(stream.read(64 * 1024))
+        text = {key.lower(): value for key, value in document.items()}["id"].strip().lower()
+        if len(text) <= _MAX_ID and all(c.isalnum() or c in "._-" for c in text) and text:
+            return f"{DECLARED}{text}"
+        cause = "the id has another form"
+    except (OSError, ValueError, RecursionError) as error:
+        cause = str(error)
+    except (AttributeError, KeyError):
+        cause = "it has no id"
+    problems.append(
+        f'{file} is ignored ({cause}). Write it as {{"id": "my-project"}}, with up to {_MAX_ID} '
+        "letters, digits, dots, dashes and underscores."
+    )
+    return None

@@ -1,0 +1,65 @@
+"""Reads git's own files. Running git would cost a hook more than everything else it does."""
+
+import os
+
+_COMMENT = "#;"
+
+
+def first_line(file: str) -> str:
+    try:
+        with open(file, "rb") as stream:
+            return os.fsdecode(stream.readline(4096)).strip()
+    except OSError:
+        return ""
+
+
+def git_folder(root: str) -> str | None:
+    """The git folder of the working tree at `root`, if there is one."""
+    folder = os.path.join(root, ".git")
+    if os.path.isfile(folder):  # a linked worktree or a submodule
+        folder = os.path.realpath(os.path.join(root, first_line(folder).removeprefix("gitdir: ")))
+    return folder if os.path.isfile(os.path.join(folder, "HEAD")) else None
+
+
+def common_folder(git: str) -> str:
+    """The git folder that all worktrees of a repository share."""
+    elsewhere = first_line(os.path.join(git, "commondir"))
+    return os.path.realpath(os.path.join(git, elsewhere)) if elsewhere else git
+
+
+def branch(git: str) -> str | None:
+    name = first_line(os.path.join(git, "HEAD")).partition("ref: refs/heads/")[2]
+    return None if name in ("", ".invalid") else name  # detached, or kept in a reftable
+
+
+def read_config(common: str) -> dict[str, str]:
+    """The first value of each key, named as `git config --list` names it. Includes are not read."""
+    try:
+        with open(os.path.join(common, "config"), "rb") as stream:
+            lines = stream.read().decode(errors="replace").removeprefix("\ufeff").splitlines()
+    except OSError:
+        return {}
+    values: dict[str, str] = {}
+    section = ""
+    for line in map(str.strip, lines):
+        if line.startswith("["):
+            header, _, line = line[1:].partition("]")
+            name, _, subsection = header.strip().partition(" ")
+            section = ".".join(filter(None, (name.lower(), subsection.strip(' "'))))
+        key, equals, value = line.partition("=")
+        if equals and line[0] not in _COMMENT:
+            values.setdefault(f"{section}.{key.strip().lower()}", _unquote(value))
+    return values
+
+
+def _unquote(value: str) -> str:
+    kept = ""
+    in_quotes = False
+    for character in value:
+        if character == '"':
+            in_quotes = not in_quotes
+        elif character in _COMMENT and not in_quotes:
+            break
+        else:
+            kept += character
+    return kept.strip().replace("\\\\", "\\")

@@ -1,0 +1,77 @@
+"""Turns a path, however it was spelt, into what a lease is taken on."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.errors import InputError
+from apiary_hooks.record import Record
+from apiary_hooks.redaction import redact
+from apiary_hooks.text import storable
+from apiary_hooks.workspace import checkout as checkouts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.workspace.checkout import Checkout
+
+MAX_PATH = 4096
+MAX_TARGETS = 2000
+
+
+class Target(Record):
+    checkout: Checkout
+    kind: str  # file, folder or glob
+    path: str  # from the checkout's root, with forward slashes; a folder's ends in one
+
+
+def literal(path: str, cwd: str, here: Checkout) -> Target | None:
+    """A path as a tool names it. None if it lies in no checkout, as a scratch file does."""
+    real = _real(path, cwd)
+    return _target(real, "folder" if os.path.isdir(real) else "file", here)
+
+
+def typed(path: str, cwd: str, here: Checkout) -> Target:
+    """A file, folder or glob as a person or an agent types it."""
+    if not path.strip():
+        raise InputError("A path is empty. Name a file, a folder or a glob; `.` is this folder.")
+    real = _real(path, cwd)
+    if os.path.isfile(real):
+        kind = "file"
+    elif os.path.isdir(real):
+        kind = "folder"
+    elif "*" in path or "?" in path:
+        kind = "glob"
+        if "{" in path:
+            raise InputError(f"Braces are not expanded in {path}. Give one glob for each choice.")
+        real = os.path.join(real, "**") if path.endswith(("/", os.sep)) else real
+    else:
+        kind = "folder" if path.endswith(("/", os.sep)) else "file"
+    if target := _target(real, kind, here):
+        return target
+    raise InputError(f"{path} is outside every repository, so it cannot be leased. Check the path.")
+
+
+def check_count(paths: int) -> None:
+    if paths > MAX_TARGETS:
+        raise InputError(
+            f"{paths:,} paths at once is over the limit of {MAX_TARGETS:,}. Claim their folder or "
+            "a quoted glob instead."
+        )
+
+
+def _real(path: str, cwd: str) -> str:
+    if len(path) > MAX_PATH or "\0" in path:
+        raise InputError(f"A path holds a NUL or is over {MAX_PATH:,} characters. Check the path.")
+    return os.path.realpath(os.path.join(cwd, os.path.expanduser(path)))
+
+
+def _target(real: str, kind: str, here: Checkout) -> Target | None:
+    checkout = checkouts.holding(real if kind == "folder" else os.path.dirname(real)) or here
+    if not contains(checkout.root, real):
+        return None
+    path = redact(storable(os.path.relpath(real, checkout.root).replace(os.sep, "/")))[0]
+    return Target(checkout=checkout, kind=kind, path=f"{path}/" if kind == "folder" else path)
+
+
+def contains(folder: str, real_path: str) -> bool:
+    return os.path.join(real_path, "").startswith(os.path.join(folder, ""))
