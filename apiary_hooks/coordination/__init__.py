@@ -1,0 +1,1 @@
+"""Operations on agents, leases and the board. They never look at the machine."""

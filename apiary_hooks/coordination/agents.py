@@ -1,0 +1,158 @@
+"""Agents: registering them, hearing from them, and ending them."""
+
+from __future__ import annotations
+
+from apiary_hooks.coordination import leases, log, names
+from apiary_hooks.db.store import new_id
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.coordination.projects import Place
+    from apiary_hooks.db.store import Transaction
+
+SILENCE_LIMIT = 30 * 60
+
+# Why an agent ended.
+SAID_SO = "its session ended"
+PROCESS_GONE = "its host is gone"
+SILENT = "it fell silent"
+
+# Callers of the command line that no hook registered, by name; any other name is host `cli`.
+_HOST_OF = {names.PERSON: "person", names.SCRIPT: "script"}
+
+
+class Agent(Record):
+    id: str
+    project_id: str
+    checkout_id: str
+    name: str
+    host: str
+    session: str
+    parent_id: str | None
+    lineage: str
+    status: str
+    branch: str | None
+    process: str | None
+    process_shared: int
+    briefing_due: int
+    told_seq: int
+    joined_at: float
+    seen_at: float
+    end_reason: str | None
+    hooked_at: float | None
+    hook_entry: str | None
+    hook_moment: str | None
+    hook_level: str | None
+
+
+class ListedAgent(Agent):
+    root: str
+    parent: str | None
+
+
+def by_session(tx: Transaction, host: str, session: str) -> Agent | None:
+    row = tx.one("agents.by_session", host=host, session=session)
+    return Agent(**row) if row else None
+
+
+def by_name(tx: Transaction, project_id: str, name: str) -> Agent | None:
+    row = tx.one("agents.by_name", project_id=project_id, name=name)
+    return Agent(**row) if row else None
+
+
+def roster(tx: Transaction, project_id: str, *, ended: bool = False) -> list[ListedAgent]:
+    rows = tx.all("agents.roster", project_id=project_id, ended=int(ended))
+    return [ListedAgent(**row) for row in rows]
+
+
+def register(
+    tx: Transaction,
+    place: Place,
+    host: str,
+    session: str,
+    *,
+    parent: Agent | None = None,
+    name: str | None = None,
+) -> Agent:
+    agent_id = new_id()
+    tx.run(
+        "agents.add",
+        id=agent_id,
+        project_id=place.project_id,
+        checkout_id=place.checkout_id,
+        name=name or names.unused(tx, place.project_id),
+        host=host,
+        session=session,
+        parent_id=parent.id if parent else None,
+        lineage=f"{parent.lineage if parent else '/'}{agent_id}/",
+    )
+    if name not in _HOST_OF:
+        log.append(tx, "agent.joined", place.project_id, agent_id, detail=host)
+    return Agent(**tx.one("agents.by_session", host=host, session=session))
+
+
+def named(tx: Transaction, place: Place, name: str) -> Agent:
+    """Whoever goes by this name in the project, registered if new."""
+    return by_name(tx, place.project_id, name) or register(
+        tx, place, _HOST_OF.get(name, "cli"), new_id(), name=name
+    )
+
+
+def hear_from(tx: Transaction, agent: Agent) -> None:
+    """Save the agent as it now stands, revived if it had ended, and renew its leases."""
+    if agent.status == "ended":
+        set_status(tx, agent, "idle")
+        agent.briefing_due = 1
+        log.append(tx, "agent.joined", agent.project_id, agent.id, detail=agent.host)
+    tx.run("agents.save", **vars(agent))
+    leases.renew(tx, agent)
+
+
+def set_status(tx: Transaction, agent: Agent, status: str, reason: str | None = None) -> None:
+    if agent.status != status:
+        agent.status, agent.end_reason = status, reason
+        tx.run("agents.set_status", id=agent.id, status=status, end_reason=reason)
+
+
+def move(tx: Transaction, agent: Agent, place: Place) -> None:
+    """Put an agent in another project, under its own name if that is free there."""
+    if by_name(tx, place.project_id, agent.name):
+        agent.name = names.unused(tx, place.project_id)
+    agent.project_id = place.project_id
+    tx.run("agents.move", id=agent.id, project_id=agent.project_id, name=agent.name)
+    log.append(tx, "agent.joined", agent.project_id, agent.id, detail=agent.host)
+
+
+def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
+    """End an agent, free its leases, and return who ended."""
+    rows = tx.all("agents.live_family", lineage=agent.lineage)
+    # A parent may be silent because it waits for a child that is hard at work.
+    family = [Agent(**row) for row in rows if reason != SILENT or row["id"] == agent.id]
+    for member in sorted(family, key=lambda member: -len(member.lineage)):
+        leases.end_session(tx, member)
+        set_status(tx, member, "ended", reason)
+        tx.run("notices.clear", agent_id=member.id)
+        log.append(tx, "agent.ended", member.project_id, member.id, detail=reason)
+    return family
+
+
+def host_processes(tx: Transaction) -> set[str]:
+    """The processes that `end_absent` wants to know about."""
+    return {row["process"] for row in tx.all("agents.live") if row["process"]}
+
+
+def end_absent(tx: Transaction, alive: dict[str, bool | None]) -> list[Agent]:
+    """End each agent whose host is gone, or that is silent with no process of its own alive."""
+    live = [Agent(**row) for row in tx.all("agents.live")]
+    hosting = [agent.process for agent in live if not agent.parent_id]
+    ended = []
+    for agent in live:
+        seen = alive.get(agent.process or "")
+        if seen is False:
+            ended += end(tx, agent, PROCESS_GONE)
+        elif tx.now - agent.seen_at > SILENCE_LIMIT:
+            is_own = not (agent.process_shared or agent.parent_id)
+            if not (seen and is_own and hosting.count(agent.process) == 1):
+                ended += end(tx, agent, SILENT)
+    return ended

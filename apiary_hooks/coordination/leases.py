@@ -1,0 +1,203 @@
+"""Leases: advisory, expiring rights to edit a path in a checkout."""
+
+from __future__ import annotations
+
+from apiary_hooks.coordination import log, patterns, projects
+from apiary_hooks.db.store import new_id
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from apiary_hooks.coordination.agents import Agent
+    from apiary_hooks.db.store import Transaction
+    from apiary_hooks.workspace.targets import Target
+
+# How long each term lasts, in seconds; a `timed` lease lasts as long as its claimant asks.
+# An edit that is refused or cancelled fires nothing more, so its lease must lapse soon.
+SECONDS = {"edit": 120, "turn": 900}
+MAX_TTL = 7 * 86400
+
+_WEAKEST_FIRST = ("edit", "turn", "timed")
+
+
+class Lease(Record):
+    id: str
+    project_id: str
+    checkout_id: str
+    root: str
+    kind: str
+    path: str
+    path_key: str
+    agent_id: str
+    lender_id: str | None
+    holder: str
+    host: str
+    term: str
+    expires_at: float
+
+
+class Slot(Record):
+    """A target as the store keys it."""
+
+    project_id: str
+    checkout_id: str
+    kind: str
+    path: str
+    path_key: str
+
+
+class Overlap(Record):
+    """Someone else's lease on a path that was asked for."""
+
+    path: str
+    lease: Lease
+    elsewhere: bool  # in another checkout
+
+
+class Outcome(Record):
+    conflicts: list[Overlap]
+    merge_risks: list[Overlap]
+
+
+def slots_for(tx: Transaction, targets: Iterable[Target]) -> list[Slot]:
+    """Sorted and without repeats, so that every claimant takes rows in one order."""
+    slots = {}
+    for target in targets:
+        place = projects.locate(tx, target.checkout)
+        key = target.checkout.key(target.path)
+        slots[place.checkout_id, key, target.kind] = Slot(
+            project_id=place.project_id,
+            checkout_id=place.checkout_id,
+            kind=target.kind,
+            path=target.path,
+            path_key=key,
+        )
+    return [slots[key] for key in sorted(slots)]
+
+
+def check(tx: Transaction, agent: Agent | None, slots: list[Slot], scope: str) -> Outcome:
+    """What stands in the way of `agent`. Its own and its ancestors' leases never do."""
+    outcome = Outcome(conflicts=[], merge_risks=[])
+    for slot in slots:
+        for lease in overlapping(tx, slot):
+            if agent and f"/{lease.agent_id}/" in agent.lineage:
+                continue
+            elsewhere = lease.checkout_id != slot.checkout_id
+            is_risk = elsewhere and scope != "project"
+            found = outcome.merge_risks if is_risk else outcome.conflicts
+            found.append(Overlap(path=slot.path, lease=lease, elsewhere=elsewhere))
+    return outcome
+
+
+def claim(
+    tx: Transaction,
+    agent: Agent,
+    slots: list[Slot],
+    scope: str,
+    term: str,
+    ttl: float | None = None,
+) -> Outcome:
+    """Take all the slots, or none if there is a conflict."""
+    expires_at = tx.now + (ttl or SECONDS[term])
+    outcome = check(tx, agent, slots, scope)
+    # The upsert settles each path's own row. The check adds patterns and other checkouts.
+    tx.attempt(
+        lambda: (
+            all(_take(tx, agent, slot, term, expires_at) for slot in slots)
+            and not outcome.conflicts
+        )
+    )
+    return outcome
+
+
+def was_taken(tx: Transaction, agent: Agent, slot: Slot) -> bool:
+    """Whether the agent took this path and nobody has since, even if the lease has lapsed."""
+    row = tx.one("leases.on_path", **vars(slot))
+    return bool(row and row["agent_id"] == agent.id)
+
+
+def overlapping(tx: Transaction, slot: Slot) -> list[Lease]:
+    """The leases in force on any part of a slot, in any checkout of its project."""
+    rows = tx.all("leases.near_file" if slot.kind == "file" else "leases.in_project", **vars(slot))
+    near = (Lease(**row) for row in rows)
+    return [x for x in near if patterns.overlap(slot.kind, slot.path_key, x.kind, x.path_key)]
+
+
+def within(tx: Transaction, slot: Slot) -> list[Lease]:
+    """The leases of a slot's own checkout that naming the slot refers to."""
+    return [
+        lease
+        for lease in overlapping(tx, slot)
+        if lease.checkout_id == slot.checkout_id
+        and (
+            lease.kind == "file"
+            or lease.path_key == slot.path_key
+            or (
+                slot.kind == "folder"
+                and lease.path_key.startswith(slot.path_key.removeprefix("./"))
+            )
+        )
+    ]
+
+
+def in_project(tx: Transaction, project_id: str) -> list[Lease]:
+    return [Lease(**row) for row in tx.all("leases.in_project", project_id=project_id)]
+
+
+def held_by(tx: Transaction, agent: Agent) -> list[Lease]:
+    return [Lease(**row) for row in tx.all("leases.of_agent", agent_id=agent.id)]
+
+
+def renew(tx: Transaction, agent: Agent) -> None:
+    tx.run("leases.renew", agent_id=agent.id, expires_at=tx.now + SECONDS["turn"])
+
+
+def release(tx: Transaction, agent: Agent, lease: Lease) -> None:
+    tx.run("leases.remove", id=lease.id)
+    if lease.agent_id == agent.id:
+        log.append(tx, "lease.released", lease.project_id, agent.id, lease.id, lease.path)
+    else:
+        log.append(tx, "lease.forced", lease.project_id, agent.id, lease.agent_id, lease.path)
+
+
+def end_turn(tx: Transaction, agent: Agent) -> None:
+    _drop(tx, agent, "leases.end_turn")
+
+
+def end_session(tx: Transaction, agent: Agent) -> None:
+    _drop(tx, agent, "leases.end_session")
+
+
+def _drop(tx: Transaction, agent: Agent, query: str) -> None:
+    tx.run("leases.give_back", agent_id=agent.id)
+    for row in tx.all(query, agent_id=agent.id):
+        if row["expires_at"] > tx.now:
+            log.append(tx, "lease.released", row["project_id"], agent.id, detail=row["path"])
+
+
+def _take(tx: Transaction, agent: Agent, slot: Slot, term: str, expires_at: float) -> bool:
+    lease_id, lender_id = new_id(), None
+    old = tx.one("leases.on_path", **vars(slot))
+    if old and old["expires_at"] > tx.now and f"/{old['agent_id']}/" in agent.lineage:
+        is_own = old["agent_id"] == agent.id
+        lease_id = old["id"] if is_own else lease_id
+        if old["term"] == "timed":
+            lender_id = old["lender_id"] or (None if is_own else old["agent_id"])
+        # Editing a file must not cut short a longer claim on it.
+        if _WEAKEST_FIRST.index(old["term"]) > _WEAKEST_FIRST.index(term):
+            term, expires_at = old["term"], max(old["expires_at"], expires_at)
+    granted = tx.run(
+        "leases.take",
+        id=lease_id,
+        agent_id=agent.id,
+        lineage=agent.lineage,
+        lender_id=lender_id,
+        term=term,
+        expires_at=expires_at,
+        **vars(slot),
+    )
+    if granted and not (old and old["id"] == lease_id):
+        log.append(tx, "lease.taken", slot.project_id, agent.id, lease_id, slot.path)
+    return bool(granted)

@@ -1,0 +1,213 @@
+"""The one operation behind the hook: what a door saw goes in, and a decision comes out."""
+
+from __future__ import annotations
+
+from apiary_hooks.coordination import agents, leases, log, notices, projects
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.coordination.agents import Agent
+    from apiary_hooks.coordination.leases import Outcome, Slot
+    from apiary_hooks.coordination.projects import Place
+    from apiary_hooks.db.store import Transaction
+    from apiary_hooks.workspace.checkout import Checkout
+    from apiary_hooks.workspace.targets import Target
+
+# A host that runs two of our entries for one moment runs them within this many seconds.
+_ECHO_WINDOW = 5
+_IN_A_TURN = ("prompt", "before_tool", "after_tool", "tool_failed")
+
+
+class Report(Record):
+    """One event, and the facts that a door gathered around it."""
+
+    host: str
+    entry: str  # the dialect whose entry fired, which may be another host's
+    session: str
+    parent_session: str | None
+    moment: str
+    actions: tuple[str, ...]
+    context: str  # what becomes of context given now: delivered, unsure or dropped
+    kin_unknown: bool  # any agent of this host may be this one's parent or child
+    checkout: Checkout
+    targets: list[Target]
+    level: str
+    lease_scope: str
+    process: str | None = None
+    process_shared: bool = False
+    # These cost time, so a door supplies them only when it is asked to.
+    census_taken: bool = False
+    relevant_memories: list[str] | None = None
+
+
+class Decision(Record):
+    agent: Agent | None = None
+    denial: str = ""
+    context: str = ""
+    ended: list[Agent] | None = None
+
+
+class CensusNeeded(Exception):  # noqa: N818
+    """The decision depends on who is still alive. Take a census, and ask again."""
+
+
+class RecallNeeded(Exception):  # noqa: N818
+    """A full briefing is due. Find the relevant memories, and ask again."""
+
+
+def respond(tx: Transaction, report: Report) -> Decision:
+    place = projects.locate(tx, report.checkout)
+    agent = agents.by_session(tx, report.host, report.session)
+    if report.moment == "end":
+        return Decision(ended=agents.end(tx, agent, agents.SAID_SO) if agent else [])
+    if agent and (_is_straggler(agent, report) or _is_echo(agent, report, tx.now)):
+        return Decision()
+
+    agent = agent or _register(tx, place, report)
+    _attend(tx, agent, place, report)
+    slots = leases.slots_for(tx, report.targets)
+    warnings: list[str] = []
+    if "release" in report.actions:
+        leases.end_turn(tx, agent)
+    if slots and "block" in report.actions:
+        denial, warnings = _before_write(tx, agent, slots, report)
+        if denial:
+            return Decision(agent=agent, denial=denial)
+    if slots and "nag" in report.actions:
+        warnings = _after_write(tx, agent, slots, report)
+    return Decision(agent=agent, context=_inject(tx, agent, report, warnings))
+
+
+def _is_straggler(agent: Agent, report: Report) -> bool:
+    """Hosts send some events after the end. Only a sign of new work brings an agent back."""
+    is_new_work = report.moment in ("start", "prompt", "before_tool")
+    return agent.status == "ended" and agent.end_reason != agents.SILENT and not is_new_work
+
+
+def _is_echo(agent: Agent, report: Report, now: float) -> bool:
+    return (
+        report.moment in ("start", "prompt")
+        and report.moment == agent.hook_moment
+        and report.entry != agent.hook_entry
+        and agent.status != "ended"
+        and now - (agent.hooked_at or 0) < _ECHO_WINDOW
+    )
+
+
+def _register(tx: Transaction, place: Place, report: Report) -> Agent:
+    parent = None
+    if session := report.parent_session:
+        parent = agents.by_session(tx, report.host, session)
+        if not parent:  # the hooks were installed while this subagent ran
+            parent = agents.register(tx, place, report.host, session)
+            parent.process, parent.process_shared = report.process, int(report.process_shared)
+            agents.hear_from(tx, parent)
+    return agents.register(tx, place, report.host, report.session, parent=parent)
+
+
+def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None:
+    # An agent that steps into another repository stays in its project; a resumed one moves.
+    if report.moment == "start" and agent.project_id != place.project_id:
+        agents.move(tx, agent, place)
+    if agent.project_id == place.project_id:
+        agent.checkout_id, agent.branch = place.checkout_id, report.checkout.branch
+    if report.process or report.moment == "start" or agent.status == "ended":
+        agent.process, agent.process_shared = report.process, int(report.process_shared)
+    if report.moment in ("start", "compact"):
+        agent.briefing_due = 1
+    agent.hooked_at, agent.hook_level = tx.now, report.level
+    agent.hook_entry, agent.hook_moment = report.entry, report.moment
+    agents.hear_from(tx, agent)
+    if report.moment == "turn_end":
+        agents.set_status(tx, agent, "idle")
+    elif report.moment in _IN_A_TURN or agent.parent_id:
+        agents.set_status(tx, agent, "active")
+
+
+def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, term: str) -> Outcome:
+    outcome = leases.claim(tx, agent, slots, report.lease_scope, term)
+    if outcome.conflicts and not report.census_taken:
+        raise CensusNeeded
+    for risk in () if outcome.conflicts else outcome.merge_risks:
+        from apiary_hooks.coordination import wording
+
+        topic = f"merge {risk.lease.agent_id} {risk.path}"
+        notices.add(tx, agent.id, topic, wording.merge_risk(risk), once=True)
+    return outcome
+
+
+def _before_write(
+    tx: Transaction, agent: Agent, slots: list[Slot], report: Report
+) -> tuple[str, list[str]]:
+    """A denial, or else any warnings."""
+    conflicts = _claim(tx, agent, slots, report, "edit").conflicts
+    if not conflicts:
+        return "", []
+
+    from apiary_hooks.coordination import wording
+
+    firm = [c for c in conflicts if not (report.kin_unknown and c.lease.host == agent.host)]
+    if not (firm and report.level == "block"):
+        return "", [wording.warning(conflicts, tx.now)]
+    for conflict in firm:
+        lease = conflict.lease
+        log.append(tx, "edit.denied", lease.project_id, agent.id, lease.agent_id, conflict.path)
+    return wording.denial(agent, firm, tx.now), []
+
+
+def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Report) -> list[str]:
+    from apiary_hooks.coordination import wording
+
+    if report.moment == "tool_failed":
+        unused = [lease for slot in slots for lease in leases.overlapping(tx, slot)]
+        for lease in unused:
+            if lease.agent_id == agent.id and lease.term == "edit":
+                leases.release(tx, agent, lease)
+        return []
+
+    conflicts, late = [], []
+    for slot in slots:
+        was_taken = leases.was_taken(tx, agent, slot)
+        if found := _claim(tx, agent, [slot], report, "turn").conflicts:
+            conflicts += found
+        elif not was_taken:
+            late.append(slot.path)
+    for conflict in conflicts:
+        lease = conflict.lease
+        log.append(tx, "edit.trespassed", lease.project_id, agent.id, lease.agent_id, conflict.path)
+        topic = f"trespass {agent.id} {conflict.path}"
+        notices.add(tx, lease.agent_id, topic, wording.trespassed_on(agent, conflict))
+    if conflicts:
+        return [wording.trespassed(conflicts, tx.now)]
+    return [wording.leased_late(late)] if late else []
+
+
+def _inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:
+    """The context for this event. What an event cannot carry stays due for the next that can."""
+    if report.context == "dropped":
+        return ""
+    is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
+    with_cards = "nag" in report.actions
+    if not (is_turn_start or with_cards or warnings or notices.waiting(tx, agent.id)):
+        return ""  # an ordinary edit, which need not even import the builder
+    if is_turn_start and not report.census_taken:
+        raise CensusNeeded
+
+    from apiary_hooks.coordination.briefing import Briefing
+
+    briefing = Briefing(tx, agent, warnings)
+    if not is_turn_start:
+        briefing.urgent(with_cards=with_cards)
+    elif not agent.briefing_due:
+        briefing.news()
+    elif report.relevant_memories is None:
+        raise RecallNeeded
+    else:
+        briefing.full(report.relevant_memories)
+    if is_turn_start:
+        agent.briefing_due, agent.told_seq = 0, tx.one("events.newest")["seq"]
+        agents.hear_from(tx, agent)
+    if report.context == "delivered":
+        briefing.mark_delivered()
+    return briefing.text

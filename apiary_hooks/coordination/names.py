@@ -1,0 +1,45 @@
+"""Agents' names."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks import home
+from apiary_hooks.errors import InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.db.store import Transaction
+
+PERSON = "HUMAN"
+SCRIPT = "SCRIPT"
+EVERYONE = "ALL"
+MAX_LENGTH = 32
+
+
+def pool() -> list[str]:
+    with open(home.data("assets", "names.txt"), encoding="utf-8") as stream:
+        return [name for line in stream if not line.startswith("#") for name in line.split()]
+
+
+def unused(tx: Transaction, project_id: str) -> str:
+    """A name that the project has never had. Once the pool is spent: ORION-2, then ORION-3."""
+    taken = {row["name"] for row in tx.all("agents.names_in_use", project_id=project_id)}
+    words = candidates = pool()
+    generation = 1
+    while not (free := [name for name in candidates if name not in taken]):
+        generation += 1
+        candidates = [f"{word}-{generation}" for word in words]
+    return free[int.from_bytes(os.urandom(4)) % len(free)]
+
+
+def check(text: str) -> str:
+    """A name as someone typed it, in the form that is stored."""
+    name = text.strip().removeprefix("@").upper()
+    plain = name.replace("-", "").replace("_", "")
+    if not (plain.isascii() and plain.isalnum() and name[0].isalpha() and len(name) <= MAX_LENGTH):
+        raise InputError(
+            f"{text!r:.40} is not a name. Use up to {MAX_LENGTH} letters, digits, dashes and "
+            "underscores, starting with a letter."
+        )
+    return name

@@ -1,0 +1,21 @@
+"""Things that apiary has to tell an agent, kept until one of its events can carry them."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.db.store import Transaction
+
+
+def add(tx: Transaction, agent_id: str, topic: str, body: str, *, once: bool = False) -> None:
+    """A topic waits at most once. With `once`, it is never told again."""
+    tx.run("notices.add", agent_id=agent_id, topic=topic, body=body, repeat=int(not once))
+
+
+def waiting(tx: Transaction, agent_id: str) -> dict[str, str]:
+    """Bodies by topic, oldest first."""
+    return {row["topic"]: row["body"] for row in tx.all("notices.waiting", agent_id=agent_id)}
+
+
+def mark_delivered(tx: Transaction, agent_id: str, topic: str) -> None:
+    tx.run("notices.delivered", agent_id=agent_id, topic=topic)

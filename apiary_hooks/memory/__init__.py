@@ -1,0 +1,1 @@
+"""Facts that the person confirmed, and their search index."""

@@ -1,0 +1,50 @@
+"""The facts that cost time to gather. Each joins what the store knows to what the machine shows."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.coordination import agents, leases, projects
+from apiary_hooks.memory import entries
+from apiary_hooks.workspace import badges, processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.db.store import Store
+    from apiary_hooks.workspace.checkout import Checkout
+
+_MAX_RELEVANT = 20
+_MAX_FILES = 40
+_INDEX_PATIENCE = 0.3
+_INDEX_BACKLOG = 2000
+# Found in most branches and paths, so they say nothing about this piece of work.
+_COMMONPLACE = {"main", "master", "develop", "trunk", "feature", "feat", "fix", "src", "lib"}
+
+
+def take_census(store: Store) -> None:
+    """End the agents whose hosts are gone, or that have been silent too long."""
+    with store.read() as tx:
+        watched = agents.host_processes(tx)
+    alive = {token: processes.is_alive(token) for token in watched}
+    with store.write() as tx:
+        for agent in agents.end_absent(tx, alive):
+            badges.remove(agent.host, agent.session)
+
+
+def relevant_memories(store: Store, checkout: Checkout) -> list[str]:
+    """The ids of the memories that best match the branch and the files in play."""
+    with store.write() as tx:
+        project_id = projects.locate(tx, checkout).project_id
+        if entries.count(tx, project_id, "confirmed") < 2:
+            return []  # nothing to rank
+        files = [lease.path for lease in leases.in_project(tx, project_id)[:_MAX_FILES]]
+
+    from apiary_hooks.memory import terms
+    from apiary_hooks.memory.index import MemoryIndex
+    from apiary_hooks.workspace import git
+
+    changed = git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
+    names = [checkout.branch or "", *(os.path.splitext(file)[0] for file in changed + files)]
+    query = " ".join(term for term in terms.for_query(" ".join(names)) if term not in _COMMONPLACE)
+    index = MemoryIndex(store, _INDEX_PATIENCE, _INDEX_BACKLOG)
+    return [memory.id for memory, _ in index.search(project_id, query, _MAX_RELEVANT)]
