@@ -1,0 +1,100 @@
+"""Sorts every host's events into the same moments and five actions."""
+
+from __future__ import annotations
+
+import json
+
+from apiary_hooks.dialect import catalog
+from apiary_hooks.dialect.model import session_key
+from apiary_hooks.dialect.shapes import lookup, lookup_text
+from apiary_hooks.errors import InputError
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from apiary_hooks.dialect.model import Dialect, EventRow, Tool
+
+MAX_SESSION = 180
+
+# Whatever its moment, the first event seen from a session also registers and injects.
+ACTIONS: dict[str, tuple[str, ...]] = {
+    "start": ("register", "inject"),
+    "compact": ("inject",),
+    "prompt": ("inject",),
+    "before_tool": ("block",),
+    "after_tool": ("nag",),
+    "tool_failed": ("nag",),
+    "heartbeat": ("register",),
+    "turn_end": ("release",),
+    "end": ("release",),
+}
+
+
+class Event(Record):
+    name: str
+    row: EventRow
+    actions: tuple[str, ...]
+    session: str
+    parent_session: str | None
+    cwd: str | None
+    tool: Tool | None
+    arguments: Any
+    payload: dict[str, Any]
+
+
+def real_host(entry: Dialect, payload: dict[str, Any]) -> Dialect:
+    """The host that sent a payload. Some hosts run another's entries as well as their own."""
+    for name, telltale in entry.borrowed_by.items():
+        if telltale in payload:
+            # Should the owner ever gain this field, its own variable still gives it away.
+            session = lookup_text(payload, entry.payload.session)
+            if session is None or session != entry.shell_session():
+                return catalog.load(name)
+    return entry
+
+
+def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) -> Event:
+    fields = dialect.payload
+    name = lookup_text(payload, fields.event) or event_name or ""
+    row = _find_row(dialect, name, payload)
+    root = lookup_text(payload, fields.session)
+    session = session_key(root or "", lookup_text(payload, fields.subagent))
+    if not root or len(session) > MAX_SESSION:
+        raise InputError(
+            f"The {name} payload has no session id of up to {MAX_SESSION} characters in "
+            f"{' or '.join(fields.session)}. Check that this entry names the right dialect."
+        )
+    parent = root if session != root else lookup_text(payload, fields.parent)
+    return Event(
+        name=name,
+        row=row,
+        actions=ACTIONS[row.moment],
+        session=session,
+        parent_session=parent if parent != session else None,
+        cwd=lookup_text(payload, fields.cwd),
+        tool=dialect.tools.get(lookup_text(payload, fields.tool) or ""),
+        arguments=_decoded(lookup(payload, fields.arguments)),
+        payload=payload,
+    )
+
+
+def _find_row(dialect: Dialect, name: str, payload: dict[str, Any]) -> EventRow:
+    for row in dialect.events:
+        if row.name.lower() == name.lower() and all(
+            (found := lookup(payload, [field])) is not None and wanted in ("*", found)
+            for field, wanted in (row.when or {}).items()
+        ):
+            return row
+    problem = f"Unknown event {name!r:.40}" if name else "No event was named"
+    raise InputError(
+        f"{problem} for the dialect {dialect.name}. Run `apiary install` to correct the entry, "
+        "or remove it."
+    )
+
+
+def _decoded(arguments: Any) -> Any:
+    """Some releases of some hosts send a tool's arguments as JSON text."""
+    is_json = isinstance(arguments, str) and arguments.startswith("{")
+    return json.loads(arguments) if is_json else arguments

@@ -1,0 +1,81 @@
+"""Takes one event from its payload to its answer: observe, decide, render."""
+
+from __future__ import annotations
+
+import json
+
+from apiary_hooks.coordination import lifecycle
+from apiary_hooks.db.store import Store
+from apiary_hooks.dialect import catalog
+from apiary_hooks.errors import InputError, StoreError
+from apiary_hooks.hook import events, observe
+from apiary_hooks.workspace import badges
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from apiary_hooks.coordination.lifecycle import Decision, Report
+    from apiary_hooks.hook.reply import Reply
+
+MAX_PAYLOAD = 16 * 1024 * 1024
+STORE_PATIENCE = 2.2
+
+
+def handle(reply: Reply, event_name: str | None, raw: bytes) -> None:
+    entry = reply.dialect = catalog.load(reply.entry)
+    payload = _parse(raw)
+    dialect = reply.dialect = events.real_host(entry, payload)
+    event = reply.event = events.classify(dialect, event_name, payload)
+
+    badge = badges.read(dialect.name, event.session)
+    report, problems = observe.observe(dialect, entry.name, event, badge)
+    for problem in problems:
+        reply.report_fault(problem)
+
+    with Store(patience=STORE_PATIENCE, durable=False) as store:
+        decision = _decide_and_answer(store, report, reply)
+        if decision.agent:
+            observe.renew_badge(event, report, decision.agent, badge)
+        for agent in decision.ended or ():
+            badges.remove(agent.host, agent.session)
+
+
+def _parse(raw: bytes) -> dict[str, Any]:
+    if len(raw) > MAX_PAYLOAD:
+        raise InputError(
+            f"The payload is too large (over {MAX_PAYLOAD >> 20} MB), so this call was not "
+            "checked. Write a file of that size in parts."
+        )
+    try:
+        payload = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        problem = f"cut off or not JSON ({error})" if raw.strip() else "empty"
+    else:
+        if isinstance(payload, dict):
+            return payload
+        problem = "not a JSON object"
+    raise InputError(f"The payload is {problem}. The hook needs the host's JSON on standard input.")
+
+
+def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
+    while True:
+        try:
+            with store.write() as tx:
+                decision = lifecycle.respond(tx, report)
+                # Before the commit: if the host has stopped listening, no card counts as read.
+                reply.send(denial=decision.denial, context=decision.context)
+                return decision
+        except lifecycle.CensusNeeded:
+            from apiary_hooks import survey
+
+            survey.take_census(store)
+            report.census_taken = True
+        except lifecycle.RecallNeeded:
+            from apiary_hooks import survey
+
+            try:
+                report.relevant_memories = survey.relevant_memories(store, report.checkout)
+            except StoreError as error:  # pinned and recent memories need no index
+                reply.report_fault(str(error))
+                report.relevant_memories = []

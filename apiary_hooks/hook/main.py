@@ -1,0 +1,66 @@
+"""`apiary-hook DIALECT [EVENT]`. Whatever happens, it exits 0 within three seconds."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from _thread import start_new_thread
+
+from apiary_hooks.errors import ApiaryError, InputError
+from apiary_hooks.hook.reply import Reply
+
+DEADLINE = 2.6
+
+USAGE = "Usage: apiary-hook DIALECT [EVENT] [--home FOLDER], with the payload on standard input."
+
+
+def main() -> None:
+    if {"-h", "--help"} & set(sys.argv):
+        print(USAGE)
+        return
+    reply = Reply()
+    # A thread, since a signal cannot interrupt SQLite and Windows has no alarm.
+    start_new_thread(_give_up_in_time, (reply,))
+    try:
+        from apiary_hooks.hook import handler
+
+        raw = sys.stdin.buffer.read(handler.MAX_PAYLOAD + 1)
+        while sys.stdin.buffer.read(1 << 20):  # a host that cannot finish writing may fail
+            pass
+        reply.entry, event_name = _read_arguments(sys.argv[1:])
+        handler.handle(reply, event_name, raw)
+    except ApiaryError as error:
+        _stand_aside(reply, str(error))
+    except BaseException as error:  # noqa: BLE001
+        import traceback
+
+        message = f"Unexpected {type(error).__name__}: {error}. Please report it, with hook.log."
+        _stand_aside(reply, message, traceback.format_exc())
+    os._exit(0)  # all is written and closed, and tearing the interpreter down takes milliseconds
+
+
+def _read_arguments(arguments: list[str]) -> tuple[str, str | None]:
+    if arguments[-2:-1] == ["--home"]:  # for hosts that are started without the variable
+        os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or arguments[-1]
+        arguments = arguments[:-2]
+    if not 1 <= len(arguments) <= 2 or any(word.startswith("-") for word in arguments):
+        raise InputError(f"Unknown flag or arguments {' '.join(arguments)!r:.80}. {USAGE}")
+    return arguments[0], arguments[1] if arguments[1:] else None
+
+
+def _give_up_in_time(reply: Reply) -> None:
+    time.sleep(DEADLINE)
+    _stand_aside(
+        reply,
+        f"The hook timed out after {DEADLINE} s and let the call through. The machine may be "
+        "overloaded, the store locked, or the host may not have closed the hook's input.",
+    )
+
+
+def _stand_aside(reply: Reply, message: str, trace: str = "") -> None:
+    try:
+        reply.report_fault(message, trace)
+        reply.send()
+    finally:
+        os._exit(0)

@@ -1,0 +1,119 @@
+"""Gathers the facts of this machine that a decision rests on."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks import settings
+from apiary_hooks.coordination.lifecycle import Report
+from apiary_hooks.dialect.shapes import lookup, lookup_text
+from apiary_hooks.errors import InputError
+from apiary_hooks.hook.written_paths import written_by
+from apiary_hooks.workspace import badges, checkout, targets
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.coordination.agents import Agent
+    from apiary_hooks.dialect.model import Dialect
+    from apiary_hooks.hook.events import Event
+    from apiary_hooks.workspace.badges import Badge
+    from apiary_hooks.workspace.checkout import Checkout
+
+
+def observe(
+    dialect: Dialect, entry: str, event: Event, badge: Badge | None
+) -> tuple[Report, list[str]]:
+    """The report of an event, and the problems met on the way that did not prevent it."""
+    cwd = _working_directory(event, badge)
+    here = _checkout(cwd, badge)
+    paths = written_by(event, cwd)
+    targets.check_count(len(paths))
+    written = [target for path in paths if (target := targets.literal(path, cwd, here))]
+    in_force = settings.load(dict.fromkeys([here.root, *(t.checkout.root for t in written)]))
+    level = in_force.values["enforcement"]
+    report = Report(
+        host=dialect.name,
+        entry=entry,
+        session=event.session,
+        parent_session=event.parent_session,
+        moment=event.row.moment,
+        actions=event.actions,
+        context=event.row.context,
+        kin_unknown=dialect.subagents == "unlinked",
+        checkout=here,
+        targets=[] if level == "off" else written,
+        level=level,
+        lease_scope=in_force.values["lease_scope"],
+    )
+    if _may_be_a_new_process(event, badge):
+        report.process, report.process_shared = _host_process(dialect, event)
+    elif badge:
+        report.process, report.process_shared = badge.process, badge.process_shared
+    return report, here.problems + in_force.problems
+
+
+def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -> None:
+    """Leave what a command in the agent's shell needs in order to know who it is."""
+    if old and not _may_be_a_new_process(event, old):
+        inherited = old.inherited
+    else:
+        from apiary_hooks.workspace.caller import sessions_in_environment
+
+        own = [agent.host, agent.session]
+        inherited = [mark for mark in sessions_in_environment() if mark != own]
+    command = lookup_text(event.arguments, event.tool.command) if event.tool else None
+    badge = badges.Badge(
+        name=agent.name,
+        host=agent.host,
+        session=agent.session,
+        parent=event.parent_session,
+        project_id=agent.project_id,
+        root=old.root if old and report.moment != "start" else report.checkout.root,
+        process=agent.process,
+        process_shared=bool(agent.process_shared),
+        inherited=inherited,
+        calling=report.moment == "before_tool" and "apiary" in (command or ""),
+    )
+    if badge != old:
+        badges.write(badge)
+
+
+def _may_be_a_new_process(event: Event, badge: Badge | None) -> bool:
+    return badge is None or event.row.moment in ("start", "prompt")
+
+
+def _working_directory(event: Event, badge: Badge | None) -> str:
+    try:
+        cwd = event.cwd or os.getcwd()
+    except FileNotFoundError:
+        cwd = ""
+    if os.name == "nt" and cwd[:1] == "/" and cwd[2:3] == ":":  # Cursor writes /C:/Users
+        cwd = cwd[1:]
+    if os.path.isdir(cwd):
+        return cwd
+    if "release" in event.actions and badge:  # a worktree is often removed just before its end
+        return badge.root
+    raise InputError(
+        f"The working directory {cwd} was deleted or does not exist. Start the session again "
+        "in a folder that does."
+    )
+
+
+def _checkout(cwd: str, badge: Badge | None) -> Checkout:
+    """Outside git, the folder where the session began, wherever the agent has gone since."""
+    return checkout.holding(os.path.realpath(cwd)) or checkout.around(badge.root if badge else cwd)
+
+
+def _host_process(dialect: Dialect, event: Event) -> tuple[str | None, bool]:
+    """The host's process, and whether other sessions may share it."""
+    from apiary_hooks.workspace import processes
+
+    how = dialect.process
+    told = os.environ.get(how.variable or "") or (how.field and lookup(event.payload, [how.field]))
+    if str(told).isdecimal():
+        process = processes.find(int(str(told)))
+    else:
+        process = next(filter(dialect.runs_as, processes.ancestors()), None)
+    if process is None:
+        return None, False
+    return process.token, how.shared or how.shared_with_argument in process.argv
