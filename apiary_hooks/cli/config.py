@@ -1,0 +1,102 @@
+"""Commands for settings."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from apiary_hooks import settings
+from apiary_hooks.cli import output
+from apiary_hooks.cli.options import json_option
+from apiary_hooks.cli.visit import working_checkout
+from apiary_hooks.errors import ConfigError, RefusedError
+from apiary_hooks.install import settings_file
+from apiary_hooks.install.hosts import SCOPES
+from apiary_hooks.settings import SETTINGS, Settings
+from apiary_hooks.workspace import caller
+
+_key = click.argument("key", type=click.Choice(list(SETTINGS), case_sensitive=False))
+_scope = click.option(
+    "--scope",
+    type=click.Choice(SCOPES, case_sensitive=False),
+    default="user",
+    show_default=True,
+    help="Your own file, or the project's .apiary/config.yaml.",
+)
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def config(context: click.Context, as_json: bool) -> None:
+    """Show the settings in force here, and where each comes from."""
+    if context.invoked_subcommand:
+        return
+    in_force = _load()
+    rows = [_view(in_force, key) for key in SETTINGS]
+    if as_json:
+        output.emit(rows)
+    else:
+        cells = ((*row.values(), ", ".join(SETTINGS[row["key"]].choices)) for row in rows)
+        output.table(("Setting", "Value", "From", "Choices"), cells, "")
+
+
+@config.command()
+@_key
+@json_option
+def get(key: str, as_json: bool) -> None:
+    """Print one setting."""
+    view = _view(_load(), key)
+    output.report(as_json, view, view["value"])
+
+
+@config.command("set")
+@_key
+@click.argument("value")
+@_scope
+@json_option
+def set_value(key: str, value: str, scope: str, as_json: bool) -> None:
+    """Change a setting. Running sessions follow it from their next event."""
+    try:
+        value = settings.check_value(key, value)
+    except ConfigError as error:
+        raise click.UsageError(str(error)) from error
+    _change(key, value, scope, as_json)
+
+
+@config.command()
+@_key
+@_scope
+@json_option
+def unset(key: str, scope: str, as_json: bool) -> None:
+    """Remove a setting from its file."""
+    _change(key, None, scope, as_json)
+
+
+def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
+    root = working_checkout().root
+    current = settings.load([root]).values[key]
+    loosens = settings.is_looser(key, value or SETTINGS[key].default, than=current)
+    if loosens and (sign := caller.sign_of_an_agent()):
+        raise RefusedError(f"An agent may not loosen {key} ({sign}). Ask the person.")
+    file = settings.user_file() if scope == "user" else settings.project_file(root)
+    settings_file.put(Path(file), key, value)
+    view = _view(_load(), key)
+    output.report(as_json, view, f"{key} is {view['value']} ({view['source']}).")
+    if value and view["value"] != value:
+        output.warn(
+            f"{value} was saved in {file}, and is not in force here: the environment overrides "
+            "both files, and a project's file may only tighten yours."
+        )
+
+
+def _load() -> Settings:
+    in_force = settings.load([working_checkout().root])
+    for problem in in_force.problems:
+        output.warn(problem)
+    return in_force
+
+
+def _view(in_force: Settings, key: str) -> dict[str, str]:
+    return {"key": key, "value": in_force.values[key], "source": in_force.sources[key]}

@@ -1,0 +1,67 @@
+"""What commands print. Text from agents is never read as markup or as terminal escapes."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import click
+
+from apiary_hooks.text import printable
+
+_UNWRAPPED = 10_000
+
+
+def say(text: str, colour: str | None = None) -> None:
+    click.secho(printable(text), fg=colour)
+
+
+def warn(text: str) -> None:
+    click.secho(printable(text), fg="yellow", err=True)
+
+
+def emit(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def report(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        emit(value)
+    else:
+        say(text)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: str) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        grid.add_column(heading, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(cell or "")) for cell in row))
+    if not grid.rows:
+        say(empty)
+        return
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    with console.capture() as drawn:
+        console.print(grid)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+def tell_of_redaction(kinds: list[str]) -> None:
+    if kinds:
+        warn(f"Redacted before storing: {', '.join(kinds)}. Say where a secret is, not what it is.")
+
+
+def iso(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromtimestamp(seconds).strftime(form)

@@ -1,0 +1,203 @@
+"""Commands that set apiary up, check it and take it away."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import get_completion_class
+
+from apiary_hooks import home, settings
+from apiary_hooks.cli import output
+from apiary_hooks.cli.options import json_option
+from apiary_hooks.cli.visit import working_checkout
+from apiary_hooks.db.store import Store
+from apiary_hooks.dialect import catalog
+from apiary_hooks.errors import ConfigError, RefusedError
+from apiary_hooks.install import hosts, plan, writing
+from apiary_hooks.install.doctor import examine
+from apiary_hooks.install.hosts import Host
+from apiary_hooks.install.plan import Change
+from apiary_hooks.text import counted, printable
+
+_STATE_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+_DIFF_COLOURS = {"+": "green", "-": "red"}
+
+
+@dataclass
+class _Job:
+    host: Host
+    file: Path
+    changes: list[Change] = field(default_factory=list)
+    error: str | None = None
+
+
+def _setup_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = (
+        click.option(
+            "--host",
+            "names",
+            metavar="NAME",
+            multiple=True,
+            shell_complete=lambda _, __, typed: [n for n in catalog.names() if n.startswith(typed)],
+            help="Only this host. Repeatable.",
+        ),
+        click.option(
+            "--scope",
+            type=click.Choice(hosts.SCOPES, case_sensitive=False),
+            default="user",
+            show_default=True,
+            help="For all your projects, or for this one.",
+        ),
+        click.option("--yes", "-y", is_flag=True, help="Do not ask."),
+        click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
+        json_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@_setup_options
+def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Add apiary's hooks to each coding agent found on this machine."""
+    chosen = hosts.named(names) or [host for host in hosts.known() if host.is_present()]
+    if not chosen:
+        raise ConfigError(
+            f"No coding agent was found. Name one with --host: {', '.join(catalog.names())}."
+        )
+    jobs = _plan(chosen, scope, installing=True)
+    if _agreed(jobs, yes, dry_run, as_json):
+        with Store():  # created now, so that the first hooks find it ready
+            _apply(jobs)
+    _finish(jobs, "installed", dry_run, as_json, lambda job: job.host.install.next_step)
+    if not (as_json or dry_run):
+        if scope == "project":
+            output.say("\nThese files name paths on this machine: keep them out of commits.")
+        if settings.load([working_checkout().root]).values["enforcement"] == "nag":
+            output.say("\nConflicting edits are warned of. To deny them:")
+            output.say("  apiary config set enforcement block")
+    sys.exit(1 if any(job.error for job in jobs) else 0)
+
+
+@click.command()
+@_setup_options
+def uninstall(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Remove apiary's hooks. The store and its memories stay."""
+    jobs = _plan(hosts.named(names) or hosts.known(), scope, installing=False)
+    jobs = [job for job in jobs if names or job.changes or job.error]
+    if _agreed(jobs, yes, dry_run, as_json):
+        _apply(jobs)
+    _finish(jobs, "removed", dry_run, as_json, _step_after_removal)
+    if not (as_json or dry_run):
+        nothing = "" if jobs else f"No hooks of apiary were found at {scope} scope. "
+        output.say(f"{nothing}Your data stays in {home.path()}.")
+    sys.exit(1 if any(job.error for job in jobs) else 0)
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Run each installed entry, check the store, and give a remedy for each fault."""
+    findings = examine(working_checkout())
+    if as_json:
+        output.emit([asdict(finding) for finding in findings])
+    for finding in () if as_json else findings:
+        state = click.style(f"{finding.state:<4}", fg=_STATE_COLOURS[finding.state])
+        click.echo(f"{state}  {printable(f'{finding.subject:<9} {finding.message}')}")
+        if finding.remedy:
+            output.say(f"{'':<16}{finding.remedy}")
+    sys.exit(1 if any(finding.state == "fail" for finding in findings) else 0)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the completion script for a shell, to be sourced from its profile."""
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(context.find_root().command, {}, "apiary", "_APIARY_COMPLETE").source())
+
+
+def _plan(chosen: list[Host], scope: str, *, installing: bool) -> list[_Job]:
+    checkout = working_checkout()
+    jobs = [_Job(host, host.config_file(scope, checkout)) for host in chosen]
+    for job in jobs:
+        try:
+            job.changes = plan.changes(job.host, job.file, installing=installing)
+        except ConfigError as error:
+            job.error = str(error)
+    return jobs
+
+
+def _agreed(jobs: list[_Job], yes: bool, dry_run: bool, as_json: bool) -> bool:
+    changes = [change for job in jobs for change in job.changes]
+    for change in changes:
+        for line in change.diff().splitlines() if not (as_json and (yes or dry_run)) else ():
+            click.secho(printable(line), fg=_DIFF_COLOURS.get(line[:1]), err=as_json)
+    if dry_run or not changes:
+        return False
+    try:
+        if yes or click.confirm(f"\nChange {counted(len(changes), 'file')}?", err=True):
+            return True
+    except click.Abort:
+        click.echo(err=True)
+    raise RefusedError("Nothing was changed. Answer y, or pass --yes.")
+
+
+def _apply(jobs: list[_Job]) -> None:
+    for job in jobs:
+        try:
+            for change in job.changes:
+                writing.apply(change)
+        except ConfigError as error:
+            job.error = str(error)
+
+
+def _step_after_removal(job: _Job) -> str | None:
+    if job.host.install.approval and any(change.after for change in job.changes):
+        return f"{job.host.dialect.title} may ask you to approve your other hooks again."
+    return None
+
+
+def _finish(
+    jobs: list[_Job],
+    done: str,
+    dry_run: bool,
+    as_json: bool,
+    next_step: Callable[[_Job], str | None],
+) -> None:
+    views = [
+        {
+            "host": job.host.dialect.name,
+            "file": str(job.file),
+            "result": "failed"
+            if job.error
+            else "unchanged"
+            if not job.changes
+            else "planned"
+            if dry_run
+            else done,
+            "diff": "\n".join(change.diff() for change in job.changes),
+            "next_step": next_step(job) if job.changes and not (job.error or dry_run) else None,
+            "error": job.error,
+        }
+        for job in jobs
+    ]
+    if as_json:
+        output.emit(views)
+        return
+    if any(job.changes for job in jobs):
+        output.say("")
+    for job, view in zip(jobs, views, strict=True):
+        output.say(f"{job.host.dialect.title}: {view['result']} ({job.file})")
+        if job.error:
+            output.warn(f"  {job.error}")
+        elif view["next_step"]:
+            output.say(f"  {view['next_step']}")

@@ -1,0 +1,86 @@
+"""The JSON form of each thing. Fields are public: add to them, and never change one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from apiary_hooks.cli.output import iso
+from apiary_hooks.coordination.agents import ListedAgent
+from apiary_hooks.coordination.board import Card
+from apiary_hooks.coordination.leases import Lease, Overlap
+from apiary_hooks.coordination.log import LoggedEvent
+from apiary_hooks.memory.entries import Memory
+
+View = dict[str, Any]
+
+
+def agent(agent: ListedAgent) -> View:
+    return {
+        "id": agent.id,
+        "name": agent.name,
+        "host": agent.host,
+        "status": agent.status,
+        "parent": agent.parent,
+        "checkout": agent.root,
+        "branch": agent.branch,
+        "joined_at": iso(agent.joined_at),
+        "seen_at": iso(agent.seen_at),
+    }
+
+
+def lease(lease: Lease) -> View:
+    return {
+        "id": lease.id,
+        "path": lease.path,
+        "kind": lease.kind,
+        "holder": lease.holder,
+        "host": lease.host,
+        "checkout": lease.root,
+        "term": lease.term,
+        "expires_at": iso(lease.expires_at),
+    }
+
+
+def overlap(overlap: Overlap) -> View:
+    return lease(overlap.lease) | {"path": overlap.path, "leased_path": overlap.lease.path}
+
+
+def card(card: Card) -> View:
+    return {
+        "id": card.id,
+        "from": card.author,
+        "to": card.recipient,
+        "summary": card.summary,
+        "kind": card.kind,
+        "stage": card.stage,
+        "refs": card.refs,
+        "created": iso(card.created_at),
+        "expires": iso(card.expires_at),
+        "ttl": round(card.expires_at - card.created_at),
+    }
+
+
+def memory(memory: Memory) -> View:
+    return {
+        "id": memory.id,
+        "state": memory.state,
+        "scope": "project" if memory.project_id else "user",
+        "title": memory.title,
+        "content": memory.content,
+        "pinned": bool(memory.pinned),
+        "author": memory.author,
+        "created": iso(memory.created_at),
+        "confirmed_at": iso(memory.confirmed_at),
+    }
+
+
+def event(event: LoggedEvent) -> View:
+    return {
+        "seq": event.seq,
+        "at": iso(event.created_at),
+        "kind": event.kind,
+        "agent": event.agent,
+        "other": event.other,
+        "subject": event.subject_id,
+        "detail": event.detail,
+    }

@@ -1,0 +1,1 @@
+"""Edits the hosts' config files, and checks the result."""

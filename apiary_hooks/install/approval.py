@@ -1,0 +1,47 @@
+"""Asks Codex whether the person has approved apiary's hooks. It never approves them."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import threading
+from pathlib import Path
+from typing import Any
+
+from apiary_hooks import __version__
+from apiary_hooks.install.entries import own_command
+
+_PATIENCE = 10
+
+
+def is_approved(program: str, folder: str, file: Path) -> bool | None:
+    """Whether Codex would run all our entries in `file`. None if it did not say."""
+    hello = {"clientInfo": {"name": "apiary-doctor", "version": __version__}}
+    requests = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [folder]}},
+    ]
+    try:
+        listed = _last_result([program, "app-server"], requests)["data"][0]["hooks"]
+        ours = [hook for hook in listed if own_command(hook) and hook["key"].startswith(f"{file}:")]
+        # The hooks of a project that is not trusted are not even listed.
+        return bool(ours) and all(hook["trustStatus"] == "trusted" for hook in ours)
+    except (OSError, LookupError, TypeError, ValueError):
+        return None
+
+
+def _last_result(command: list[str], requests: list[dict[str, Any]]) -> Any:
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere) as server:
+        assert server.stdin
+        assert server.stdout
+        timer = threading.Timer(_PATIENCE, server.terminate)
+        timer.start()
+        try:
+            server.stdin.write(b"".join(json.dumps(r).encode() + b"\n" for r in requests))
+            server.stdin.flush()
+            replies = map(json.loads, server.stdout)
+            return next((r["result"] for r in replies if r.get("id") == requests[-1]["id"]), None)
+        finally:
+            timer.cancel()
+            server.terminate()

@@ -1,0 +1,90 @@
+"""Checks everything that a hook depends on."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from apiary_hooks import faults, settings
+from apiary_hooks.db.store import Store, store_file
+from apiary_hooks.dialect import catalog
+from apiary_hooks.errors import ConfigError, StoreError
+from apiary_hooks.install import host_checks, hosts
+from apiary_hooks.install.findings import Finding
+from apiary_hooks.text import counted, duration
+from apiary_hooks.workspace.checkout import Checkout
+
+_STORE_PATIENCE = 2
+_RECENT = 86400
+_MAX_FAULTS = 12
+
+
+def examine(checkout: Checkout) -> list[Finding]:
+    findings = []
+    last_hooks = {}
+    try:
+        last_hooks = _use_store()
+        findings.append(_check_privacy())
+    except StoreError as error:
+        findings.append(Finding("fail", "store", str(error)))
+    findings += _check_settings(checkout)
+    findings += _check_dialects()
+    for host in hosts.known():
+        findings += host_checks.check(host, checkout, last_hooks.get(host.dialect.name))
+    if not {finding.subject for finding in findings} & set(catalog.names()):
+        findings.append(Finding("warn", "hosts", "None is set up.", "Run `apiary install`."))
+    if not shutil.which("apiary"):
+        message = "apiary is not on PATH, so agents cannot run the commands that it suggests."
+        findings.append(Finding("warn", "path", message, "Add its folder to PATH."))
+    return [*findings, *_recent_faults()]
+
+
+def _use_store() -> dict[str, tuple[float, str]]:
+    """Read, write and index as hooks do. Returns each host's last hook: its time and level."""
+    from apiary_hooks.memory.index import MemoryIndex
+
+    with Store(patience=_STORE_PATIENCE) as store:
+        store.check_integrity()
+        with store.write() as tx:
+            tx.run("store.touch")
+            rows = tx.all("agents.last_hooks")
+        MemoryIndex(store).catch_up()
+    return {row["host"]: (row["hooked_at"], row["hook_level"]) for row in rows}
+
+
+def _check_privacy() -> Finding:
+    file = store_file()
+    if os.name == "posix" and os.stat(file).st_mode & 0o077:
+        return Finding("warn", "store", f"Other users can read {file}.", "Set its mode to 600.")
+    return Finding("ok", "store", f"{file} is sound and writable.")
+
+
+def _check_settings(checkout: Checkout) -> Iterator[Finding]:
+    found = settings.load([checkout.root])
+    for problem in checkout.problems + found.problems:
+        yield Finding("fail", "settings", problem)
+    values = (f"{key} is {value} ({found.sources[key]})" for key, value in found.values.items())
+    yield Finding("ok", "settings", "; ".join(values) + ".")
+
+
+def _check_dialects() -> Iterator[Finding]:
+    for name in catalog.names():
+        try:
+            catalog.load(name)
+        except ConfigError as error:
+            yield Finding("fail", "dialects", str(error))
+
+
+def _recent_faults() -> Iterator[Finding]:
+    now = time.time()
+    recent = [fault for fault in reversed(faults.read()) if now - fault.at < _RECENT]
+    kinds = Counter((fault.host, fault.message) for fault in recent)
+    for (host, message), count in list(kinds.items())[:_MAX_FAULTS]:
+        last = next(fault.at for fault in recent if (fault.host, fault.message) == (host, message))
+        when = f"{counted(count, 'time')}, last {duration(now - last)} ago"
+        yield Finding("warn", "hook log", f"{host or 'A hook'} ({when}): {message}")
+    if len(kinds) > _MAX_FAULTS:
+        yield Finding("warn", "hook log", "There are more.", f"Read {faults.log_file()}.")

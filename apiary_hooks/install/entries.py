@@ -1,0 +1,80 @@
+"""The entries that go into a host's config.
+
+They are part of the public interface. Codex revokes its approval of an entry that changes at all,
+so what is built here must stay the same from release to release.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import sysconfig
+from typing import Any
+
+from apiary_hooks import home
+from apiary_hooks.dialect.shapes import fill
+from apiary_hooks.errors import ConfigError
+from apiary_hooks.install.hosts import Host
+
+_TOOL_MOMENTS = ("before_tool", "after_tool", "tool_failed")
+_OURS = re.compile(r"""(^|[\s/\\'"])apiary-hook(\.exe)?['"]?\s+\w""")
+
+
+def hook_program() -> str:
+    """The absolute path of the `apiary-hook` that was installed with this package."""
+    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
+    folders = [sysconfig.get_path("scripts", scheme) for scheme in schemes]
+    program = shutil.which("apiary-hook", path=os.pathsep.join(folders)) or shutil.which(
+        "apiary-hook"
+    )
+    if not program:
+        raise ConfigError("The program apiary-hook was not found. Install the package again.")
+    return os.path.abspath(program)
+
+
+def home_option() -> list[str]:
+    """A host started from a launcher lacks APIARY_HOME, and must still use the same store."""
+    is_default = home.path() == os.path.abspath(os.path.expanduser(home.DEFAULT))
+    return [] if is_default else ["--home", home.path()]
+
+
+def shell_of(host: Host) -> str:
+    return host.install.windows_shell if os.name == "nt" else "posix"
+
+
+def command_line(words: list[str], shell: str) -> str:
+    """Ends in "no opinion" if the program is gone, which some hosts would take for a denial."""
+    if shell == "powershell":
+        quoted = " ".join(w if w.isalnum() else "'" + w.replace("'", "''") + "'" for w in words)
+        return f"try {{ & {quoted} 2>$null }} catch {{ '{{}}' }}; exit 0"
+    return f"{shlex.join(words)} 2>/dev/null || echo '{{}}'"
+
+
+def for_host(host: Host) -> dict[str, dict[str, Any]]:
+    """The item to list under each event."""
+    install, program = host.install, hook_program()
+    if any("$" in word for word in (program, *home_option())):
+        raise ConfigError(
+            "Some hosts expand a $ even inside quotes, and the path of apiary or of APIARY_HOME "
+            "has one. Move it to a folder without."
+        )
+    items = {}
+    for row in host.dialect.events:
+        if not row.install or row.when:
+            continue
+        words = [program, host.dialect.name, row.name, *home_option()]
+        handler = fill(install.entry, {"$command": command_line(words, shell_of(host))})
+        handler |= row.entry or {}
+        matcher = row.matcher or (install.matcher if row.moment in _TOOL_MOMENTS else None)
+        filters = {"matcher": matcher} if matcher else {}
+        is_grouped = install.layout == "grouped"
+        items[row.name] = filters | {"hooks": [handler]} if is_grouped else handler | filters
+    return items
+
+
+def own_command(handler: Any) -> str | None:
+    """The command of a handler that runs apiary-hook, whichever release or person wrote it."""
+    values = handler.values() if isinstance(handler, dict) else ()
+    return next((value for value in values if isinstance(value, str) and _OURS.search(value)), None)

@@ -1,0 +1,57 @@
+"""Runs an installed entry as its host would, against a scratch store."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from apiary_hooks import home
+from apiary_hooks.dialect.model import Dialect
+
+SHELLS = {"posix": ["sh", "-c"], "powershell": ["powershell", "-NoProfile", "-Command"]}
+
+_PATIENCE = 10
+
+
+def problem_with(dialect: Dialect, event: str, command: list[str]) -> str | None:
+    """What goes wrong when `command` is run for `event`, if anything."""
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder, "home")
+        if os.path.isdir(own_dialects := home.path("dialects")):
+            shutil.copytree(own_dialects, scratch / "dialects")
+        # Settings have a check of their own, and must not show up as a broken entry.
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("APIARY_", "SUCCUBUS_"))}
+        try:
+            done = subprocess.run(
+                command,
+                input=json.dumps(_payload(dialect, event, folder)).encode(),
+                env=kept | {"APIARY_HOME": str(scratch)},
+                cwd=folder,
+                capture_output=True,
+                timeout=_PATIENCE,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"it could not be run ({error})"
+        if (log := scratch / "hook.log").exists():
+            return str(json.loads(log.read_bytes().splitlines()[0])["message"]).rstrip(".")
+        if done.returncode or not (scratch / "apiary.db").exists():
+            return "apiary-hook did not run; the package is missing, moved or broken"
+        return None
+
+
+def _payload(dialect: Dialect, event: str, cwd: str) -> dict[str, Any]:
+    payload: dict[str, Any] = {}
+    fields = dialect.payload
+    for paths, value in ((fields.session, "doctor"), (fields.event, event), (fields.cwd, cwd)):
+        for path in paths[:1]:
+            *parents, key = path.split(".")
+            holder = payload
+            for parent in parents:
+                holder = holder.setdefault(parent, {})
+            holder[key] = value
+    return payload

@@ -1,0 +1,40 @@
+"""Changes one line of a settings file, keeping its comments and line ends."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from apiary_hooks import settings
+from apiary_hooks.errors import ConfigError
+from apiary_hooks.install import plan, writing
+from apiary_hooks.yaml_parsing import parse
+
+
+def put(file: Path, key: str, value: str | None) -> None:
+    """Set a setting, or with None remove it."""
+    with writing.editing(file), plan.naming(file):
+        before = plan.read(file) or ""
+        after = _edited(before, key, value)
+        written = parse(before.encode())
+        kept = written.items() if isinstance(written, dict) else ()
+        # The old value is not checked, since this is how a wrong one gets corrected.
+        others = {name: old for name, old in kept if settings.spelt(name) != key}
+        wanted = settings.check_document(others) | ({key: value} if value else {})
+        if settings.check_document(parse(after.encode())) != wanted:
+            raise ConfigError(f"{key} is not on a line of its own.")
+        if after != before:
+            writing.replace(file, after)
+
+
+def _edited(text: str, key: str, value: str | None) -> str:
+    name = key.replace("_", "[-_]")
+    line = re.compile(
+        rf"""^(\ufeff?)([ \t]*["']?{name}["']?[ \t]*:)[ \t]*[^\s#]*([^\n]*\n?)""",
+        re.IGNORECASE | re.MULTILINE,
+    )
+    if line.search(text) or value is None:
+        return line.sub(rf"\1\2 {value}\3" if value else r"\1", text)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    gap = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
+    return f"{text}{gap}{key}: {value}{newline}"
