@@ -1,0 +1,144 @@
+"""A home folder and a repository, with the installed programs run in them as real processes."""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.support.sessions import Answer, Session
+
+ROOT = Path(__file__).parents[2]
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell or terminal")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class World(ExitStack):
+    def __init__(self, home):
+        super().__init__()
+        self.home = home
+        self.env = dict(os.environ)
+        self.store = home / ".apiary" / "apiary.db"
+        self.repo = self.new_repo("repo")
+
+    def new_repo(self, name, remote=None):
+        folder = self.home.parent / name
+        (folder / "src").mkdir(parents=True)
+        (folder / "src" / "a.py").write_text("x = 1\n")
+        self.git("init", "-q", "-b", "main", cwd=folder)
+        self.git("add", ".", cwd=folder)
+        self.git("commit", "-qm", "Start", cwd=folder)
+        if remote:
+            self.git("remote", "add", "origin", remote, cwd=folder)
+        return folder
+
+    def new_worktree(self, name="worktree"):
+        self.git("worktree", "add", "-q", f"../{name}")
+        return self.repo.parent / name
+
+    def git(self, *arguments, cwd=None):
+        return subprocess.check_output(["git", *arguments], cwd=cwd or self.repo, text=True)
+
+    def session(self, host="claude", **options):
+        """A session that has sent nothing yet."""
+        return Session(self, host, **options)
+
+    def agent(self, host="claude", **options):
+        """A session that has started and been prompted."""
+        session = self.session(host, **options)
+        session.start()
+        session.prompt()
+        return session
+
+    def hook(self, *arguments, payload, env=None, cwd=None):
+        raw = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        done = self.run(["apiary-hook", *arguments], stdin=raw, env=env, cwd=cwd)
+        assert (done.code, done.err) == (0, "")
+        return Answer(done.json if done.out else None)
+
+    def cli(self, *arguments, agent=None, env=None, code=0, **options):
+        """Run `apiary` from a script, or as the agent named. `code` is the exit code to expect."""
+        env = (env or {}) | ({"APIARY_AGENT": agent} if agent else {})
+        done = self.run(["apiary", *arguments], env=env, **options)
+        assert "Traceback" not in done.err, done.err
+        assert code in (None, done.code), done
+        return done
+
+    def person(self, *arguments, **options):
+        """Run `apiary` at a terminal."""
+        with terminal() as keyboard:
+            return self.cli(*arguments, stdin=keyboard, **options)
+
+    def run(self, command, *, stdin=b"", env=None, cwd=None):
+        env = self.env | {name: str(value) for name, value in (env or {}).items()}
+        done = subprocess.run(
+            [shutil.which(command[0], path=env["PATH"]), *map(str, command[1:])],
+            **{"input" if isinstance(stdin, bytes) else "stdin": stdin},
+            cwd=cwd or self.repo,
+            env=env,
+            capture_output=True,
+            timeout=240,
+        )
+        return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def host_process(self):
+        """A real process to stand for a host."""
+        command = [sys.executable, "-I", "-S", "-c", "input()"]
+        process = self.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
+        self.callback(process.kill)
+        return process
+
+    def status(self, **options):
+        return self.cli("status", "--json", **options).json
+
+    def holders(self, **options):
+        return {lease["path"]: lease["holder"] for lease in self.status(**options)["leases"]}
+
+    def live_names(self):
+        return {agent["name"] for agent in self.status()["agents"]}
+
+    def faults(self):
+        log = self.store.with_name("hook.log")
+        lines = log.read_text().splitlines() if log.exists() else []
+        return [json.loads(line)["message"] for line in lines]
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.store)) as connection, connection:
+            return connection.execute(statement, values).fetchall()
+
+    def wait(self, seconds):
+        """Let time pass without sleeping, by moving every stored time into the past."""
+        columns = self.sql(
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
+            "WHERE t.type = 'table' AND c.name GLOB '*_at'"
+        )
+        for table, column in columns:
+            self.sql(f"UPDATE {table} SET {column} = {column} - ?", seconds)
+
+
+@contextmanager
+def terminal():
+    pty = pytest.importorskip("pty")
+    screen, keyboard = pty.openpty()
+    try:
+        yield keyboard
+    finally:
+        os.close(screen)
+        os.close(keyboard)
