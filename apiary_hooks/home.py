@@ -1,7 +1,6 @@
 """Where apiary keeps its own files."""
 
 import os
-from contextlib import suppress
 
 _PACKAGE = os.path.dirname(__file__)
 _IN_WHEEL = os.path.join(_PACKAGE, "_data")
@@ -46,8 +45,10 @@ def publish(file: str, content: bytes) -> None:
 
 
 def discard(file: str) -> None:
-    with suppress(FileNotFoundError):
+    try:
         os.unlink(file)
+    except FileNotFoundError:
+        return
 
 
 def file_name(text: str) -> str:

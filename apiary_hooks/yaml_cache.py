@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-from contextlib import suppress
 
 from apiary_hooks import __version__, home
 from apiary_hooks.errors import ConfigError
@@ -27,12 +26,9 @@ def load(file: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any] | 
     except OSError as error:
         raise ConfigError(f"{file}: {error.strerror}. Make it a readable file.") from error
 
-    key = (__version__, source)
     cache = home.path("cache", home.file_name(file)[-80:])
-    with suppress(OSError, EOFError, TypeError, ValueError), open(cache, "rb") as stream:
-        cached_key, data = marshal.loads(stream.read())
-        if cached_key == key:
-            return dict(data)
+    if (cached := _recall(cache, source)) is not None:
+        return cached
 
     from apiary_hooks.yaml_parsing import parse
 
@@ -43,6 +39,21 @@ def load(file: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any] | 
     except ConfigError as error:
         raise ConfigError(f"{file}: {error}") from error
     if os.path.isdir(home.path()):  # reading, as in a dry run, creates no home
-        with suppress(OSError):  # a sandbox may read the home and not write to it
-            home.publish(cache, marshal.dumps((key, checked)))
+        _remember(cache, source, checked)
     return checked
+
+
+def _recall(cache: str, source: bytes) -> dict[str, Any] | None:
+    try:
+        with open(cache, "rb") as stream:
+            key, data = marshal.loads(stream.read())
+        return dict(data) if key == (__version__, source) else None
+    except (OSError, EOFError, TypeError, ValueError):
+        return None
+
+
+def _remember(cache: str, source: bytes, data: dict[str, Any]) -> None:
+    try:
+        home.publish(cache, marshal.dumps(((__version__, source), data)))
+    except OSError:
+        return  # a sandbox may read the home and not write to it

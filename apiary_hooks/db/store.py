@@ -5,38 +5,19 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from contextlib import contextmanager
 
 from apiary_hooks import home
 from apiary_hooks.db import migrations, queries
-from apiary_hooks.errors import StoreError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from contextlib import AbstractContextManager
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, NoReturn
 
 PATIENCE = 10.0
 
-_UNWRITABLE = (
-    "is read-only or cannot be opened from here ({error}). In a sandbox, edits are still leased "
-    "for you; for this command, ask to run it outside the sandbox, or have the person add {folder} "
-    "to its writable folders (writable_roots in Codex). Otherwise check who owns that folder."
-)
-_DAMAGED = (
-    "is corrupt ({error}). Restore it from a backup, or move apiary.db* out of {folder} to "
-    "start afresh."
-)
-_REMEDIES = {
-    sqlite3.SQLITE_BUSY: "is locked by another process. Try again, or end the one that holds it.",
-    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space.",
-    sqlite3.SQLITE_IOERR: "met a disk error ({error}). Check the disk that holds {folder}.",
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_READONLY: _UNWRITABLE,
-}
+_MAX_LEFT_IN_WAL = 512 * 1024
+_left_open: list[sqlite3.Connection] = []
 
 
 def store_file() -> str:
@@ -51,12 +32,23 @@ def new_id(prefix: str = "") -> str:
 class Transaction:
     """Runs named queries at one instant, which every query can use as `:now`."""
 
-    def __init__(self, connection: sqlite3.Connection, now: float) -> None:
+    def __init__(self, connection: sqlite3.Connection, begin: str) -> None:
         self._connection = connection
-        self.now = now
+        self._begin = begin
+
+    def __enter__(self) -> Transaction:
+        self._statement(self._begin)
+        self.now = time.time()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if failure:
+            self._connection.rollback()
+        else:
+            self._statement("COMMIT")
 
     def all(self, name: str, /, **values: object) -> list[Any]:
-        return self._execute(name, values).fetchall()
+        return self._statement(queries.sql(name), {"now": self.now, **values})[0]
 
     def one(self, name: str, /, **values: object) -> Any:
         """The first row, or None."""
@@ -64,40 +56,44 @@ class Transaction:
 
     def run(self, name: str, /, **values: object) -> int:
         """The number of rows changed."""
-        return self._execute(name, values).rowcount
+        return self._statement(queries.sql(name), {"now": self.now, **values})[1]
 
     def attempt(self, work: Callable[[], bool]) -> bool:
         """Keep what `work` writes only if it returns true."""
-        self._connection.execute("SAVEPOINT attempt")
+        self._statement("SAVEPOINT attempt")
         if not (succeeded := work()):
-            self._connection.execute("ROLLBACK TO attempt")
-        self._connection.execute("RELEASE attempt")
+            self._statement("ROLLBACK TO attempt")
+        self._statement("RELEASE attempt")
         return succeeded
 
-    def _execute(self, name: str, values: dict[str, object]) -> sqlite3.Cursor:
-        return self._connection.execute(queries.sql(name), {"now": self.now, **values})
+    def _statement(
+        self, sql: str, values: dict[str, object] | None = None
+    ) -> tuple[list[Any], int]:
+        try:
+            cursor = self._connection.execute(sql, values or {})
+            return cursor.fetchall(), cursor.rowcount
+        except sqlite3.Error as error:
+            _fail(error)
 
 
 class Store:
     """An open, up-to-date store. `patience` is how long to wait for another writer."""
 
     def __init__(self, *, patience: float = PATIENCE, durable: bool = True) -> None:
-        self.file = store_file()
-        with self._explaining(sqlite3.Error, OSError):
-            if not os.path.exists(self.file):
+        file = store_file()
+        try:
+            if not os.path.exists(file):
                 # SQLite gives its journal files the mode of this one.
                 home.make_folder(home.path())
-                os.close(home.private(self.file, os.O_CREAT | os.O_WRONLY))
-            self._connection = sqlite3.connect(self.file, patience, isolation_level=None)
+                os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
+            self._connection = sqlite3.connect(file, patience, isolation_level=None)
             self._connection.row_factory = sqlite3.Row
-            try:
-                migrations.bring_up_to_date(self._connection, self.file, patience)
-                self._connection.execute("PRAGMA foreign_keys = ON")
-                # Under NORMAL a power cut can lose the last commits, and never corrupts.
-                self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            except BaseException:
-                self._connection.close()
-                raise
+            migrations.bring_up_to_date(self._connection, file, patience)
+            self._connection.execute("PRAGMA foreign_keys = ON")
+            # Under NORMAL a power cut can lose the last commits, and never corrupts.
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        except (sqlite3.Error, OSError) as error:
+            _fail(error)
 
     def __enter__(self) -> Store:
         return self
@@ -105,35 +101,37 @@ class Store:
     def __exit__(self, *exception: object) -> None:
         self._connection.close()
 
-    def read(self) -> AbstractContextManager[Transaction]:
-        return self._transaction("BEGIN")
+    def leave(self) -> None:
+        """In place of closing, for a process that is about to end without cleaning up.
 
-    def write(self) -> AbstractContextManager[Transaction]:
+        Closing folds the write-ahead log into the store, which with starting the next log costs
+        four disk flushes. So only the hook that finds the log grown large does that.
+        """
+        log = f"{store_file()}-wal"
+        if os.path.exists(log) and os.path.getsize(log) < _MAX_LEFT_IN_WAL:
+            _left_open.append(self._connection)
+        else:
+            self._connection.close()
+
+    def read(self) -> Transaction:
+        return Transaction(self._connection, "BEGIN")
+
+    def write(self) -> Transaction:
         """Takes the write lock at once, so what it reads stays true until it commits."""
-        return self._transaction("BEGIN IMMEDIATE")
+        return Transaction(self._connection, "BEGIN IMMEDIATE")
 
     def check_integrity(self) -> None:
-        with self._explaining(sqlite3.Error):
-            verdict = self._connection.execute("PRAGMA quick_check(1)").fetchone()[0]
-        if verdict != "ok":
-            raise self._error(_DAMAGED, verdict)
+        from apiary_hooks.db import failures
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Transaction]:
-        with self._explaining(sqlite3.Error), self._connection:
-            self._connection.execute(begin)
-            yield Transaction(self._connection, time.time())
-
-    @contextmanager
-    def _explaining(self, *kinds: type[Exception]) -> Iterator[None]:
         try:
-            yield
-        except kinds as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            remedy = _UNWRITABLE if isinstance(error, OSError) else _REMEDIES.get(code)
-            if remedy is None:
-                raise
-            raise self._error(remedy, error) from error
+            verdict = self._connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+        except sqlite3.Error as error:
+            _fail(error)
+        if verdict != "ok":
+            raise failures.damaged(verdict, store_file())
 
-    def _error(self, remedy: str, error: object) -> StoreError:
-        return StoreError(f"The store {self.file} {remedy.format(error=error, folder=home.path())}")
+
+def _fail(error: BaseException) -> NoReturn:
+    from apiary_hooks.db import failures
+
+    raise failures.explain(error, store_file())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 
 from apiary_hooks import home, yaml_cache
 from apiary_hooks.dialect.model import Dialect
@@ -35,8 +34,10 @@ def usable() -> list[Dialect]:
     """Every dialect that loads. `apiary doctor` reports the others."""
     dialects = []
     for name in names():
-        with suppress(ConfigError):
+        try:
             dialects.append(load(name))
+        except ConfigError:
+            continue
     return dialects
 
 

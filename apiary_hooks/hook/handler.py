@@ -33,12 +33,13 @@ def handle(reply: Reply, event_name: str | None, raw: bytes) -> None:
     for problem in problems:
         reply.report_fault(problem)
 
-    with Store(patience=STORE_PATIENCE, durable=False) as store:
-        decision = _decide_and_answer(store, report, reply)
-        if decision.agent:
-            observe.renew_badge(event, report, decision.agent, badge)
-        for agent in decision.ended or ():
-            badges.remove(agent.host, agent.session)
+    store = Store(patience=STORE_PATIENCE, durable=False)
+    decision = _decide_and_answer(store, report, reply)
+    if decision.agent:
+        observe.renew_badge(event, report, decision.agent, badge)
+    for agent in decision.ended or ():
+        badges.remove(agent.host, agent.session)
+    store.leave()
 
 
 def _parse(raw: bytes) -> dict[str, Any]:

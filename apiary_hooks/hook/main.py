@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import time
@@ -19,6 +20,7 @@ def main() -> None:
     if {"-h", "--help"} & set(sys.argv):
         print(USAGE)
         return
+    gc.disable()  # this process is gone before its garbage matters
     reply = Reply()
     # A thread, since a signal cannot interrupt SQLite and Windows has no alarm.
     start_new_thread(_give_up_in_time, (reply,))
@@ -37,7 +39,7 @@ def main() -> None:
 
         message = f"Unexpected {type(error).__name__}: {error}. Please report it, with hook.log."
         _stand_aside(reply, message, traceback.format_exc())
-    os._exit(0)  # all is written and closed, and tearing the interpreter down takes milliseconds
+    os._exit(0)  # all is written, and tearing the interpreter down takes milliseconds
 
 
 def _read_arguments(arguments: list[str]) -> tuple[str, str | None]:

@@ -1,0 +1,39 @@
+# Each target does its own set-up, given Python 3.11 or later and git.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test test-hosts test-packaging lint bench
+
+demo: .venv/ready
+	$(BIN)/apiary demo
+
+test: .venv/ready-test
+	$(BIN)/python -m pytest
+
+# Linux only. It needs npm, about 2.4 GB of disk, and the right to make a network namespace.
+test-hosts: .venv/ready-test
+	tests/hosts/install
+	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts
+
+test-packaging: .venv/ready-test
+	$(BIN)/python -m pytest -m packaging tests/test_packaging.py
+
+lint: .venv/ready-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# In an environment of its own: an editable install and test tools both slow Python's start.
+bench:
+	$(PYTHON) -m venv --clear .venv/bench
+	.venv/bench/bin/python -m pip install --quiet .
+	.venv/bench/bin/python benchmarks/hook_cost.py
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/ready-%: .venv/ready
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,40 @@
+"""Turns the database's errors into ones that name the cause and the remedy."""
+
+import sqlite3
+
+from apiary_hooks import home
+from apiary_hooks.errors import StoreError
+
+_UNWRITABLE = (
+    "is read-only or cannot be opened from here ({error}). In a sandbox, edits are still leased "
+    "for you; for this command, ask to run it outside the sandbox, or have the person add {folder} "
+    "to its writable folders (writable_roots in Codex). Otherwise check who owns that folder."
+)
+_DAMAGED = (
+    "is corrupt ({error}). Restore it from a backup, or move apiary.db* out of {folder} to "
+    "start afresh."
+)
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "is locked by another process. Try again, or end the one that holds it.",
+    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space.",
+    sqlite3.SQLITE_IOERR: "met a disk error ({error}). Check the disk that holds {folder}.",
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_READONLY: _UNWRITABLE,
+}
+
+
+def explain(error: BaseException, file: str) -> BaseException:
+    """The error to raise in its place; the same one if it is a fault of ours."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    remedy = _UNWRITABLE if isinstance(error, OSError) else _REMEDIES.get(code)
+    return _described(remedy, error, file) if remedy else error
+
+
+def damaged(verdict: str, file: str) -> StoreError:
+    return _described(_DAMAGED, verdict, file)
+
+
+def _described(remedy: str, error: object, file: str) -> StoreError:
+    return StoreError(f"The store {file} {remedy.format(error=error, folder=home.path())}")
