@@ -13,9 +13,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 def parse(source: bytes) -> object:
     try:
-        _refuse_deep_or_aliased(source)
-        _refuse_repeated_keys(yaml.compose(source, _LOADER))
-        return yaml.load(source, _LOADER)
+        loader = _LOADER(source)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _check(root, depth=0, seen=set())
+        return loader.construct_document(root)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}: " if mark else ""
@@ -23,26 +25,22 @@ def parse(source: bytes) -> object:
         raise ConfigError(f"{where}{problem}. Correct it, and save it as UTF-8 YAML.") from error
 
 
-def _refuse_deep_or_aliased(source: bytes) -> None:
-    """The C parser recurses without a limit, and aliases let a small file grow without one."""
-    depth = 0
-    for event in yaml.parse(source, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise ConfigError(f"it nests deeper than {MAX_DEPTH} levels. Flatten it.")
-        if isinstance(event, yaml.AliasEvent):
-            raise ConfigError(f"it uses the alias *{event.anchor}. Write the value out.")
-
-
-def _refuse_repeated_keys(node: yaml.Node | None) -> None:
+def _check(node: yaml.Node, depth: int, seen: set[yaml.Node]) -> None:
+    """Refuses what is ambiguous, and aliases, with which a small file can grow without limit."""
+    where = f"line {node.start_mark.line + 1}"
+    if node in seen:
+        raise ConfigError(f"{where}: this value is used again through an alias. Write it out.")
+    if depth > MAX_DEPTH:
+        raise ConfigError(f"{where}: nesting is deeper than {MAX_DEPTH} levels. Flatten it.")
+    seen.add(node)
     if isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            _refuse_repeated_keys(item)
+            _check(item, depth + 1, seen)
     elif isinstance(node, yaml.MappingNode):
-        seen = set()
+        keys = set()
         for key, value in node.value:
-            if (name := str(key.value)) in seen:
+            _check(key, depth + 1, seen)
+            _check(value, depth + 1, seen)
+            if (name := str(key.value)) in keys:
                 raise ConfigError(f"line {key.start_mark.line + 1}: {name} is set twice. Keep one.")
-            seen.add(name)
-            _refuse_repeated_keys(value)
+            keys.add(name)

@@ -2,9 +2,12 @@
 
 import os
 import sqlite3
+import time
 
 from apiary_hooks import home
 from apiary_hooks.errors import StoreError
+
+_WAIT_FOR_FIRST_COMER = 1.6
 
 
 def scripts() -> list[str]:
@@ -17,12 +20,27 @@ def scripts() -> list[str]:
 def bring_up_to_date(connection: sqlite3.Connection, file: str, patience: float) -> None:
     if not _pending(connection, file):
         return
+    # Many hooks start together. If all imported filelock at once, none would finish in time, so
+    # they give the first comer a head start. Safety rests on the lock alone.
+    sign = f"{file}.upgrading"
+    try:
+        os.close(home.private(sign, os.O_CREAT | os.O_EXCL))
+    except FileExistsError:
+        deadline = time.monotonic() + _WAIT_FOR_FIRST_COMER
+        while os.path.exists(sign) and time.monotonic() < deadline:
+            time.sleep(0.03)
+    try:
+        if _pending(connection, file):
+            _migrate(connection, file, patience)
+    finally:
+        home.discard(sign)
 
+
+def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None:
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(f"{file}.lock", mode=0o600).acquire(patience, poll_interval=0.02):
-            # Many hooks start together, and another may have done it all while this one waited.
+        with FileLock(f"{file}.lock", patience, mode=0o600):
             for version, script in _pending(connection, file):
                 _apply(connection, version, script)
     except Timeout as error:
@@ -47,6 +65,5 @@ def _apply(connection: sqlite3.Connection, version: int, script: str) -> None:
     with open(script, encoding="utf-8") as stream:
         statements = stream.read()
     connection.execute("PRAGMA journal_mode = WAL")
-    connection.executescript(
-        f"BEGIN IMMEDIATE;\n{statements}\nPRAGMA user_version = {version};\nCOMMIT;"
-    )
+    with connection:  # commits, or rolls back
+        connection.executescript(f"BEGIN IMMEDIATE; {statements}\nPRAGMA user_version = {version};")
