@@ -2,6 +2,7 @@ title: Claude Code
 
 payload:
   event: [hook_event_name]
+  source: [source]
   session: [session_id]
   subagent: [agent_id]
   cwd: [cwd]
@@ -51,7 +52,7 @@ process: {variable: CLAUDE_PID, names: [claude]}
 shell:
   session: CLAUDE_CODE_SESSION_ID
   markers: [CLAUDECODE]
-  shared_with_subagents: true
+  in_subagents: parents
 
 install:
   layout: grouped

@@ -2,6 +2,7 @@ title: Codex
 
 payload:
   event: [hook_event_name]
+  source: [source]
   session: [session_id]
   subagent: [agent_id]
   cwd: [cwd]

@@ -3,6 +3,7 @@ title: Copilot CLI
 # The snake_case fields and capitalised names are what Copilot sends to Claude Code's entries.
 payload:
   event: [hook_event_name]
+  source: [source]
   session: [agentId, sessionId, session_id]
   parent: [parentAgentId]
   cwd: [cwd]
@@ -46,7 +47,7 @@ process: {names: [copilot]}
 shell:
   session: COPILOT_AGENT_SESSION_ID
   markers: [COPILOT_CLI]
-  shared_with_subagents: true
+  in_subagents: unknown # an id that no hook is ever given
 
 install:
   layout: flat

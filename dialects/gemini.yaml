@@ -2,6 +2,7 @@ title: Gemini CLI
 
 payload:
   event: [hook_event_name]
+  source: [source]
   session: [session_id]
   cwd: [cwd]
   tool: [tool_name]

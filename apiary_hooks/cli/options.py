@@ -6,6 +6,8 @@ import re
 
 import click
 
+from apiary_hooks.errors import InputError
+
 JSON_REQUESTED = "apiary.json"
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -31,4 +33,12 @@ def seconds(text: str | int) -> int:
 
 def text_or_stdin(text: str, limit: int) -> str:
     """`-` stands for standard input, which is read only far enough to see that it is too long."""
-    return click.open_file("-", encoding="utf-8-sig").read(limit + 1) if text == "-" else text
+    if text != "-":
+        return text
+    try:
+        piped = str(click.open_file("-", encoding="utf-8-sig").read(limit + 1))
+    except UnicodeDecodeError as error:
+        raise InputError("The input is not UTF-8, and nothing was stored. Convert it.") from error
+    if len(piped) > limit:
+        raise InputError(f"The input is too long: the limit is {limit:,} characters. Shorten it.")
+    return piped

@@ -36,6 +36,8 @@ class Agent(Record):
     process: str | None
     process_shared: int
     briefing_due: int
+    briefed_at: float
+    start_source: str | None
     told_seq: int
     joined_at: float
     seen_at: float
@@ -119,7 +121,7 @@ def move(tx: Transaction, agent: Agent, place: Place) -> None:
     """Put an agent in another project, under its own name if that is free there."""
     if by_name(tx, place.project_id, agent.name):
         agent.name = names.unused(tx, place.project_id)
-    agent.project_id = place.project_id
+    agent.project_id, agent.briefing_due = place.project_id, 1
     tx.run("agents.move", id=agent.id, project_id=agent.project_id, name=agent.name)
     log.append(tx, "agent.joined", agent.project_id, agent.id, detail=agent.host)
 

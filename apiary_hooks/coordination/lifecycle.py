@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from apiary_hooks.workspace.targets import Target
 
 # A host that runs two of our entries for one moment runs them within this many seconds.
-_ECHO_WINDOW = 5
+_ECHO_WINDOW = 3
 _IN_A_TURN = ("prompt", "before_tool", "after_tool", "tool_failed")
 
 
@@ -27,6 +27,7 @@ class Report(Record):
     session: str
     parent_session: str | None
     moment: str
+    source: str  # the host's word for how a session began
     actions: tuple[str, ...]
     context: str  # what becomes of context given now: delivered, unsure or dropped
     kin_unknown: bool  # any agent of this host may be this one's parent or child
@@ -86,6 +87,7 @@ def _is_straggler(agent: Agent, report: Report) -> bool:
 
 
 def _is_echo(agent: Agent, report: Report, now: float) -> bool:
+    """Cursor and Copilot run Claude Code's entry as well as their own."""
     return (
         report.moment in ("start", "prompt")
         and report.moment == agent.hook_moment
@@ -93,6 +95,11 @@ def _is_echo(agent: Agent, report: Report, now: float) -> bool:
         and agent.status != "ended"
         and now - (agent.hooked_at or 0) < _ECHO_WINDOW
     )
+
+
+def _was_briefed_for_this_start(agent: Agent, report: Report, now: float) -> bool:
+    """With two sets of entries a start comes twice, and in Copilot a prompt may come between."""
+    return now - agent.briefed_at < _ECHO_WINDOW and agent.start_source in (None, report.source)
 
 
 def _register(tx: Transaction, place: Place, report: Report) -> Agent:
@@ -110,12 +117,14 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
     # An agent that steps into another repository stays in its project; a resumed one moves.
     if report.moment == "start" and agent.project_id != place.project_id:
         agents.move(tx, agent, place)
+    if report.moment == "start" and not _was_briefed_for_this_start(agent, report, tx.now):
+        agent.briefing_due, agent.start_source = 1, report.source
+    if report.moment == "compact":
+        agent.briefing_due = 1
     if agent.project_id == place.project_id:
         agent.checkout_id, agent.branch = place.checkout_id, report.checkout.branch
     if report.process or report.moment == "start" or agent.status == "ended":
         agent.process, agent.process_shared = report.process, int(report.process_shared)
-    if report.moment in ("start", "compact"):
-        agent.briefing_due = 1
     agent.hooked_at, agent.hook_level = tx.now, report.level
     agent.hook_entry, agent.hook_moment = report.entry, report.moment
     agents.hear_from(tx, agent)
@@ -205,6 +214,7 @@ def _inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) 
         raise RecallNeeded
     else:
         briefing.full(report.relevant_memories)
+        agent.briefed_at = tx.now
     if is_turn_start:
         agent.briefing_due, agent.told_seq = 0, tx.one("events.newest")["seq"]
         agents.hear_from(tx, agent)

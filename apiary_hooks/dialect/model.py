@@ -19,6 +19,7 @@ class Fields(Record):
 
     session: Sequence[str]
     event: Sequence[str] = ()
+    source: Sequence[str] = ()
     subagent: Sequence[str] = ()
     parent: Sequence[str] = ()
     cwd: Sequence[str] = ()
@@ -64,7 +65,7 @@ class Shell(Record):
     session: str | None = None
     subagent: str | None = None
     markers: Sequence[str] = ()
-    shared_with_subagents: bool = False
+    in_subagents: str = "own"  # whose session a subagent's shell names: own, parents or unknown
 
 
 class Install(Record):

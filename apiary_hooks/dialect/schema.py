@@ -152,6 +152,7 @@ _DIALECT = _table(
         "payload": _table(
             {"session": _texts},
             event=_texts,
+            source=_texts,
             subagent=_texts,
             parent=_texts,
             cwd=_texts,
@@ -171,6 +172,12 @@ _DIALECT = _table(
     process=_table(
         {}, variable=_text, field=_text, names=_texts, shared=_flag, shared_with_argument=_text
     ),
-    shell=_table({}, session=_text, subagent=_text, markers=_texts, shared_with_subagents=_flag),
+    shell=_table(
+        {},
+        session=_text,
+        subagent=_text,
+        markers=_texts,
+        in_subagents=_one_of("own", "parents", "unknown"),
+    ),
     install=_INSTALL,
 )

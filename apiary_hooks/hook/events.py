@@ -97,4 +97,7 @@ def _find_row(dialect: Dialect, name: str, payload: dict[str, Any]) -> EventRow:
 def _decoded(arguments: Any) -> Any:
     """Some releases of some hosts send a tool's arguments as JSON text."""
     is_json = isinstance(arguments, str) and arguments.startswith("{")
-    return json.loads(arguments) if is_json else arguments
+    try:
+        return json.loads(arguments) if is_json else arguments
+    except ValueError:
+        return arguments

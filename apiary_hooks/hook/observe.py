@@ -9,6 +9,7 @@ from apiary_hooks.coordination.lifecycle import Report
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.hook.written_paths import written_by
+from apiary_hooks.text import inline
 from apiary_hooks.workspace import badges, checkout, targets
 
 TYPE_CHECKING = False
@@ -24,7 +25,8 @@ def observe(
     dialect: Dialect, entry: str, event: Event, badge: Badge | None
 ) -> tuple[Report, list[str]]:
     """The report of an event, and the problems met on the way that did not prevent it."""
-    cwd = _working_directory(event, badge)
+    problems: list[str] = []
+    cwd = _working_directory(event, badge, problems)
     here = _checkout(cwd, badge)
     paths = written_by(event, cwd)
     targets.check_count(len(paths))
@@ -37,6 +39,7 @@ def observe(
         session=event.session,
         parent_session=event.parent_session,
         moment=event.row.moment,
+        source=inline(lookup_text(event.payload, dialect.payload.source) or "", 20),
         actions=event.actions,
         context=event.row.context,
         kin_unknown=dialect.subagents == "unlinked",
@@ -49,7 +52,7 @@ def observe(
         report.process, report.process_shared = _host_process(dialect, event)
     elif badge:
         report.process, report.process_shared = badge.process, badge.process_shared
-    return report, here.problems + in_force.problems
+    return report, problems + here.problems + in_force.problems
 
 
 def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -> None:
@@ -82,7 +85,7 @@ def _may_be_a_new_process(event: Event, badge: Badge | None) -> bool:
     return badge is None or event.row.moment in ("start", "prompt")
 
 
-def _working_directory(event: Event, badge: Badge | None) -> str:
+def _working_directory(event: Event, badge: Badge | None, problems: list[str]) -> str:
     try:
         cwd = event.cwd or os.getcwd()
     except FileNotFoundError:
@@ -93,10 +96,11 @@ def _working_directory(event: Event, badge: Badge | None) -> str:
         return cwd
     if "release" in event.actions and badge:  # a worktree is often removed just before its end
         return badge.root
-    raise InputError(
-        f"The working directory {cwd} was deleted or does not exist. Start the session again "
-        "in a folder that does."
-    )
+    problem = f"The working directory {cwd} was deleted or does not exist. Go to one that does."
+    if not (cwd and checkout.holding(os.path.realpath(cwd))):
+        raise InputError(problem)
+    problems.append(problem)  # its checkout is still there, and still worth protecting
+    return cwd
 
 
 def _checkout(cwd: str, badge: Badge | None) -> Checkout:

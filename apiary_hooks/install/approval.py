@@ -16,18 +16,22 @@ _PATIENCE = 10
 
 def is_approved(program: str, folder: str, file: Path) -> bool | None:
     """Whether Codex would run all our entries in `file`. None if it did not say."""
+    try:
+        listed = list_hooks(program, folder)
+        ours = [hook for hook in listed if own_command(hook) and file.samefile(hook["sourcePath"])]
+        # The hooks of a project that is not trusted are not even listed.
+        return bool(ours) and all(hook["trustStatus"] == "trusted" for hook in ours)
+    except (OSError, LookupError, TypeError, ValueError):
+        return None
+
+
+def list_hooks(program: str, folder: str) -> list[dict[str, Any]]:
     hello = {"clientInfo": {"name": "apiary-doctor", "version": __version__}}
     requests = [
         {"id": 1, "method": "initialize", "params": hello},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [folder]}},
     ]
-    try:
-        listed = _last_result([program, "app-server"], requests)["data"][0]["hooks"]
-        ours = [hook for hook in listed if own_command(hook) and hook["key"].startswith(f"{file}:")]
-        # The hooks of a project that is not trusted are not even listed.
-        return bool(ours) and all(hook["trustStatus"] == "trusted" for hook in ours)
-    except (OSError, LookupError, TypeError, ValueError):
-        return None
+    return list(_last_result([program, "app-server"], requests)["data"][0]["hooks"])
 
 
 def _last_result(command: list[str], requests: list[dict[str, Any]]) -> Any:

@@ -58,14 +58,14 @@ def find_agent() -> Badge:
     registered = [[badge.host, badge.session] for badge in candidates]
     for host, session in marks:
         if [host, session] not in registered + outer:
-            raise UnidentifiedError(f"no hook has registered this {dialects[host].title} session")
+            return _unnamed_subagent_calling(dialects[host], known, chain)
     inner = [badge for badge in candidates if [badge.host, badge.session] not in outer]
     if len(inner) != 1:
         names = " or ".join(badge.name for badge in inner)
         raise UnidentifiedError(f"it could be {names}" if inner else "no session matches")
 
     _refuse_if_under_another_host(inner[0], chain, dialects)
-    if dialects[inner[0].host].shell.shared_with_subagents:
+    if dialects[inner[0].host].shell.in_subagents == "parents":
         return _family_member_calling(inner[0], known)
     return inner[0]
 
@@ -87,6 +87,16 @@ def _refuse_if_under_another_host(
     for dialect in dialects.values():
         if dialect.name != badge.host and any(map(dialect.runs_as, between)):
             raise UnidentifiedError(f"no hook has registered this {dialect.title} session")
+
+
+def _unnamed_subagent_calling(dialect: Dialect, known: list[Badge], chain: list[Process]) -> Badge:
+    """The shell names a session that no hook knows, as a subagent's does on some hosts."""
+    host = next(filter(dialect.runs_as, chain), None)
+    if host and dialect.shell.in_subagents == "unknown":
+        calling = [b for b in known if b.process == host.token and b.parent and b.calling]
+        if len(calling) == 1:
+            return calling[0]
+    raise UnidentifiedError(f"no hook has registered this {dialect.title} session")
 
 
 def _family_member_calling(parent: Badge, known: list[Badge]) -> Badge:

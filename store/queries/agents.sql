@@ -31,7 +31,8 @@ INSERT INTO agents (
 -- Store what an event or a command changed about an agent, and that it was heard from.
 UPDATE agents SET
     checkout_id = :checkout_id, branch = :branch, process = :process,
-    process_shared = :process_shared, briefing_due = :briefing_due, told_seq = :told_seq,
+    process_shared = :process_shared, briefing_due = :briefing_due, briefed_at = :briefed_at,
+    start_source = :start_source, told_seq = :told_seq,
     hooked_at = :hooked_at, hook_entry = :hook_entry, hook_moment = :hook_moment,
     hook_level = :hook_level, seen_at = :now
 WHERE id = :id;

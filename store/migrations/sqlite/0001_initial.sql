@@ -34,6 +34,8 @@ CREATE TABLE agents (
     process TEXT,  -- its host's process, in a form that only that machine can read
     process_shared INTEGER NOT NULL DEFAULT 0,
     briefing_due INTEGER NOT NULL DEFAULT 1,
+    briefed_at DOUBLE PRECISION NOT NULL DEFAULT 0,  -- of its last full briefing
+    start_source TEXT,  -- how its session last began, in the host's word: startup, resume
     told_seq BIGINT NOT NULL DEFAULT 0,  -- the newest event that a briefing has covered
     joined_at DOUBLE PRECISION NOT NULL,
     seen_at DOUBLE PRECISION NOT NULL,
