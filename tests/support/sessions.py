@@ -134,7 +134,7 @@ class Session:
             captured = {"session_id": "", "sessionID": "", "cwd": str(self.cwd)}
         else:
             captured = sample(self.host, sample_name, self.cwd)
-        added = {"cwd": str(self.cwd)} if self.host == "opencode" else {}
+        added = {"cwd": str(self.cwd)} if self.host != "cursor" else {}
         return self._adapted(captured, path) | added | self.extra | fields
 
     def _adapted(self, value, path):

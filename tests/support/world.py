@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -104,6 +105,33 @@ class World(ExitStack):
         process = self.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
         self.callback(process.kill)
         return process
+
+    @contextmanager
+    def read_only_home(self):
+        """Yields the words to put before a command so that it cannot write to apiary's home."""
+        folder = self.store.parent
+        if os.name != "posix":
+            pytest.skip("needs POSIX permissions")
+        if os.geteuid() == 0:  # permissions do not bind root, but a read-only mount does
+            mount = 'mount --bind -o ro "$0" "$0" && exec "$@"'
+            confined = ["unshare", "--mount", "sh", "-c", mount, folder]
+            if not shutil.which("unshare") or self.run([*confined, "true"]).code:
+                pytest.skip("root needs a mount namespace to be confined")
+            yield confined
+            return
+        modes = {path: path.stat().st_mode for path in (folder, *folder.rglob("*"))}
+        try:
+            for path, mode in modes.items():
+                path.chmod(mode & ~0o222)
+            yield []
+        finally:
+            for path, mode in modes.items():
+                path.chmod(mode)
+
+    def commands_in(self, config):
+        found = re.findall(r'"command": (".*?[^\\]")', config.read_text(encoding="utf-8"))
+        assert found
+        return [json.loads(command) for command in found]
 
     def status(self, **options):
         return self.cli("status", "--json", **options).json

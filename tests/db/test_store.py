@@ -1,0 +1,109 @@
+import os
+import re
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from apiary_hooks import home
+from apiary_hooks.db import migrations, queries
+from apiary_hooks.db.store import Store
+from tests.support.world import ROOT, posix_only
+
+
+@posix_only
+def test_everything_in_the_home_is_for_its_owner_only(world):
+    world.person("memory", "add", "A fact")
+    world.agent().write("src/a.py")
+    world.hook("claude", payload=b"")
+
+    folder = world.store.parent
+    assert (folder / "apiary.db-wal").exists()
+    outermost = [folder, *folder.iterdir(), *(folder / "badges").iterdir()]
+    assert [path for path in outermost if path.stat().st_mode & 0o077] == []
+    assert world.sql("PRAGMA journal_mode") == [("wal",)]
+
+
+def test_a_store_from_a_newer_release_is_refused_untouched(world):
+    world.agent()
+    world.sql("PRAGMA user_version = 999")
+    before = world.store.read_bytes()
+
+    assert "newer release" in world.cli("status", code=1).err
+    assert "newer release" in world.session().start().raw["systemMessage"]
+    assert "Upgrade apiary" in world.cli("doctor", code=1).out
+    assert world.store.read_bytes() == before
+
+
+def test_a_later_migration_keeps_the_data_and_a_failing_one_changes_nothing(world, monkeypatch):
+    name = world.agent().name
+    released = migrations.scripts()
+    script = world.home / "next.sql"
+    monkeypatch.setattr(migrations, "scripts", lambda: [*released, script])
+
+    script.write_text("ALTER TABLE agents ADD COLUMN mood TEXT; SELECT * FROM nowhere;")
+    with pytest.raises(sqlite3.OperationalError):
+        Store()
+    assert world.live_names() == {name}
+
+    script.write_text("ALTER TABLE agents ADD COLUMN mood TEXT;")
+    with Store():
+        assert world.sql("SELECT name, mood FROM agents") == [(name, None)]
+        assert world.sql("PRAGMA user_version") == [(len(released) + 1,)]
+
+
+def test_migrations_are_numbered_without_gaps():
+    numbers = [int(os.path.basename(script)[:4]) for script in migrations.scripts()]
+    assert numbers == list(range(1, len(numbers) + 1))
+
+
+def test_hooks_keep_the_write_ahead_log_small(world):
+    agent = world.agent()
+    sizes = []
+    for number in range(40):
+        agent.before_write(f"{number}.py")
+        log = world.store.with_name("apiary.db-wal")
+        sizes.append(log.stat().st_size if log.exists() else 0)
+    assert 0 in sizes
+    assert max(sizes) < 1_000_000
+
+
+def test_every_query_is_valid_and_in_use(world):
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "apiary_hooks").rglob("*.py"))
+    with Store():
+        for file in Path(home.data("store", "queries")).glob("*.sql"):
+            for name, text in queries.read(file.stem).items():
+                assert re.search(rf"{file.stem}\.{name}['\"]", source) or name.startswith(
+                    "move_"
+                ), name
+                world.sql("EXPLAIN\n" + re.sub(r"(?<!-- ):\w+", "1", text))
+
+
+def test_secrets_reach_no_file_and_the_writer_is_told(world):
+    token = "ghp_" + "A1b2" * 9
+    world.git("remote", "add", "origin", f"https://bot:{token}@example.com/team/shop")
+    world.git("switch", "-qc", token)
+    agent = world.agent()
+    agent.prompt(prompt=f"use {token}")
+    agent.send("PreToolUse-Bash", tool_input={"command": f"apiary say {token}"})
+    agent.write(f"{token}.txt")
+    agent.prompt(cwd=f"/nowhere/{token}")
+    said = world.cli("say", f"Use {token} as the API key", "--ref", token, "--json")
+    added = world.person("memory", "add", f"It is {token}", "--title", token)
+
+    assert said.json["summary"] == "Use [redacted GitHub token] as the API key"
+    assert said.json["redacted"] == ["GitHub token"]
+    assert "Redacted before storing: GitHub token" in added.err
+    assert len(world.faults()) == 1
+    for file in filter(Path.is_file, world.store.parent.rglob("*")):
+        assert token.lower().encode() not in file.read_bytes().lower(), file
+
+
+def test_apiary_home_moves_everything(world):
+    elsewhere = world.home.parent / "elsewhere"
+    world.env["APIARY_HOME"] = str(elsewhere)
+    world.session().start()
+    assert len(world.live_names()) == 1
+    shutil.rmtree(elsewhere)
+    assert list(world.home.iterdir()) == []

@@ -1,0 +1,38 @@
+"""The hook pays for each import on each tool call."""
+
+import json
+import sys
+
+import pytest
+
+# Reports what the hook loads beyond json and sqlite3, just before it would exit.
+SPY = """
+import json, os, sqlite3, sys
+before, leave = set(sys.modules), os._exit
+def report(code):
+    os.write(2, json.dumps(sorted(set(sys.modules) - before)).encode())
+    leave(code)
+os._exit = report
+from apiary_hooks.hook.main import main
+main()
+"""
+
+
+@pytest.mark.parametrize("sample", ["PreToolUse-Write", "PostToolUse-Write", "PreToolUse-Bash"])
+def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
+    (blocking.home / ".apiary").mkdir()
+    (blocking.home / ".apiary" / "config.yaml").write_text("lease_scope: checkout\n")
+    blocking.git("remote", "add", "origin", "git@example.com:team/shop.git")
+    agent = blocking.agent()
+    agent.before_write("src/a.py")
+    payload = json.dumps(agent.payload(sample, path="src/a.py")).encode()
+
+    done = blocking.run([sys.executable, "-c", SPY, "claude"], stdin=payload)
+
+    loaded = json.loads(done.err)
+    assert done.out == ""
+    assert {name.partition(".")[0] for name in loaded} <= {"apiary_hooks", "__future__", "gc"}
+    assert "apiary_hooks.coordination.leases" in loaded
+    assert not [
+        name for name in loaded if name.startswith(("apiary_hooks.cli", "apiary_hooks.install"))
+    ]

@@ -1,0 +1,51 @@
+import json
+
+
+def findings(world, subject, code=0):
+    found = world.cli("doctor", "--json", code=code).json
+    return " ".join(
+        f"{f['state']}: {f['message']} {f['remedy']}" for f in found if f["subject"] == subject
+    )
+
+
+def test_it_says_when_a_hook_last_really_fired_and_at_which_level(world):
+    world.cli("install", "--yes", "--host", "gemini")
+    findings(world, "gemini")
+    assert "warn: No hook has ever fired" in findings(world, "gemini")
+
+    world.agent("gemini", env={"APIARY_ENFORCEMENT": "block"})
+    world.wait(3 * 3600)
+    assert "ok: A hook last fired 3 h ago, at level block" in findings(world, "gemini")
+
+
+def test_a_host_that_is_here_and_not_set_up(world):
+    assert "apiary install" in findings(world, "hosts")
+    (world.home / ".cursor").mkdir()
+    assert "apiary install --host cursor" in findings(world, "cursor")
+
+
+def test_a_missing_entry_and_hooks_switched_off(world):
+    world.cli("install", "--yes", "--host", "claude")
+    file = world.home / ".claude" / "settings.json"
+    data = json.loads(file.read_text())
+    del data["hooks"]["Stop"]
+    file.write_text(json.dumps(data))
+    (world.repo / ".claude").mkdir()
+    (world.repo / ".claude" / "settings.json").write_text('{"disableAllHooks": true}')
+
+    report = findings(world, "claude", code=1)
+    assert "incomplete" in report
+    assert "fail: disableAllHooks in" in report
+
+
+def test_broken_settings_dialects_and_host_files(world):
+    (world.store.parent / "dialects").mkdir(parents=True)
+    (world.store.parent / "dialects" / "mine.yaml").write_text("title: Mine")
+    (world.store.parent / "config.yaml").write_text("enforcement: loud")
+    (world.home / ".gemini").mkdir()
+    (world.home / ".gemini" / "settings.json").write_text("{")
+
+    report = world.cli("doctor", code=1).out
+    assert "mine.yaml: payload is missing" in report
+    assert "config.yaml: enforcement cannot be 'loud'" in report
+    assert "settings.json was left alone: line 1" in report
