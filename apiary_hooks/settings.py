@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import home, yaml_cache
+from apiary_hooks import file_cache, home
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.record import Record
 
@@ -77,9 +77,8 @@ def check_key(key: object) -> str:
 def check_value(key: str, value: object) -> str:
     word = "off" if value is False else str(value).strip().lower()  # YAML reads off as false
     if word not in SETTINGS[key].choices:
-        raise ConfigError(
-            f"{key} cannot be {value!r:.40}. Use one of {', '.join(SETTINGS[key].choices)}."
-        )
+        problem = "has no value" if value is None else f"cannot be {value!r:.40}"
+        raise ConfigError(f"{key} {problem}. Use one of {', '.join(SETTINGS[key].choices)}.")
     return word
 
 
@@ -94,9 +93,15 @@ def check_document(document: object) -> dict[str, str]:
     return values
 
 
+def parse(source: bytes) -> dict[str, str]:
+    from apiary_hooks import yaml_parsing
+
+    return check_document(yaml_parsing.parse(source))
+
+
 def _apply_file(settings: Settings, file: str, *, may_loosen: bool) -> None:
     try:
-        values = yaml_cache.load(file, check_document) or {}
+        values = file_cache.load(file, parse) or {}
     except ConfigError as error:
         settings.problems.append(f"{error} Until then the file is ignored.")
         return

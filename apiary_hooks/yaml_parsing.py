@@ -20,9 +20,15 @@ def parse(source: bytes) -> object:
         return loader.construct_document(root)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1}: " if mark else ""
+        where = _where(source, mark.line) if mark else ""
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise ConfigError(f"{where}{problem}. Correct it, and save it as UTF-8 YAML.") from error
+
+
+def _where(source: bytes, number: int) -> str:
+    """The line is shown with its escapes, since a tab or a no-break space is a common cause."""
+    line = "".join(source.decode(errors="replace").split("\n")[number : number + 1])
+    return f"line {number + 1} ({line.rstrip()!r:.60}): "
 
 
 def _check(node: yaml.Node, depth: int, seen: set[yaml.Node]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import home, yaml_cache
+from apiary_hooks import file_cache, home
 from apiary_hooks.dialect.model import Dialect
 from apiary_hooks.errors import ConfigError
 
@@ -18,7 +18,7 @@ _SUFFIXES = (".yaml", ".yml")
 def load(name: str) -> Dialect:
     name = name.lower()
     file = _files().get(name)
-    if file is None or (table := yaml_cache.load(file, _check)) is None:
+    if file is None or (table := file_cache.load(file, _parse)) is None:
         raise ConfigError(
             f"Unknown dialect {name!r:.40}. Use one of {', '.join(names())}, or add a file to "
             f"{home.path('dialects')}."
@@ -51,7 +51,8 @@ def _files() -> dict[str, str]:
     return files
 
 
-def _check(document: object) -> dict[str, Any]:
-    from apiary_hooks.dialect.schema import check
+def _parse(source: bytes) -> dict[str, Any]:
+    from apiary_hooks import yaml_parsing
+    from apiary_hooks.dialect import schema
 
-    return check(document)
+    return schema.check(yaml_parsing.parse(source))

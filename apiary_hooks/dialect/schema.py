@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    Check = Callable[[Any, str], None]
+    Check = Callable[[Any, str], Any]  # takes a value and its key, and returns the value to keep
 
 MOMENTS = (
     "start",
@@ -27,7 +27,7 @@ MOMENTS = (
 
 
 def check(document: Any) -> dict[str, Any]:
-    _DIALECT(document, "")
+    document = _DIALECT(document, "")
     for name, tool in document["tools"].items():
         if tool["does"] == "write" and not tool.get("paths"):
             raise ConfigError(f"tools.{name}.paths is missing. Say where this tool names its file.")
@@ -41,9 +41,11 @@ def check(document: Any) -> dict[str, Any]:
 
 
 def _typed(kind: type, description: str) -> Check:
-    def check(value: Any, key: str) -> None:
+    def check(value: Any, key: str) -> Any:
         if not isinstance(value, kind):
-            raise ConfigError(f"{key or 'the file'} must be {description}, not {value!r:.40}.")
+            found = "empty" if value is None else f"{value!r:.40}"
+            raise ConfigError(f"{key or 'the file'} must be {description}, and it is {found}.")
+        return value
 
     return check
 
@@ -55,59 +57,54 @@ _mapping = _typed(dict, "a mapping of keys to values")
 
 
 def _one_of(*choices: str) -> Check:
-    def check(value: Any, key: str) -> None:
-        if value not in choices:
+    def check(value: Any, key: str) -> str:
+        if (word := str(value).lower()) not in choices:
             raise ConfigError(f"{key} cannot be {value!r:.40}. Use one of {', '.join(choices)}.")
+        return word
 
     return check
 
 
 def _list_of(item: Check) -> Check:
-    def check(value: Any, key: str) -> None:
-        _list(value, key)
-        for index, element in enumerate(value):
-            item(element, f"{key}[{index}]")
-
-    return check
+    return lambda value, key: [item(x, f"{key}[{i}]") for i, x in enumerate(_list(value, key))]
 
 
 def _map_of(item: Check) -> Check:
-    def check(value: Any, key: str) -> None:
-        _mapping(value, key)
-        for name, element in value.items():
-            _text(name, f"a key of {key}")
-            item(element, f"{key}.{name}")
-
-    return check
+    return lambda value, key: {
+        _text(name, f"a key of {key}"): item(element, f"{key}.{name}")
+        for name, element in _mapping(value, key).items()
+    }
 
 
 def _table(required: dict[str, Check], **optional: Check) -> Check:
     fields = required | optional
 
-    def check(value: Any, key: str) -> None:
-        _mapping(value, key)
+    def check(value: Any, key: str) -> dict[str, Any]:
         prefix = f"{key}." if key else ""
-        for name, element in value.items():
-            if name not in fields:
-                raise ConfigError(f"{prefix}{name} is not a known key. Use {', '.join(fields)}.")
-            fields[name](element, prefix + name)
-        for name in required:
-            if name not in value:
-                raise ConfigError(f"{prefix}{name} is missing. Add it.")
+        checked = {}
+        for written, element in _mapping(value, key).items():
+            if (name := str(written).lower()) not in fields:
+                raise ConfigError(f"{prefix}{written} is not a known key. Use {', '.join(fields)}.")
+            if name in checked:
+                raise ConfigError(f"{prefix}{name} is set twice. Keep one.")
+            checked[name] = fields[name](element, prefix + name)
+        if missing := [name for name in required if name not in checked]:
+            raise ConfigError(f"{prefix}{missing[0]} is missing. Add it.")
+        return checked
 
     return check
 
 
 def _template(*placeholders: str) -> Check:
-    def check(value: Any, key: str) -> None:
-        _mapping(value, key)
+    def check(value: Any, key: str) -> Any:
         try:
-            text = json.dumps(value)
+            text = json.dumps(_mapping(value, key))
         except TypeError as error:
             raise ConfigError(f"{key} must be plain JSON data. Quote any dates.") from error
         for placeholder in placeholders:
             if f'"{placeholder}"' not in text:
                 raise ConfigError(f"{key} must have {placeholder} as one of its values.")
+        return value
 
     return check
 

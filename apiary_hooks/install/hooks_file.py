@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from apiary_hooks import jsonc
 from apiary_hooks.dialect.model import Install
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install import jsonc
 from apiary_hooks.install.entries import own_command
-from apiary_hooks.install.jsonc import KeyPath
+from apiary_hooks.jsonc import KeyPath
 
 
 @dataclass

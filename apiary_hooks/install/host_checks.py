@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from apiary_hooks import jsonc
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install import approval, entries, jsonc, plan, plugin_file, probe
+from apiary_hooks.install import approval, entries, plan, plugin_file, probe
 from apiary_hooks.install.findings import Finding
 from apiary_hooks.install.hosts import SCOPES, Host
 from apiary_hooks.text import counted, duration

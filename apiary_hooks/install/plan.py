@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from apiary_hooks import jsonc
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.install import entries, plugin_file
 from apiary_hooks.install.hooks_file import HooksFile, Scaffolding
@@ -60,11 +61,9 @@ def read(file: Path) -> str | None:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise ConfigError(f"it is larger than {MAX_BYTES >> 20} MB.")
-        return file.read_bytes().decode()
+        return jsonc.decode(file.read_bytes())
     except FileNotFoundError:
         return None
-    except UnicodeDecodeError as error:
-        raise ConfigError("it is not saved as UTF-8.") from error
     except OSError as error:
         raise ConfigError(f"{error.strerror}.") from error
 

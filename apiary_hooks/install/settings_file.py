@@ -21,7 +21,7 @@ def put(file: Path, key: str, value: str | None) -> None:
         # The old value is not checked, since this is how a wrong one gets corrected.
         others = {name: old for name, old in kept if settings.spelt(name) != key}
         wanted = settings.check_document(others) | ({key: value} if value else {})
-        if settings.check_document(parse(after.encode())) != wanted:
+        if settings.parse(after.encode()) != wanted:
             raise ConfigError(f"{key} is not on a line of its own.")
         if after != before:
             writing.replace(file, after)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
+from apiary_hooks import file_cache
+from apiary_hooks.errors import ConfigError
 from apiary_hooks.record import Record
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import storable
@@ -78,22 +79,28 @@ def _describe(root: str, git: str | None) -> Checkout:
 
 
 def _declared_id(root: str, problems: list[str]) -> str | None:
-    file = os.path.join(root, _PROJECT_FILE)
-    if not os.path.isfile(file):
-        return None
     try:
-        with open(file, "rb") as stream:
-            document = json.loads(stream.read(64 * 1024))
-        text = {key.lower(): value for key, value in document.items()}["id"].strip().lower()
-        if len(text) <= _MAX_ID and all(c.isalnum() or c in "._-" for c in text) and text:
-            return f"{DECLARED}{text}"
-        cause = "the id has another form"
-    except (OSError, ValueError, RecursionError) as error:
-        cause = str(error)
-    except (AttributeError, KeyError):
-        cause = "it has no id"
-    problems.append(
-        f'{file} is ignored ({cause}). Write it as {{"id": "my-project"}}, with up to {_MAX_ID} '
-        "letters, digits, dots, dashes and underscores."
+        declared = file_cache.load(os.path.join(root, _PROJECT_FILE), _parse_project_file)
+    except ConfigError as error:
+        problems.append(f"{error} Until then the file is ignored.")
+        return None
+    return DECLARED + declared["id"] if declared else None
+
+
+def _parse_project_file(source: bytes) -> dict[str, str]:
+    from apiary_hooks import jsonc
+
+    form = (
+        f'Write {{"id": "my-project"}}, with up to {_MAX_ID} letters, digits, dots, dashes and '
+        "underscores."
     )
-    return None
+    try:
+        document = jsonc.Document(jsonc.decode(source)).data
+    except ConfigError as error:
+        raise ConfigError(f"{error} {form}") from error
+    members = document.items() if isinstance(document, dict) else ()
+    given = {key.lower(): value for key, value in members}.get("id")
+    text = given.strip().lower() if isinstance(given, str) else ""
+    if not (0 < len(text) <= _MAX_ID and all(c.isalnum() or c in "._-" for c in text)):
+        raise ConfigError(f"it has no valid id. {form}")
+    return {"id": text}

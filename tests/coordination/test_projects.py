@@ -53,7 +53,7 @@ def test_gaining_a_remote_keeps_the_history_even_if_a_clone_got_there_first(worl
     [
         b'{"id": "shop"}',
         b'\xef\xbb\xbf{\r\n  "ID": " Shop "\r\n}\r\n',
-        '{"id": "shop"}'.encode("utf-16"),
+        b'// ours\n{"id": "shop",}',
     ],
 )
 def test_a_declared_id_wins_and_keeps_the_history(world, content):
@@ -80,7 +80,7 @@ def test_a_bad_project_file_is_named_and_ignored(world, content):
     declare(world.repo, content)
     done = world.cli("status", "--json")
     assert done.json["project"]["id"] == before
-    assert "project.json is ignored" in done.err
+    assert "project.json: " in done.err
 
 
 def test_nothing_appears_in_git_status(world):

@@ -41,6 +41,14 @@ def test_an_error_names_the_file_and_the_key(home, old, new, message):
     assert len(catalog.usable()) == len(HOSTS)
 
 
+def test_keys_and_choices_may_have_any_letter_case(home):
+    file = home / ".apiary" / "dialects" / "mine.yaml"
+    file.parent.mkdir(parents=True)
+    text = Path(apiary_home.data("dialects", "droid.yaml")).read_text()
+    file.write_text(text.replace("moment: start", "Moment: START"), "utf-8-sig", newline="\r\n")
+    assert catalog.load("mine").events == catalog.load("droid").events
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_matchers_take_the_dialects_tools_and_no_others(host):
     dialect = catalog.load(host)

@@ -142,7 +142,7 @@ def test_a_broken_settings_file_costs_only_its_own_settings(blocking, contested)
 
     assert answer.denial
     assert "config.yaml: line" in answer.raw["systemMessage"]
-    assert "project.json is ignored" in answer.raw["systemMessage"]
+    assert "project.json: line 1" in answer.raw["systemMessage"]
 
 
 def test_damaged_caches_and_badges_are_made_again(blocking, contested):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from apiary_hooks.install.entries import command_line
-from apiary_hooks.install.jsonc import Document
+from apiary_hooks.jsonc import Document
 from tests.support.sessions import HOSTS
 from tests.support.world import posix_only
 

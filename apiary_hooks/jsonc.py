@@ -34,6 +34,14 @@ class _Node:
     children: list[_Node] = field(default_factory=list)
 
 
+def decode(source: bytes) -> str:
+    """A BOM is kept, so that an edited file keeps it too."""
+    try:
+        return source.decode()
+    except UnicodeDecodeError as error:
+        raise ConfigError("it is not saved as UTF-8.") from error
+
+
 def is_blank(text: str) -> bool:
     return _skip(text, 0) == len(text)
 

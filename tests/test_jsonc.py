@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install.jsonc import Document
+from apiary_hooks.jsonc import Document
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.sampled_from(["", "a // b", "/* é */", '"}']),

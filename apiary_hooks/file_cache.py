@@ -1,4 +1,4 @@
-"""Reads YAML files through a cache keyed on their bytes, so that the hook need not import yaml."""
+"""Reads small files through a cache keyed on their bytes, so the hook need not import a parser."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 64 * 1024
 
 
-def load(file: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any] | None:
-    """What `check` makes of the file's data, or None if there is no such file."""
+def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] | None:
+    """What `parse` makes of the file, or None if there is no such file."""
     try:
         with open(file, "rb") as stream:
             source = stream.read(MAX_BYTES + 1)
@@ -30,17 +30,15 @@ def load(file: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any] | 
     if (cached := _recall(cache, source)) is not None:
         return cached
 
-    from apiary_hooks.yaml_parsing import parse
-
     try:
         if len(source) > MAX_BYTES:
             raise ConfigError(f"it is larger than {MAX_BYTES // 1024} KB. Shorten it.")
-        checked = check(parse(source))
+        data = parse(source)
     except ConfigError as error:
         raise ConfigError(f"{file}: {error}") from error
     if os.path.isdir(home.path()):  # reading, as in a dry run, creates no home
-        _remember(cache, source, checked)
-    return checked
+        _remember(cache, source, data)
+    return data
 
 
 def _recall(cache: str, source: bytes) -> dict[str, Any] | None:
