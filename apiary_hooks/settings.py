@@ -53,7 +53,7 @@ def load(roots: Iterable[str] = ()) -> Settings:
         problems=[],
     )
     _apply_file(settings, user_file(), may_loosen=True)
-    for root in roots:
+    for root in dict.fromkeys(roots):
         _apply_file(settings, project_file(root), may_loosen=False)  # it arrives with a clone
     _apply_environment(settings)
     return settings
@@ -103,7 +103,7 @@ def _apply_file(settings: Settings, file: str, *, may_loosen: bool) -> None:
     try:
         values = file_cache.load(file, parse) or {}
     except ConfigError as error:
-        settings.problems.append(f"{error} Until then the file is ignored.")
+        settings.problems.append(f"{error} The file is ignored for now.")
         return
     for key, value in values.items():
         if may_loosen or not is_looser(key, value, than=settings.values[key]):
@@ -117,4 +117,4 @@ def _apply_environment(settings: Settings) -> None:
                 settings.values[key] = check_value(key, os.environ[variable])
                 settings.sources[key] = variable
             except ConfigError as error:
-                settings.problems.append(f"{variable}: {error} Until then it is ignored.")
+                settings.problems.append(f"{variable}: {error} It is ignored for now.")

@@ -92,7 +92,7 @@ def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
 
 
 def _load() -> Settings:
-    in_force = settings.load([working_checkout().root])
+    in_force = settings.load(working_checkout().policy_roots)
     for problem in in_force.problems:
         output.warn(problem)
     return in_force

@@ -68,7 +68,7 @@ def status(as_json: bool) -> None:
         memories = {
             state: entries.count(tx, place.project_id, state) for state in entries.STATES[:2]
         }
-    in_force = settings.load([visit.checkout.root])
+    in_force = settings.load(visit.checkout.policy_roots)
     for problem in in_force.problems:
         output.warn(problem)
     level = in_force.values["enforcement"]

@@ -79,7 +79,7 @@ def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_jso
     if not (as_json or dry_run):
         if scope == "project":
             output.say("\nThese files name paths on this machine: keep them out of commits.")
-        if settings.load([working_checkout().root]).values["enforcement"] == "nag":
+        if settings.load(working_checkout().policy_roots).values["enforcement"] == "nag":
             output.say("\nConflicting edits are warned of. To deny them:")
             output.say("  apiary config set enforcement block")
     sys.exit(1 if any(job.error for job in jobs) else 0)

@@ -90,7 +90,7 @@ class Visit:
         """What the typed paths stand for, and the lease scope that applies to them."""
         targets.check_count(len(paths))
         found = [targets.typed(path, os.getcwd(), self.checkout) for path in paths]
-        in_force = settings.load({self.checkout.root, *(target.checkout.root for target in found)})
+        in_force = settings.load(targets.policy_roots(self.checkout, found))
         for problem in in_force.problems:
             output.warn(problem)
         return leases.slots_for(tx, found), in_force.values["lease_scope"]

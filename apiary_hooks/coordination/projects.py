@@ -26,23 +26,33 @@ class Place(Record):
 
 def locate(tx: Transaction, checkout: Checkout) -> Place:
     """Look a checkout up, recording it and its project if they are new."""
-    identity, *weaker = checkout.identities
-    root_key = checkout.key(checkout.root)
-    if not (row := tx.one("projects.checkout", root_key=root_key, identity=identity)):
-        project_id = _id_for(identity)
-        tx.run("projects.add", id=project_id, identity=identity, name=_name_for(identity))
-        for former in weaker:
-            if (old := tx.one("projects.by_identity", identity=former)) and old["id"] != project_id:
-                _absorb(tx, old["id"], project_id)
-        tx.run(
-            "projects.put_checkout",
-            id=new_id(),
-            project_id=project_id,
-            root=storable(checkout.root),
-            root_key=root_key,
-        )
-        row = tx.one("projects.checkout", root_key=root_key, identity=identity)
+    key = {"root_key": checkout.key(checkout.root), "repository": checkout.repository}
+    if not (row := tx.one("projects.checkout", identity=checkout.identities[0], **key)):
+        project_id = _project_for(tx, checkout)
+        root = storable(checkout.root)
+        put = tx.one("projects.put_checkout", id=new_id(), project_id=project_id, root=root, **key)
+        tx.run("projects.bring_leases", checkout_id=put["id"], new=project_id)
+        tx.run("projects.bring_agents", checkout_id=put["id"], new=project_id)
+        row = tx.one("projects.checkout", identity=checkout.identities[0], **key)
     return Place(**row)
+
+
+def _project_for(tx: Transaction, checkout: Checkout) -> str:
+    """The project of a checkout, given the history that it has under any former identity."""
+    identity, *weaker = checkout.identities
+    if alias := tx.one("projects.by_alias", identity=identity):
+        return str(alias["project_id"])
+    project_id = _id_for(identity)
+    tx.run("projects.add", id=project_id, identity=identity, name=_name_for(identity))
+    former = [row for other in weaker for row in tx.all("projects.by_identity", identity=other)]
+    if checkout.repository:  # its remote was changed, or its folder moved
+        former += tx.all("projects.only_of_repository", repository=checkout.repository)
+    for old in {row["id"] for row in former if not row["identity"].startswith(DECLARED)}:
+        if old != project_id:
+            _absorb(tx, old, project_id)
+    if identity.startswith(DECLARED):
+        tx.run("projects.put_alias", identity=weaker[0], project_id=project_id)
+    return project_id
 
 
 def _id_for(identity: str) -> str:
@@ -59,7 +69,6 @@ def _name_for(identity: str) -> str:
 
 
 def _absorb(tx: Transaction, old: str, new: str) -> None:
-    """Keep a project's history when it gains a remote or a declared id."""
     tx.run("projects.rename_namesakes", old=old, new=new)
     seq = log.append(tx, "project.merged", new, None, detail=old)
     for table in _HISTORY:

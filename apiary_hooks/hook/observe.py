@@ -31,7 +31,7 @@ def observe(
     paths = written_by(event, cwd)
     targets.check_count(len(paths))
     written = [target for path in paths if (target := targets.literal(path, cwd, here))]
-    in_force = settings.load(dict.fromkeys([here.root, *(t.checkout.root for t in written)]))
+    in_force = settings.load(targets.policy_roots(here, written))
     level = in_force.values["enforcement"]
     report = Report(
         host=dialect.name,

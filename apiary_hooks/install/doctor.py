@@ -63,7 +63,7 @@ def _check_privacy() -> Finding:
 
 
 def _check_settings(checkout: Checkout) -> Iterator[Finding]:
-    found = settings.load([checkout.root])
+    found = settings.load(checkout.policy_roots)
     for problem in checkout.problems + found.problems:
         yield Finding("fail", "settings", problem)
     values = (f"{key} is {value} ({found.sources[key]})" for key, value in found.values.items())

@@ -22,10 +22,16 @@ class Checkout(Record):
     root: str
     main_root: str  # of the main worktree
     identities: list[str]  # of its project: the one in force, then those it would fall back to
+    repository: str  # a fingerprint of its git folder, or empty
     is_git: bool
     branch: str | None
     ignores_case: bool
     problems: list[str]
+
+    @property
+    def policy_roots(self) -> list[str]:
+        """Where its project's settings may be. An untracked file is in the main worktree only."""
+        return list(dict.fromkeys([self.main_root, self.root]))
 
     def key(self, path: str) -> str:
         """The form in which the file system compares this path."""
@@ -63,6 +69,7 @@ def _describe(root: str, git: str | None) -> Checkout:
     url = remotes.main_remote(config)
     branch = git_files.branch(git) if git else None
     usually_ignores_case = str(sys.platform in ("darwin", "win32") and not git)
+    ignores_case = config.get("core.ignorecase", usually_ignores_case).lower() == "true"
     problems: list[str] = []
     # An untracked project file exists in the main worktree only.
     declared = _declared_id(root, problems) or (local != root and _declared_id(local, problems))
@@ -70,10 +77,11 @@ def _describe(root: str, git: str | None) -> Checkout:
     return Checkout(
         root=root,
         main_root=local if common != local else root,
-        identities=[storable(identity) for identity in identities if identity],
+        identities=[storable(x.lower() if ignores_case else x) for x in identities if x],
+        repository=git_files.fingerprint(common) if git else "",
         is_git=git is not None,
         branch=redact(storable(branch))[0] if branch else None,
-        ignores_case=config.get("core.ignorecase", usually_ignores_case).lower() == "true",
+        ignores_case=ignores_case,
         problems=problems,
     )
 
@@ -82,7 +90,7 @@ def _declared_id(root: str, problems: list[str]) -> str | None:
     try:
         declared = file_cache.load(os.path.join(root, _PROJECT_FILE), _parse_project_file)
     except ConfigError as error:
-        problems.append(f"{error} Until then the file is ignored.")
+        problems.append(f"{error} The file is ignored for now.")
         return None
     return DECLARED + declared["id"] if declared else None
 

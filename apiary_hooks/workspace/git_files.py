@@ -27,6 +27,15 @@ def common_folder(git: str) -> str:
     return os.path.realpath(os.path.join(git, elsewhere)) if elsewhere else git
 
 
+def fingerprint(common: str) -> str:
+    """Tells a git folder from a copy or a successor at its path. Git writes this file only once."""
+    try:
+        stat = os.stat(os.path.join(common, "description"))
+    except OSError:
+        return ""
+    return f"{stat.st_ino}-{stat.st_mtime_ns}"
+
+
 def branch(git: str) -> str | None:
     name = first_line(os.path.join(git, "HEAD")).partition("ref: refs/heads/")[2]
     return None if name in ("", ".invalid") else name  # detached, or kept in a reftable

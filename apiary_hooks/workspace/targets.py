@@ -51,6 +51,11 @@ def typed(path: str, cwd: str, here: Checkout) -> Target:
     raise InputError(f"{path} is outside every repository, so it cannot be leased. Check the path.")
 
 
+def policy_roots(here: Checkout, found: list[Target]) -> list[str]:
+    """Work that touches several checkouts answers to the settings of them all."""
+    return [*here.policy_roots, *(root for x in found for root in x.checkout.policy_roots)]
+
+
 def check_count(paths: int) -> None:
     if paths > MAX_TARGETS:
         raise InputError(

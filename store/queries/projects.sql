@@ -2,11 +2,23 @@
 -- A known checkout, if it still belongs to the project with this identity.
 SELECT c.id AS checkout_id, c.project_id, p.name AS project_name
 FROM checkouts c JOIN projects p ON p.id = c.project_id
-WHERE c.machine = (SELECT id FROM store) AND c.root_key = :root_key AND p.identity = :identity;
+WHERE c.machine = (SELECT id FROM store) AND c.root_key = :root_key AND c.repository = :repository
+  AND (p.identity = :identity
+       OR p.id = (SELECT project_id FROM project_aliases WHERE identity = :identity));
+
+-- name: by_alias
+-- The declared project that answers for this identity.
+SELECT project_id FROM project_aliases WHERE identity = :identity;
 
 -- name: by_identity
--- The project with this identity.
-SELECT id FROM projects WHERE identity = :identity;
+-- The project that has this identity itself.
+SELECT id, identity FROM projects WHERE identity = :identity;
+
+-- name: only_of_repository
+-- The projects that one git folder has been, and that no other shares.
+SELECT id, identity FROM projects p
+WHERE EXISTS (SELECT 1 FROM checkouts WHERE project_id = p.id AND repository = :repository)
+  AND NOT EXISTS (SELECT 1 FROM checkouts WHERE project_id = p.id AND repository <> :repository);
 
 -- name: name
 -- What a project is called.
@@ -17,11 +29,30 @@ SELECT name FROM projects WHERE id = :id;
 INSERT INTO projects (id, identity, name, created_at) VALUES (:id, :identity, :name, :now)
 ON CONFLICT DO NOTHING;
 
+-- name: put_alias
+-- Have a declared project answer for another identity.
+INSERT INTO project_aliases (identity, project_id) VALUES (:identity, :project_id)
+ON CONFLICT (identity) DO UPDATE SET project_id = excluded.project_id;
+
 -- name: put_checkout
 -- Record a checkout, or point a known one at its new project.
-INSERT INTO checkouts (id, project_id, machine, root, root_key)
-VALUES (:id, :project_id, (SELECT id FROM store), :root, :root_key)
-ON CONFLICT (machine, root_key) DO UPDATE SET project_id = excluded.project_id;
+INSERT INTO checkouts (id, project_id, machine, root, root_key, repository)
+VALUES (:id, :project_id, (SELECT id FROM store), :root, :root_key, :repository)
+ON CONFLICT (machine, root_key) DO UPDATE SET
+    project_id = excluded.project_id, repository = excluded.repository
+RETURNING id;
+
+-- name: bring_leases
+-- A checkout that changes project takes its leases along.
+UPDATE leases SET project_id = :new WHERE checkout_id = :checkout_id;
+
+-- name: bring_agents
+-- It takes its live sessions too, under other names if theirs are taken.
+UPDATE agents SET project_id = :new, briefing_due = 1, name = CASE
+    WHEN name IN (SELECT name FROM agents WHERE project_id = :new)
+    THEN substr(name, 1, 27) || '-' || upper(substr(id, 1, 4)) ELSE name END
+WHERE checkout_id = :checkout_id AND project_id <> :new AND status <> 'ended'
+  AND hooked_at IS NOT NULL;
 
 -- name: rename_namesakes
 -- Agents of the old project whose names are taken in the new one learn theirs from a briefing.

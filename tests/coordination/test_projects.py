@@ -1,6 +1,9 @@
 import hashlib
+import shutil
 
 import pytest
+
+from tests.support.world import posix_only
 
 REMOTE_ID = hashlib.sha256(b"example.com/team/shop").hexdigest()[:12]
 
@@ -62,6 +65,58 @@ def test_a_declared_id_wins_and_keeps_the_history(world, content):
     declare(world.repo, content)
     assert project_id(world) == project_id(world, world.new_worktree()) == "id-shop"
     assert world.cli("board", "--json").json["count"] == 1
+
+
+def test_a_branch_or_clone_without_the_project_file_is_still_that_project(blocking):
+    blocking.git("remote", "add", "origin", "https://example.com/team/shop")
+    clone = blocking.new_repo("clone", "https://example.com/team/shop")
+    declare(blocking.repo, b'{"id": "shop"}')
+    blocking.agent().write("src/a.py")
+
+    shutil.rmtree(blocking.repo / ".apiary")
+
+    assert blocking.agent().before_write("src/a.py").denial
+    assert project_id(blocking) == project_id(blocking, clone) == "id-shop"
+
+
+def test_a_renamed_remote_and_a_moved_folder_keep_the_history(world):
+    world.person("memory", "add", "Kept")
+    world.repo = world.repo.rename(world.repo.with_name("moved"))
+    for change in (
+        ["status"],
+        ["remote", "add", "origin", "a:b"],
+        ["remote", "set-url", "origin", "a:c"],
+    ):
+        world.git(*change)
+        assert len(world.cli("memory", "list", "--json").json) == 1
+
+
+def test_a_clone_that_leaves_its_project_takes_its_agents_and_leases_and_no_more(blocking):
+    blocking.git("remote", "add", "origin", "https://example.com/team/shop")
+    clone = blocking.new_repo("clone", "https://example.com/team/shop")
+    blocking.person("memory", "add", "Stays", cwd=clone)
+    holder = blocking.agent()
+    holder.write("src/a.py")
+
+    blocking.git("remote", "set-url", "origin", "https://example.com/me/fork")
+
+    assert holder.name in blocking.agent().before_write("src/a.py").denial
+    assert holder.name in blocking.live_names()
+    assert len(blocking.cli("memory", "list", "--json", cwd=clone).json) == 1
+
+
+@posix_only
+def test_another_repository_at_the_same_path_inherits_nothing(world):
+    world.git("remote", "add", "origin", "https://example.com/team/shop")
+    world.person("memory", "add", "Private")
+    shutil.rmtree(world.repo)
+    world.new_repo("repo", "https://example.com/some/stranger")
+    assert world.cli("memory", "list", "--json").json == []
+
+
+def test_a_projects_settings_reach_its_worktrees(world):
+    world.cli("config", "set", "enforcement", "block", "--scope", "project")
+    assert world.status(cwd=world.new_worktree())["enforcement"] == "block"
 
 
 def test_a_declared_id_cannot_reach_into_a_derived_project(world):

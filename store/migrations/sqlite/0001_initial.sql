@@ -11,12 +11,19 @@ CREATE TABLE projects (
     created_at DOUBLE PRECISION NOT NULL
 );
 
+-- A declared id also answers for the identity that a branch or clone without its file has.
+CREATE TABLE project_aliases (
+    identity TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL REFERENCES projects (id)
+);
+
 CREATE TABLE checkouts (
     id TEXT PRIMARY KEY,
     project_id TEXT NOT NULL REFERENCES projects (id),
     machine TEXT NOT NULL,
     root TEXT NOT NULL,
     root_key TEXT NOT NULL,  -- the root as the file system compares it
+    repository TEXT NOT NULL,  -- tells its git folder from any other, wherever it is moved
     UNIQUE (machine, root_key)
 );
 
