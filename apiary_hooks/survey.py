@@ -21,11 +21,16 @@ _INDEX_BACKLOG = 2000
 _COMMONPLACE = {"main", "master", "develop", "trunk", "feature", "feat", "fix", "src", "lib"}
 
 
-def take_census(store: Store) -> None:
-    """End the agents whose hosts are gone, or that have been silent too long."""
+def take_census(store: Store, *, confined: bool = False) -> None:
+    """End the agents whose hosts are gone, or that have been silent too long.
+
+    A `confined` caller may be in a sandbox, so it takes a process that it cannot see for alive.
+    """
     with store.read() as tx:
         watched = agents.host_processes(tx)
     alive = {token: processes.is_alive(token) for token in watched}
+    if confined:
+        alive = {token: seen is not False for token, seen in alive.items()}
     with store.write() as tx:
         for agent in agents.end_absent(tx, alive):
             badges.remove(agent.host, agent.session)

@@ -41,7 +41,7 @@ function runHook(event: string, payload: object): Promise<Answer> {
   }).catch(() => ({}))
 }
 
-/** The sessions of one folder. Events of a session reach the hook in order. */
+/** The sessions of one folder. */
 class Sessions {
   parents = new Map<string, string | undefined>()
   queues = new Map<string, Promise<Answer>>()
@@ -53,13 +53,14 @@ class Sessions {
     this.warn = warn
   }
 
-  /** Waits for the session's earlier events, which OpenCode does not await. */
+  /** Waits for the session's earlier events, and holds up no later ones. */
   async ask(event: string, sessionID: string, details: object = {}): Promise<Answer> {
     if (!this.parents.has(sessionID)) this.parents.set(sessionID, undefined)
     await this.queues.get(sessionID)
     return this.send(event, sessionID, details)
   }
 
+  /** Keeps its place in line, since OpenCode does not wait for all its handlers. */
   tell(event: string, sessionID: string, details: object = {}): Promise<Answer> {
     const before = this.queues.get(sessionID) ?? Promise.resolve({})
     const sent = before.then(() => this.send(event, sessionID, details))
@@ -124,7 +125,7 @@ function version1(ctx: any) {
     }),
     "tool.execute.after": safely(async ({ tool, sessionID, args }: any, output: any) => {
       if (!TOOLS.test(tool)) return
-      const { context } = await sessions.ask("tool.execute.after", sessionID, { tool, input: args })
+      const { context } = await sessions.tell("tool.execute.after", sessionID, { tool, input: args })
       if (!context) return
       if (Array.isArray(output.content)) output.content.push({ type: "text", text: context })
       else output.output += `\n\n${context}`
@@ -166,7 +167,7 @@ async function version2(ctx: any) {
     TOOLS.test(tool) ? sessions.ask("tool.execute.before", sessionID, { tool, input }) : undefined
   const afterTool = async ({ tool, sessionID, input, status, result }: any) => {
     if (!TOOLS.test(tool)) return
-    const { context } = await sessions.ask("tool.execute.after", sessionID, { tool, input, status })
+    const { context } = await sessions.tell("tool.execute.after", sessionID, { tool, input, status })
     if (context) result.content.push({ type: "text", text: context })
   }
   const onIdle = async ({ sessionID }: any) => {

@@ -5,6 +5,7 @@ payload:
   source: [source]
   session: [session_id]
   subagent: [agent_id]
+  running_subagents: [background_tasks]
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]

@@ -102,7 +102,7 @@ def visiting() -> Iterator[Visit]:
     for problem in here.problems:
         output.warn(problem)
     with Store() as store:
-        survey.take_census(store)
+        survey.take_census(store, confined=caller.sign_of_an_agent() is not None)
         with store.write() as tx:
             place = projects.locate(tx, here)
         yield Visit(store, here, place)

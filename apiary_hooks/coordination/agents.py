@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import leases, log, names
+from apiary_hooks.coordination import leases, log, names, notices
 from apiary_hooks.db.store import new_id
 from apiary_hooks.record import Record
 
@@ -126,15 +126,18 @@ def move(tx: Transaction, agent: Agent, place: Place) -> None:
     log.append(tx, "agent.joined", agent.project_id, agent.id, detail=agent.host)
 
 
+def live_family(tx: Transaction, agent: Agent) -> list[Agent]:
+    return [Agent(**row) for row in tx.all("agents.live_family", lineage=agent.lineage)]
+
+
 def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
     """End an agent, free its leases, and return who ended."""
-    rows = tx.all("agents.live_family", lineage=agent.lineage)
     # A parent may be silent because it waits for a child that is hard at work.
-    family = [Agent(**row) for row in rows if reason != SILENT or row["id"] == agent.id]
+    family = [x for x in live_family(tx, agent) if reason != SILENT or x.id == agent.id]
     for member in sorted(family, key=lambda member: -len(member.lineage)):
         leases.end_session(tx, member)
         set_status(tx, member, "ended", reason)
-        tx.run("notices.clear", agent_id=member.id)
+        notices.wind_up(tx, member)
         log.append(tx, "agent.ended", member.project_id, member.id, detail=reason)
     return family
 

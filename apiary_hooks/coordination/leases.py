@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from apiary_hooks.coordination import log, patterns, projects
 from apiary_hooks.db.store import new_id
+from apiary_hooks.errors import StoreError
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.db.store import Transaction
@@ -101,14 +103,14 @@ def claim(
 ) -> Outcome:
     """Take all the slots, or none if there is a conflict."""
     expires_at = tx.now + (ttl or SECONDS[term])
+    tx.mark()
+    # The upsert settles each path's own row. The check names the holder of a row that was
+    # refused, and adds what overlaps through a pattern or in another checkout.
+    won = all(_take(tx, agent, slot, term, expires_at) for slot in slots)
     outcome = check(tx, agent, slots, scope)
-    # The upsert settles each path's own row. The check adds patterns and other checkouts.
-    tx.attempt(
-        lambda: (
-            all(_take(tx, agent, slot, term, expires_at) for slot in slots)
-            and not outcome.conflicts
-        )
-    )
+    if not (won or outcome.conflicts):
+        raise StoreError("A lease was refused and has no holder. Run `apiary doctor`.")
+    tx.settle(keep=not outcome.conflicts)
     return outcome
 
 
@@ -162,42 +164,46 @@ def release(tx: Transaction, agent: Agent, lease: Lease) -> None:
         log.append(tx, "lease.forced", lease.project_id, agent.id, lease.agent_id, lease.path)
 
 
+def shorten(tx: Transaction, agent: Agent) -> None:
+    tx.run("leases.shorten", agent_id=agent.id, expires_at=tx.now + SECONDS["edit"])
+
+
 def end_turn(tx: Transaction, agent: Agent) -> None:
-    _drop(tx, agent, "leases.end_turn")
+    _drop(tx, agent, is_end=False)
 
 
 def end_session(tx: Transaction, agent: Agent) -> None:
-    _drop(tx, agent, "leases.end_session")
+    _drop(tx, agent, is_end=True)
 
 
-def _drop(tx: Transaction, agent: Agent, query: str) -> None:
+def _drop(tx: Transaction, agent: Agent, *, is_end: bool) -> None:
+    tx.run("leases.drop_extensions", agent_id=agent.id)
+    tx.run("leases.forgive_loans", project_id=agent.project_id, agent_id=agent.id, end=int(is_end))
     tx.run("leases.give_back", agent_id=agent.id)
-    for row in tx.all(query, agent_id=agent.id):
+    for row in tx.all("leases.end_session" if is_end else "leases.end_turn", agent_id=agent.id):
         if row["expires_at"] > tx.now:
             log.append(tx, "lease.released", row["project_id"], agent.id, detail=row["path"])
 
 
 def _take(tx: Transaction, agent: Agent, slot: Slot, term: str, expires_at: float) -> bool:
-    lease_id, lender_id = new_id(), None
+    new: dict[str, Any] = {
+        "id": new_id(),
+        "lender_id": None,
+        "term": term,
+        "expires_at": expires_at,
+        "ttl_ends_at": expires_at if term == "timed" else None,
+    }
     old = tx.one("leases.on_path", **vars(slot))
     if old and old["expires_at"] > tx.now and f"/{old['agent_id']}/" in agent.lineage:
-        is_own = old["agent_id"] == agent.id
-        lease_id = old["id"] if is_own else lease_id
-        if old["term"] == "timed":
-            lender_id = old["lender_id"] or (None if is_own else old["agent_id"])
+        if old["agent_id"] == agent.id:
+            new |= {"id": old["id"], "lender_id": old["lender_id"]}
+        elif old["term"] != "edit":
+            new["lender_id"] = old["lender_id"] or old["agent_id"]
         # Editing a file must not cut short a longer claim on it.
         if _WEAKEST_FIRST.index(old["term"]) > _WEAKEST_FIRST.index(term):
-            term, expires_at = old["term"], max(old["expires_at"], expires_at)
-    granted = tx.run(
-        "leases.take",
-        id=lease_id,
-        agent_id=agent.id,
-        lineage=agent.lineage,
-        lender_id=lender_id,
-        term=term,
-        expires_at=expires_at,
-        **vars(slot),
-    )
-    if granted and not (old and old["id"] == lease_id):
-        log.append(tx, "lease.taken", slot.project_id, agent.id, lease_id, slot.path)
+            new |= {"term": old["term"], "ttl_ends_at": old["ttl_ends_at"]}
+            new["expires_at"] = max(old["expires_at"], expires_at)
+    granted = tx.run("leases.take", agent_id=agent.id, lineage=agent.lineage, **new, **vars(slot))
+    if granted and not (old and old["id"] == new["id"]):
+        log.append(tx, "lease.taken", slot.project_id, agent.id, new["id"], slot.path)
     return bool(granted)

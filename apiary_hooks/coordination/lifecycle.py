@@ -31,6 +31,7 @@ class Report(Record):
     actions: tuple[str, ...]
     context: str  # what becomes of context given now: delivered, unsure or dropped
     kin_unknown: bool  # any agent of this host may be this one's parent or child
+    running_subagents: list[str] | None  # their sessions, if the host lists them
     checkout: Checkout
     targets: list[Target]
     level: str
@@ -70,7 +71,7 @@ def respond(tx: Transaction, report: Report) -> Decision:
     slots = leases.slots_for(tx, report.targets)
     warnings: list[str] = []
     if "release" in report.actions:
-        leases.end_turn(tx, agent)
+        _end_turn(tx, agent, report)
     if slots and "block" in report.actions:
         denial, warnings = _before_write(tx, agent, slots, report)
         if denial:
@@ -132,6 +133,15 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
         agents.set_status(tx, agent, "idle")
     elif report.moment in _IN_A_TURN or agent.parent_id:
         agents.set_status(tx, agent, "active")
+
+
+def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
+    leases.end_turn(tx, agent)
+    if report.running_subagents is not None:
+        # An interrupted subagent reports nothing. One that does still run renews its leases.
+        for member in agents.live_family(tx, agent):
+            if member.session not in report.running_subagents:
+                leases.shorten(tx, member)
 
 
 def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, term: str) -> Outcome:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.db.store import Transaction
 
 
@@ -19,3 +20,11 @@ def waiting(tx: Transaction, agent_id: str) -> dict[str, str]:
 
 def mark_delivered(tx: Transaction, agent_id: str, topic: str) -> None:
     tx.run("notices.delivered", agent_id=agent_id, topic=topic)
+
+
+def wind_up(tx: Transaction, agent: Agent) -> None:
+    """An ended subagent's parent answers for its work, and so gets what it was never told."""
+    for topic, body in waiting(tx, agent.id).items() if agent.parent_id else ():
+        add(tx, str(agent.parent_id), topic, f"For your subagent {agent.name}: {body}")
+        mark_delivered(tx, agent.id, topic)
+    tx.run("notices.clear", agent_id=agent.id)

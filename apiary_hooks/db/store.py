@@ -11,7 +11,6 @@ from apiary_hooks.db import migrations, queries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any, NoReturn
 
 PATIENCE = 10.0
@@ -58,13 +57,14 @@ class Transaction:
         """The number of rows changed."""
         return self._statement(queries.sql(name), {"now": self.now, **values})[1]
 
-    def attempt(self, work: Callable[[], bool]) -> bool:
-        """Keep what `work` writes only if it returns true."""
-        self._statement("SAVEPOINT attempt")
-        if not (succeeded := work()):
-            self._statement("ROLLBACK TO attempt")
-        self._statement("RELEASE attempt")
-        return succeeded
+    def mark(self) -> None:
+        """Begin writes that `settle` will keep or undo."""
+        self._statement("SAVEPOINT mark")
+
+    def settle(self, *, keep: bool) -> None:
+        if not keep:
+            self._statement("ROLLBACK TO mark")
+        self._statement("RELEASE mark")
 
     def _statement(
         self, sql: str, values: dict[str, object] | None = None

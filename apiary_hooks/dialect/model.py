@@ -13,6 +13,19 @@ if TYPE_CHECKING:
 
     from apiary_hooks.workspace.processes import Process
 
+# Whatever its moment, the first event seen from a session also registers and injects.
+ACTIONS: dict[str, tuple[str, ...]] = {
+    "start": ("register", "inject"),
+    "prompt": ("inject",),
+    "compact": ("inject",),
+    "before_tool": ("block",),
+    "after_tool": ("nag",),
+    "tool_failed": ("nag",),
+    "heartbeat": ("register",),
+    "turn_end": ("release",),
+    "end": ("release",),
+}
+
 
 class Fields(Record):
     """Where a payload keeps each fact: dotted paths, of which the first that is present counts."""
@@ -21,6 +34,7 @@ class Fields(Record):
     event: Sequence[str] = ()
     source: Sequence[str] = ()
     subagent: Sequence[str] = ()
+    running_subagents: Sequence[str] = ()
     parent: Sequence[str] = ()
     cwd: Sequence[str] = ()
     tool: Sequence[str] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from apiary_hooks.dialect.model import ACTIONS
 from apiary_hooks.errors import ConfigError
 
 TYPE_CHECKING = False
@@ -12,18 +13,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     Check = Callable[[Any, str], Any]  # takes a value and its key, and returns the value to keep
-
-MOMENTS = (
-    "start",
-    "prompt",
-    "compact",
-    "before_tool",
-    "after_tool",
-    "tool_failed",
-    "heartbeat",
-    "turn_end",
-    "end",
-)
 
 
 def check(document: Any) -> dict[str, Any]:
@@ -112,7 +101,7 @@ def _template(*placeholders: str) -> Check:
 _texts = _list_of(_text)
 
 _EVENT = _table(
-    {"name": _text, "moment": _one_of(*MOMENTS)},
+    {"name": _text, "moment": _one_of(*ACTIONS)},
     when=_map_of(_text),
     context=_one_of("delivered", "unsure", "dropped"),
     tells_person=_flag,
@@ -151,6 +140,7 @@ _DIALECT = _table(
             event=_texts,
             source=_texts,
             subagent=_texts,
+            running_subagents=_texts,
             parent=_texts,
             cwd=_texts,
             tool=_texts,

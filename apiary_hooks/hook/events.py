@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from apiary_hooks.dialect import catalog
-from apiary_hooks.dialect.model import session_key
+from apiary_hooks.dialect.model import ACTIONS, session_key
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.record import Record
@@ -18,19 +18,6 @@ if TYPE_CHECKING:
 
 MAX_SESSION = 180
 
-# Whatever its moment, the first event seen from a session also registers and injects.
-ACTIONS: dict[str, tuple[str, ...]] = {
-    "start": ("register", "inject"),
-    "compact": ("inject",),
-    "prompt": ("inject",),
-    "before_tool": ("block",),
-    "after_tool": ("nag",),
-    "tool_failed": ("nag",),
-    "heartbeat": ("register",),
-    "turn_end": ("release",),
-    "end": ("release",),
-}
-
 
 class Event(Record):
     name: str
@@ -38,6 +25,7 @@ class Event(Record):
     actions: tuple[str, ...]
     session: str
     parent_session: str | None
+    running_subagents: list[str] | None
     cwd: str | None
     tool: Tool | None
     arguments: Any
@@ -73,6 +61,7 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
         actions=ACTIONS[row.moment],
         session=session,
         parent_session=parent if parent != session else None,
+        running_subagents=_sessions_of(lookup(payload, fields.running_subagents), root),
         cwd=lookup_text(payload, fields.cwd),
         tool=dialect.tools.get(lookup_text(payload, fields.tool) or ""),
         arguments=_decoded(lookup(payload, fields.arguments)),
@@ -92,6 +81,12 @@ def _find_row(dialect: Dialect, name: str, payload: dict[str, Any]) -> EventRow:
         f"{problem} for the dialect {dialect.name}. Run `apiary install` to correct the entry, "
         "or remove it."
     )
+
+
+def _sessions_of(listed: Any, root: str) -> list[str] | None:
+    if not isinstance(listed, list):
+        return None
+    return [session_key(root, lookup_text(item, ["id"])) for item in listed]
 
 
 def _decoded(arguments: Any) -> Any:

@@ -7,7 +7,7 @@ import json
 from apiary_hooks.coordination import lifecycle
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
-from apiary_hooks.errors import InputError, StoreError
+from apiary_hooks.errors import InputError
 from apiary_hooks.hook import events, observe
 from apiary_hooks.workspace import badges
 
@@ -73,10 +73,15 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
             survey.take_census(store)
             report.census_taken = True
         except lifecycle.RecallNeeded:
-            from apiary_hooks import survey
+            report.relevant_memories = _relevant_memories(store, report, reply)
 
-            try:
-                report.relevant_memories = survey.relevant_memories(store, report.checkout)
-            except StoreError as error:  # pinned and recent memories need no index
-                reply.report_fault(str(error))
-                report.relevant_memories = []
+
+def _relevant_memories(store: Store, report: Report, reply: Reply) -> list[str]:
+    """Ranking is a nicety. Whatever stops it, pinned and recent memories still come."""
+    from apiary_hooks import survey
+
+    try:
+        return survey.relevant_memories(store, report.checkout)
+    except Exception as error:  # noqa: BLE001
+        reply.report_fault(f"Memories were recalled without ranking: {error}")
+        return []

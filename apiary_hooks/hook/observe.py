@@ -43,6 +43,7 @@ def observe(
         actions=event.actions,
         context=event.row.context,
         kin_unknown=dialect.subagents == "unlinked",
+        running_subagents=event.running_subagents,
         checkout=here,
         targets=[] if level == "off" else written,
         level=level,
@@ -75,6 +76,7 @@ def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -
         process=agent.process,
         process_shared=bool(agent.process_shared),
         inherited=inherited,
+        in_shell=report.moment == "before_tool" and command is not None,
         calling=report.moment == "before_tool" and "apiary" in (command or ""),
     )
     if badge != old:

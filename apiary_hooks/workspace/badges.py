@@ -23,7 +23,8 @@ class Badge(Record):
     process: str | None
     process_shared: bool
     inherited: list[list[str]]  # [host, session] of the agents whose variables its host inherited
-    calling: bool  # its shell is about to run apiary
+    in_shell: bool  # it is running a shell command
+    calling: bool  # and that command names apiary
 
 
 def read(host: str, session: str) -> Badge | None:

@@ -93,9 +93,9 @@ def _unnamed_subagent_calling(dialect: Dialect, known: list[Badge], chain: list[
     """The shell names a session that no hook knows, as a subagent's does on some hosts."""
     host = next(filter(dialect.runs_as, chain), None)
     if host and dialect.shell.in_subagents == "unknown":
-        calling = [b for b in known if b.process == host.token and b.parent and b.calling]
-        if len(calling) == 1:
-            return calling[0]
+        subagents = [badge for badge in known if badge.process == host.token and badge.parent]
+        if found := _only_one_calling(subagents):
+            return found
     raise UnidentifiedError(f"no hook has registered this {dialect.title} session")
 
 
@@ -104,7 +104,12 @@ def _family_member_calling(parent: Badge, known: list[Badge]) -> Badge:
     children = [b for b in known if (b.host, b.parent) == (parent.host, parent.session)]
     if not children:
         return parent
-    calling = [badge for badge in (parent, *children) if badge.calling]
-    if len(calling) != 1:
-        raise UnidentifiedError(f"{parent.name} and its subagents share this shell")
-    return calling[0]
+    if found := _only_one_calling([parent, *children]):
+        return found
+    raise UnidentifiedError(f"{parent.name} and its subagents share this shell")
+
+
+def _only_one_calling(family: list[Badge]) -> Badge | None:
+    """Any other command that is running might be a script that calls apiary."""
+    busy = [badge for badge in family if badge.in_shell]
+    return busy[0] if len(busy) == 1 and busy[0].calling else None

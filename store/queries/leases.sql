@@ -1,18 +1,24 @@
 -- name: take
 -- Grants a path that is free, expired, an ended agent's, or held by the claimant or an ancestor.
 -- The affected-row count is the verdict.
-INSERT INTO leases (id, project_id, checkout_id, kind, path, path_key, agent_id, lender_id, term, expires_at)
-VALUES (:id, :project_id, :checkout_id, :kind, :path, :path_key, :agent_id, :lender_id, :term, :expires_at)
+INSERT INTO leases (
+    id, project_id, checkout_id, kind, path, path_key, agent_id, lender_id, term, expires_at,
+    ttl_ends_at
+) VALUES (
+    :id, :project_id, :checkout_id, :kind, :path, :path_key, :agent_id, :lender_id, :term,
+    :expires_at, :ttl_ends_at
+)
 ON CONFLICT (checkout_id, kind, path_key) DO UPDATE SET
     id = excluded.id, path = excluded.path, agent_id = excluded.agent_id,
-    lender_id = excluded.lender_id, term = excluded.term, expires_at = excluded.expires_at
+    lender_id = excluded.lender_id, term = excluded.term, expires_at = excluded.expires_at,
+    ttl_ends_at = excluded.ttl_ends_at
 WHERE leases.expires_at <= :now
    OR :lineage LIKE '%/' || leases.agent_id || '/%'
    OR (SELECT status FROM agents WHERE agents.id = leases.agent_id) = 'ended';
 
 -- name: on_path
 -- The lease row for exactly this path, in force or not.
-SELECT id, agent_id, lender_id, term, expires_at FROM leases
+SELECT id, agent_id, lender_id, term, expires_at, ttl_ends_at FROM leases
 WHERE checkout_id = :checkout_id AND kind = :kind AND path_key = :path_key;
 
 -- name: near_file
@@ -37,8 +43,22 @@ SELECT * FROM held_leases WHERE agent_id = :agent_id AND expires_at > :now ORDER
 UPDATE leases SET expires_at = :expires_at
 WHERE agent_id = :agent_id AND term = 'turn' AND expires_at > :now;
 
+-- name: shorten
+-- Make an agent's leases for the turn lapse soon, unless it is heard from.
+UPDATE leases SET expires_at = :expires_at
+WHERE agent_id = :agent_id AND term = 'turn' AND expires_at > :expires_at;
+
+-- name: drop_extensions
+-- Put an agent's timed leases back to the time that was asked for.
+UPDATE leases SET expires_at = ttl_ends_at WHERE agent_id = :agent_id AND term = 'timed';
+
+-- name: forgive_loans
+-- What an agent lent for a turn does not come back after that turn, nor anything after its :end.
+UPDATE leases SET lender_id = NULL
+WHERE project_id = :project_id AND lender_id = :agent_id AND (term <> 'timed' OR :end = 1);
+
 -- name: give_back
--- Return what an agent took over from an ancestor's timed claim.
+-- Return what an agent took over from an ancestor.
 UPDATE leases SET agent_id = lender_id, lender_id = NULL
 WHERE agent_id = :agent_id AND lender_id IS NOT NULL;
 

@@ -166,6 +166,31 @@ def test_a_timed_claim_returns_to_the_parent_that_lent_it(blocking):
     assert blocking.holders() == {"src/a.py": parent.name}
 
 
+def test_a_lease_for_the_turn_returns_to_the_parent_within_that_turn(world):
+    parent = world.agent()
+    child = parent.subagent()
+    for agent in (parent, child):
+        agent.write("src/a.py")
+    world.agent().write("src/a.py")
+
+    child.send("SubagentStop")
+
+    assert world.holders() == {"src/a.py": parent.name}
+    assert f"For your subagent {child.name}" in parent.prompt().context
+
+
+def test_an_interrupted_subagents_leases_lapse_soon_after_its_parents_turn(world):
+    parent = world.agent()
+    running, interrupted = parent.subagent(), parent.subagent()
+    running.write("running.py")
+    interrupted.write("interrupted.py")
+
+    parent.send("Stop-background", background_tasks=[{"id": running.extra["agent_id"]}])
+    world.wait(120)
+
+    assert world.holders() == {"running.py": running.name}
+
+
 def test_cursor_conversations_may_be_kin_so_they_are_only_warned(blocking):
     a, b = blocking.agent("cursor"), blocking.agent("cursor")
     a.write("src/a.py")

@@ -31,6 +31,16 @@ def test_turn_end_frees_all_but_timed_claims_and_session_end_frees_those(world, 
     assert status["leases"] == status["agents"] == []
 
 
+def test_an_edit_stretches_a_short_timed_claim_for_its_turn_only(world):
+    agent = world.agent()
+    world.cli("claim", "src/a.py", "--ttl", "100", agent=agent.name)
+    agent.write("src/a.py")
+    world.wait(100)
+    assert world.holders() == {"src/a.py": agent.name}
+    agent.stop()
+    assert world.holders() == {}
+
+
 def test_h5_a_killed_hosts_lease_is_taken_at_once(blocking):
     (a, process), b = hosted(blocking), blocking.agent()
     a.write("src/a.py")
@@ -122,6 +132,10 @@ def test_a_process_that_cannot_be_seen_from_here_is_not_taken_for_dead(world):
     process.kill()
     process.wait()
     assert world.live_names() == {a.name}
+
+    world.wait(31 * 60)
+    assert world.status(env={"CODEX_SANDBOX": "1"})["agents"]
+    assert world.live_names() == set()
 
 
 def test_a_session_ends_even_if_its_worktree_is_gone(world):

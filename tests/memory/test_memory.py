@@ -144,6 +144,15 @@ def test_a_session_starts_with_its_memory_while_the_index_is_locked(world):
         assert "First fact" in world.session().start().context
 
 
+def test_a_search_library_that_cannot_load_costs_only_the_ranking(world):
+    for text in ("First fact", "Second fact"):
+        world.person("memory", "add", text)
+    (world.home / "tantivy.py").write_text("raise ImportError('wrong architecture')")
+    session = world.session(env={"PYTHONPATH": world.home})
+    assert "First fact" in session.before_write("src/a.py").context
+    assert world.holders() == {"src/a.py": session.name}
+
+
 def test_writers_at_once_lose_nothing(world):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: world.person("memory", "add", f"Fact {number}"), range(8)))

@@ -117,7 +117,7 @@ def test_a_claude_subagent_is_known_by_the_command_it_was_about_to_run(world):
         agent.send("PostToolUse-Bash", **call)
 
     one.send("PreToolUse-Bash", **call)
-    two.send("PreToolUse-Bash", **call)
+    two.send("PreToolUse-Bash", tool_input={"command": "./might-call-it.sh"})
     assert "share this shell" in whoami(world, shell_of(parent), code=1)
 
 

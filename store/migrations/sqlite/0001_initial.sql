@@ -64,9 +64,10 @@ CREATE TABLE leases (
     path TEXT NOT NULL,
     path_key TEXT NOT NULL,  -- the path as the file system compares it
     agent_id TEXT NOT NULL REFERENCES agents (id),
-    lender_id TEXT REFERENCES agents (id),  -- the ancestor that gets a timed lease back
+    lender_id TEXT REFERENCES agents (id),  -- the ancestor that gets it back
     term TEXT NOT NULL CHECK (term IN ('edit', 'turn', 'timed')),
     expires_at DOUBLE PRECISION NOT NULL,
+    ttl_ends_at DOUBLE PRECISION,  -- of a timed lease, which an edit can outlast until turn end
     UNIQUE (checkout_id, kind, path_key)
 );
 CREATE INDEX leases_by_path ON leases (project_id, kind, path_key);
