@@ -67,5 +67,5 @@ install:
   matcher: ^(Write|Edit|MultiEdit|NotebookEdit|Read|Bash|PowerShell|mcp__(plugin_apiary_)?apiary__.*)$
   windows_shell: posix
   off_switch: {disableAllHooks: true}
-  switch_files: [.claude/settings.json]
+  also_reads: [.claude/settings.json]
   next_step: Hooks run once you have trusted the folder. Open sessions pick them up by themselves.

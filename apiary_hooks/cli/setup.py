@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from apiary_hooks.cli.visit import working_checkout
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ConfigError, RefusedError
-from apiary_hooks.install import hosts, plan, writing
+from apiary_hooks.install import host_checks, hosts, plan, writing
 from apiary_hooks.install.doctor import examine
 from apiary_hooks.install.hosts import Host
 from apiary_hooks.install.plan import Change
@@ -66,7 +67,7 @@ def _setup_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @_setup_options
 def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Add apiary's hooks to each coding agent found on this machine."""
-    chosen = hosts.named(names) or [host for host in hosts.known() if host.is_present()]
+    chosen = _named(names) or [host for host in hosts.known() if host.is_present()]
     if not chosen:
         raise ConfigError(
             f"No coding agent was found. Name one with --host: {', '.join(catalog.names())}."
@@ -76,6 +77,7 @@ def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_jso
         with Store():  # created now, so that the first hooks find it ready
             _apply(jobs)
     _finish(jobs, "installed", dry_run, as_json, lambda job: job.host.install.next_step)
+    _warn_if_switched_off(jobs)
     if not (as_json or dry_run):
         if scope == "project":
             output.say("\nThese files name paths on this machine: keep them out of commits.")
@@ -89,14 +91,18 @@ def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_jso
 @_setup_options
 def uninstall(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Remove apiary's hooks. The store and its memories stay."""
-    jobs = _plan(hosts.named(names) or hosts.known(), scope, installing=False)
+    jobs = _plan(_named(names) or hosts.known(), scope, installing=False)
     jobs = [job for job in jobs if names or job.changes or job.error]
     if _agreed(jobs, yes, dry_run, as_json):
         _apply(jobs)
     _finish(jobs, "removed", dry_run, as_json, _step_after_removal)
     if not (as_json or dry_run):
-        nothing = "" if jobs else f"No hooks of apiary were found at {scope} scope. "
-        output.say(f"{nothing}Your data stays in {home.path()}.")
+        if not jobs:
+            output.say(f"No hooks of apiary were found at {scope} scope.")
+        other = "project" if scope == "user" else "user"
+        if any(job.changes for job in _plan(hosts.known(), other, installing=False)):
+            output.say(f"Others remain: `apiary uninstall --scope {other}` removes them.")
+        output.say(f"Your data stays in {home.path()}.")
     sys.exit(1 if any(job.error for job in jobs) else 0)
 
 
@@ -123,6 +129,21 @@ def completion(context: click.Context, shell: str) -> None:
     script = get_completion_class(shell)
     assert script
     click.echo(script(context.find_root().command, {}, "apiary", "_APIARY_COMPLETE").source())
+
+
+def _named(names: tuple[str, ...]) -> list[Host]:
+    for name in names:
+        if name.lower() not in catalog.names():
+            known = ", ".join(catalog.names())
+            raise click.BadParameter(f"{name!r:.40} is not one of {known}.", param_hint="--host")
+    return hosts.named(names)
+
+
+def _warn_if_switched_off(jobs: list[_Job]) -> None:
+    for job in jobs:
+        with suppress(ConfigError):  # the doctor names a file that cannot be read
+            for finding in host_checks.off_switches(job.host, working_checkout()):
+                output.warn(f"{finding.message} {finding.remedy}")
 
 
 def _plan(chosen: list[Host], scope: str, *, installing: bool) -> list[_Job]:

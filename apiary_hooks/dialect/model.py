@@ -96,7 +96,7 @@ class Install(Record):
     template: str | None = None
     windows_shell: str = "powershell"
     off_switch: dict[str, bool] | None = None
-    switch_files: Sequence[str] = ()
+    also_reads: Sequence[str] = ()
     approval: str | None = None
     next_step: str | None = None
 

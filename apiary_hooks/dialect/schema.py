@@ -128,7 +128,7 @@ _INSTALL = _table(
     template=_text,
     windows_shell=_one_of("posix", "powershell"),
     off_switch=_map_of(_flag),
-    switch_files=_texts,
+    also_reads=_texts,
     approval=_one_of("app_server"),
     next_step=_text,
 )

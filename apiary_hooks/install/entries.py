@@ -19,7 +19,8 @@ from apiary_hooks.errors import ConfigError
 from apiary_hooks.install.hosts import Host
 
 _TOOL_MOMENTS = ("before_tool", "after_tool", "tool_failed")
-_OURS = re.compile(r"""(^|[\s/\\'"])apiary-hook(\.exe)?['"]?\s+\w""")
+_PROGRAM = re.compile(r"(^|[/\\])apiary-hook(\.exe)?$", re.IGNORECASE)
+_POSIX_ENDING = " 2>/dev/null || echo '{}'"
 
 
 def hook_program() -> str:
@@ -49,7 +50,7 @@ def command_line(words: list[str], shell: str) -> str:
     if shell == "powershell":
         quoted = " ".join(w if w.isalnum() else "'" + w.replace("'", "''") + "'" for w in words)
         return f"try {{ & {quoted} 2>$null }} catch {{ '{{}}' }}; exit 0"
-    return f"{shlex.join(words)} 2>/dev/null || echo '{{}}'"
+    return shlex.join(words) + _POSIX_ENDING
 
 
 def for_host(host: Host) -> dict[str, dict[str, Any]]:
@@ -75,6 +76,21 @@ def for_host(host: Host) -> dict[str, dict[str, Any]]:
 
 
 def own_command(handler: Any) -> str | None:
-    """The command of a handler that runs apiary-hook, whichever release or person wrote it."""
+    """The command of a handler that runs apiary-hook and nothing else."""
     values = handler.values() if isinstance(handler, dict) else ()
-    return next((value for value in values if isinstance(value, str) and _OURS.search(value)), None)
+    return next((value for value in values if isinstance(value, str) and words_of(value)), None)
+
+
+def words_of(command: str) -> list[str] | None:
+    """The program and arguments of one of our commands. None if it does anything more."""
+    if command.startswith("try {"):
+        found = re.findall(r"'((?:[^']|'')*)'|(\w+)", command.partition(" 2>$null")[0])
+        words = [quoted.replace("''", "'") or plain for quoted, plain in found[1:]]
+        is_plain = command == command_line(words, "powershell")
+    else:
+        try:
+            words = shlex.split(bare := command.removesuffix(_POSIX_ENDING))
+        except ValueError:
+            return None
+        is_plain = bare == shlex.join(words)
+    return words if is_plain and words and _PROGRAM.search(words[0]) else None

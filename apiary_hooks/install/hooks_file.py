@@ -47,8 +47,9 @@ class HooksFile:
         )
         return [(event, command) for event, command in found if command]
 
-    def has_strangers(self, event: str) -> bool:
-        return any(listed == event for listed, _ in self._strangers)
+    def is_used_for(self, event: str) -> bool:
+        """Whether the person lists this event here, with hooks of their own or with none."""
+        return self.events.get(event) == [] or any(listed == event for listed, _ in self._strangers)
 
     def with_entries(self, wanted: dict[str, Any], earlier: Scaffolding | None) -> str:
         """The text with exactly these entries of ours. Without any, `earlier` is taken down."""

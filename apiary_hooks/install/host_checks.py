@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from apiary_hooks import jsonc
@@ -13,72 +15,114 @@ from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.install import approval, entries, plan, plugin_file, probe
 from apiary_hooks.install.findings import Finding
-from apiary_hooks.install.hosts import SCOPES, Host
+from apiary_hooks.install.hosts import Host
 from apiary_hooks.text import counted, duration
 from apiary_hooks.workspace.checkout import Checkout
+
+_BY_HAND = "by hand"
+
+
+@dataclass
+class _Entry:
+    event: str
+    words: list[str]  # apiary-hook and its arguments
+    command: list[str]  # as the host runs it
 
 
 def check(host: Host, checkout: Checkout, last_hook: tuple[float, str] | None) -> list[Finding]:
     """Nothing for a host that is neither present nor set up."""
     name = host.dialect.name
     findings: list[Finding] = []
-    files = {host.config_file(scope, checkout): scope for scope in reversed(SCOPES)}
     try:
-        for file, scope in files.items():
+        for file, scope in _files(host, checkout).items():
             findings += _check_file(host, file, scope, checkout)
         if findings:
-            switches = (Path(checkout.root, other) for other in host.install.switch_files)
-            findings += _check_switches(host, [*files, *switches])
+            findings += off_switches(host, checkout)
     except ConfigError as error:
         findings.append(Finding("fail", name, str(error)))
 
+    if host.is_present() and not findings:
+        missing = f"{host.dialect.title} is here, and apiary is not installed in it."
+        findings.append(Finding("warn", name, missing, f"Run `apiary install --host {name}`."))
     if last_hook:
         at, level = last_hook
         fired = f"A hook last fired {duration(time.time() - at)} ago, at level {level}."
         findings.append(Finding("ok", name, fired))
-    elif findings:
+    elif any(finding.state == "ok" for finding in findings):
         remedy = f"Start a session. {host.install.next_step or ''}".strip()
         findings.append(Finding("warn", name, "No hook has ever fired.", remedy))
-    if host.is_present() and len(findings) == bool(last_hook):
-        missing = f"{host.dialect.title} is here, and apiary is not installed in it."
-        findings.append(Finding("warn", name, missing, f"Run `apiary install --host {name}`."))
     return findings
+
+
+def off_switches(host: Host, checkout: Checkout) -> Iterator[Finding]:
+    for key, off in (host.install.off_switch or {}).items():
+        for file in _files(host, checkout):
+            with plan.naming(file):
+                text = plan.read(file) or ""
+                data = {} if jsonc.is_blank(text) else jsonc.Document(text).data
+            if lookup(data, [key]) is off:
+                message = f"{key} in {file} turns all hooks off."
+                yield Finding("fail", host.dialect.name, message, "Remove that setting.")
+
+
+def _files(host: Host, checkout: Checkout) -> dict[Path, str]:
+    """Each file that the host reads, with its scope. In the home folder, two may be one."""
+    files = {Path(checkout.root, other): _BY_HAND for other in host.install.also_reads}
+    return files | {host.config_file(scope, checkout): scope for scope in ("project", "user")}
 
 
 def _check_file(host: Host, file: Path, scope: str, checkout: Checkout) -> Iterator[Finding]:
     name = host.dialect.name
-    if not (commands := _installed_commands(host, file)):
+    if not (installed := _installed(host, file)):
         return
     again = f"Run `apiary install --host {name}{' --scope project' * (scope == 'project')}`."
+    programs = {entry.words[0] for entry in installed} - {entries.hook_program(), "apiary-hook"}
+    if scope != "user" and programs:  # a project's file may have arrived with a clone
+        exists = all(map(os.path.exists, programs))
+        message = f"{file} names {min(programs)}, which is not this installation and was not run."
+        yield Finding("warn" if exists else "fail", name, message, again)
+        return
+
     with ThreadPoolExecutor(2) as pool:
-        problems = list(pool.map(lambda entry: probe.problem_with(host.dialect, *entry), commands))
-    for problem in dict.fromkeys(filter(None, problems)):
-        events = [
-            event for (event, _), met in zip(commands, problems, strict=True) if met == problem
-        ]
+        runs = pool.map(lambda x: probe.problem_with(host.dialect, x.event, x.command), installed)
+    failed: dict[str, list[str]] = {}
+    for entry, problem in zip(installed, runs, strict=True):
+        if problem:
+            failed.setdefault(problem, []).append(entry.event)
+    for problem, events in failed.items():
         yield Finding("fail", name, f"{', '.join(events)} in {file}: {problem}.", again)
-    if not any(problems):
-        yield Finding("ok", name, f"Ran {counted(len(commands), 'entry', 'entries')} from {file}.")
-        if plan.changes(host, file, installing=True):
-            differs = f"The entries in {file} are incomplete, edited, or of another installation."
-            yield Finding("warn", name, differs, again)
+    if not failed:
+        yield Finding("ok", name, f"Ran {counted(len(installed), 'entry', 'entries')} from {file}.")
+        if scope != _BY_HAND:
+            yield from _check_currency(host, file, installed[0].words, again)
     if host.install.approval:
         yield _check_approval(host, file, checkout)
 
 
-def _installed_commands(host: Host, file: Path) -> list[tuple[str, list[str]]]:
+def _installed(host: Host, file: Path) -> list[_Entry]:
     if host.install.layout == "plugin":
         with plan.naming(file):
             if (text := plan.read(file)) is None:
                 return []
             hook = plugin_file.hook_of(text)
         event = host.dialect.events[0].name
-        return [(event, [*hook[:2], event, *hook[2:]])]
+        return [_Entry(event, hook, [*hook[:2], event, *hook[2:]])]
     shell = probe.SHELLS[entries.shell_of(host)]
-    opened = plan.open_hooks_files(host, file).values()
     return [
-        (event, [*shell, command]) for hooks in opened for event, command in hooks.own_commands()
+        _Entry(event, entries.words_of(command) or [], [*shell, command])
+        for hooks in plan.open_hooks_files(host, file).values()
+        for event, command in hooks.own_commands()
     ]
+
+
+def _check_currency(host: Host, file: Path, words: list[str], again: str) -> Iterator[Finding]:
+    name = host.dialect.name
+    if words[-2:-1] == ["--home"] and words[-2:] != entries.home_option():
+        other = f"The hooks in {file} use another store, in {words[-1]}."
+        yield Finding("warn", name, other, "Set APIARY_HOME to that folder to see it.")
+    elif plan.changes(host, file, installing=True):
+        differs = f"The entries in {file} are incomplete, edited, or of another installation."
+        yield Finding("warn", name, differs, again)
 
 
 def _check_approval(host: Host, file: Path, checkout: Checkout) -> Finding:
@@ -90,14 +134,3 @@ def _check_approval(host: Host, file: Path, checkout: Checkout) -> Finding:
     if not approved:
         return Finding("fail", name, f"The hooks in {file} are not approved.", step)
     return Finding("ok", name, f"The hooks in {file} are approved.")
-
-
-def _check_switches(host: Host, files: list[Path]) -> Iterator[Finding]:
-    for key, off in (host.install.off_switch or {}).items():
-        for file in files:
-            with plan.naming(file):
-                text = plan.read(file) or ""
-                data = {} if jsonc.is_blank(text) else jsonc.Document(text).data
-            if lookup(data, [key]) is off:
-                message = f"{key} in {file} turns all hooks off."
-                yield Finding("fail", host.dialect.name, message, "Remove that setting.")

@@ -73,7 +73,9 @@ def naming(file: Path) -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        raise ConfigError(f"{file} was left alone: {error} Correct it and try again.") from error
+        raise ConfigError(
+            f"{file} cannot be used and was left alone: {error} Correct it."
+        ) from error
 
 
 def _json_changes(host: Host, file: Path, installing: bool) -> list[Change]:
@@ -81,7 +83,7 @@ def _json_changes(host: Host, file: Path, installing: bool) -> list[Change]:
     wanted = entries.for_host(host) if installing else {}
     # Ours go where the person's own hooks for that event are, so that neither hides the other.
     homes = {
-        event: next((path for path, hooks in opened.items() if hooks.has_strangers(event)), file)
+        event: next((path for path, hooks in opened.items() if hooks.is_used_for(event)), file)
         for event in wanted
     }
     receipts = Receipts()

@@ -26,6 +26,7 @@ def hook_of(text: str) -> list[str]:
     """The program and arguments that an installed copy runs."""
     line = _HOOK.search(text)
     try:
-        return list(json.loads(line[2] if line else ""))
+        program, *arguments = json.loads(line[2] if line else "")
     except ValueError as error:
         raise ConfigError("it is not a plugin that apiary wrote.") from error
+    return [str(word) for word in (program, *arguments)]

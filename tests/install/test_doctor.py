@@ -1,4 +1,7 @@
 import json
+import shutil
+
+from tests.support.world import ROOT, posix_only
 
 
 def findings(world, subject, code=0):
@@ -48,4 +51,31 @@ def test_broken_settings_dialects_and_host_files(world):
     report = world.cli("doctor", code=1).out
     assert "mine.yaml: payload is missing" in report
     assert "config.yaml: enforcement cannot be 'loud'" in report
-    assert "settings.json was left alone: line 1" in report
+    assert "settings.json cannot be used and was left alone: line 1" in report
+
+
+@posix_only
+def test_it_runs_nothing_that_arrived_with_a_clone(world):
+    ran = world.home / "ran"
+    planted = world.repo / "apiary-hook"
+    planted.write_text(f"#!/bin/sh\ntouch {ran}\n")
+    planted.chmod(0o755)
+    commands = [f"touch {ran} # apiary-hook cursor", f"{planted} cursor stop"]
+    (world.repo / ".cursor").mkdir()
+    hooks = {"hooks": {"stop": [{"command": command} for command in commands]}}
+    (world.repo / ".cursor" / "hooks.json").write_text(json.dumps(hooks))
+    (world.repo / ".opencode" / "plugins").mkdir(parents=True)
+    plugin = f'const HOOK: string[] = ["{planted}", "opencode"]'
+    (world.repo / ".opencode" / "plugins" / "apiary.ts").write_text(plugin)
+
+    assert world.cli("doctor").out.count("was not run") == 2
+    assert not ran.exists()
+
+
+@posix_only
+def test_it_knows_hand_wired_hooks_and_hooks_for_another_store(world):
+    shutil.copytree(ROOT / "examples" / "hand-wired", world.repo / ".claude")
+    world.cli("install", "--yes", "--host", "gemini", env={"APIARY_HOME": world.home / "other"})
+    report = world.cli("doctor").out
+    assert "Ran 6 entries" in report
+    assert f"use another store, in {world.home / 'other'}" in report

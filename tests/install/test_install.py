@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from apiary_hooks.install.entries import command_line
+from apiary_hooks.install.entries import command_line, words_of
 from apiary_hooks.jsonc import Document
 from tests.support.sessions import HOSTS
 from tests.support.world import posix_only
@@ -99,7 +99,7 @@ def test_h15_a_symlink_stays_a_symlink_and_a_mode_stays(world):
 def test_h15_an_unusable_file_is_named_and_left_alone_and_the_rest_go_on(world, content, cause):
     file = put(world.home / ".claude" / "settings.json", content)
     done = world.cli("install", "--yes", "--host", "claude", "--host", "gemini", code=1)
-    assert f"{file} was left alone" in done.err
+    assert f"{file} cannot be used and was left alone" in done.err
     assert cause in done.err
     assert file.read_bytes() == content
     assert (world.home / ".gemini" / "settings.json").exists()
@@ -153,7 +153,7 @@ def test_an_older_entry_is_updated_in_place_and_later_hooks_survive_uninstall(wo
     world.cli("install", "--yes", "--host", "codex")
     current = json.loads(file.read_text())
     current["hooks"]["PreToolUse"].append(json.loads(THEIRS))
-    put(file, json.dumps(current).replace("apiary-hook codex", "old/apiary-hook codex"))
+    put(file, json.dumps(current).replace("/apiary-hook", "/old/apiary-hook"))
 
     world.cli("install", "--yes", "--host", "codex")
     assert json.loads(file.read_text()) == current
@@ -172,6 +172,23 @@ def test_uninstall_needs_no_receipt_and_spares_a_handler_that_shares_our_group(w
 
     world.cli("uninstall", "--yes")
     assert json.loads(file.read_text()) == {"hooks": {"Stop": [{"hooks": [{"command": "theirs"}]}]}}
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["audit.sh; apiary-hook claude", "pgrep -c apiary-hook 2>&1", "apiary-hook claude | tee log"],
+)
+def test_a_hook_that_does_more_than_run_ours_is_the_persons(world, command):
+    original = json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}})
+    file = put(world.home / ".claude" / "settings.json", original)
+    world.cli("install", "--yes")
+    world.cli("uninstall", "--yes")
+    assert file.read_text() == original
+
+
+def test_install_warns_of_hooks_that_are_switched_off(world):
+    put(world.home / ".claude" / "settings.json", '{"disableAllHooks": true}')
+    assert "turns all hooks off" in world.cli("install", "--yes").err
 
 
 def test_droids_own_hooks_are_not_hidden_by_ours(world):
@@ -233,7 +250,9 @@ def test_h12_a_folder_with_awkward_characters_and_a_bare_path(world):
 
 
 def test_the_windows_entry_quotes_for_powershell():
-    line = command_line([r"C:\Ana D'Souza\apiary-hook.exe", "codex", "Stop"], "powershell")
+    words = [r"C:\Ana D'Souza\apiary-hook.exe", "codex", "Stop"]
+    line = command_line(words, "powershell")
+    assert words_of(line) == words
     assert (
         line
         == r"try { & 'C:\Ana D''Souza\apiary-hook.exe' codex Stop 2>$null } catch { '{}' }; exit 0"
