@@ -1,5 +1,7 @@
 """Finds secrets by their shape, so that they never reach the store or the log."""
 
+import re
+
 _START = r"(?<![A-Za-z0-9])"
 
 # (what it is, hints, pattern). A pattern is compiled only for text that holds one of its hints,
@@ -42,8 +44,6 @@ def redact(text: str) -> tuple[str, list[str]]:
     found = []
     for kind, hints, pattern in _SHAPES:
         if any(hint in lowered for hint in hints):
-            import re
-
             shape = re.compile(pattern)
             kept = r"\1" if shape.groups else ""
             text, count = shape.subn(f"{kept}[redacted {kind}]", text)

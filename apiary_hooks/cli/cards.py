@@ -8,7 +8,7 @@ import click
 
 from apiary_hooks.cli import output, views
 from apiary_hooks.cli.options import json_option, seconds, text_or_stdin
-from apiary_hooks.cli.visit import transaction
+from apiary_hooks.cli.visit import transaction, visiting
 from apiary_hooks.coordination import board
 from apiary_hooks.coordination.board import Card, Page
 from apiary_hooks.text import counted, duration, one_line
@@ -16,7 +16,9 @@ from apiary_hooks.text import counted, duration, one_line
 
 @click.command()
 @click.argument("text")
-@click.option("--to", metavar="NAME", help="Who it is for. Everyone can still read it.")
+@click.option(
+    "--to", metavar="NAME", multiple=True, help="Who it is for. Everyone can still read it."
+)
 @click.option(
     "--kind",
     type=click.Choice(board.KINDS, case_sensitive=False),
@@ -38,7 +40,7 @@ from apiary_hooks.text import counted, duration, one_line
 @json_option
 def say(
     text: str,
-    to: str | None,
+    to: tuple[str, ...],
     kind: str,
     stage: str | None,
     refs: tuple[str, ...],
@@ -46,10 +48,14 @@ def say(
     as_json: bool,
 ) -> None:
     """Post a card. @NAME and @ALL in TEXT are mentions; `-` reads standard input."""
+    if len(to) > 1:
+        raise click.UsageError("A card has one --to. Call on others with @NAME in its text.")
     text = text_or_stdin(text, board.MAX_SUMMARY)
     with transaction() as (visit, tx):
         author = visit.actor(tx)
-        posted = board.post(tx, author, text, to=to, kind=kind, stage=stage, refs=refs, ttl=ttl)
+        posted = board.post(
+            tx, author, text, to=next(iter(to), None), kind=kind, stage=stage, refs=refs, ttl=ttl
+        )
     card = posted.card
     output.report(
         as_json,
@@ -79,28 +85,36 @@ def read_board(
     """Read your unread cards, oldest first, or one card in full."""
     if sum(map(bool, (card_id, since, everything))) > 1:
         raise click.UsageError("Give a card, --since or --all, and not two of them.")
-    # Printed inside the transaction, so that a card that was not delivered is not marked read.
-    with transaction() as (visit, tx):
-        reader = visit.actor(tx)
-        if card_id:
-            card = board.get(tx, reader.project_id, card_id)
-            board.mark_read(tx, reader, [card])
-            output.report(as_json, views.card(card), _card_text(card))
-            return
-        page = board.read(tx, reader, since=since, everything=everything, limit=limit)
-        note = _note(page, by_cursor=bool(since or everything))
-        view = {
-            "reader": reader.name,
-            "cursor": page.cursor,
-            "unread": page.unread,
-            "count": len(page.items),
-            "since_unknown": page.since_unknown,
-            "note": note or None,
-            "items": [views.card(card) for card in page.items],
-        }
-        empty = "No cards." if since or everything else "No unread cards. --all shows the board."
-        parts = [_card_text(card) for card in page.items] or [empty]
-        output.report(as_json, view, "\n\n".join(filter(None, [*parts, note])))
+    with visiting() as visit:
+        with visit.store.write() as tx:
+            reader = visit.actor(tx)
+            if card_id:
+                cards = [board.get(tx, reader.project_id, card_id)]
+                view, text = views.card(cards[0]), _card_text(cards[0])
+            else:
+                page = board.read(tx, reader, since=since, everything=everything, limit=limit)
+                cards = page.items
+                view, text = _page(page, reader.name, by_cursor=bool(since or everything))
+        # Between transactions: a pager may keep this waiting, and hooks need the write lock.
+        output.report(as_json, view, text)
+        with visit.store.write() as tx:
+            board.mark_read(tx, reader, cards)
+
+
+def _page(page: Page, reader: str, by_cursor: bool) -> tuple[views.View, str]:
+    note = _note(page, by_cursor)
+    view = {
+        "reader": reader,
+        "cursor": page.cursor,
+        "unread": page.unread,
+        "count": len(page.items),
+        "since_unknown": page.since_unknown,
+        "note": note or None,
+        "items": [views.card(card) for card in page.items],
+    }
+    empty = "No cards." if by_cursor else "No unread cards. --all shows the board."
+    parts = [_card_text(card) for card in page.items] or [empty]
+    return view, "\n\n".join(filter(None, [*parts, note]))
 
 
 def _note(page: Page, by_cursor: bool) -> str:

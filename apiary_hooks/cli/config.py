@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
 
-from apiary_hooks import settings
+from apiary_hooks import file_cache, settings
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.visit import working_checkout
-from apiary_hooks.errors import ConfigError, RefusedError
+from apiary_hooks.errors import ConfigError, InputError, RefusedError
 from apiary_hooks.install import settings_file
 from apiary_hooks.install.hosts import SCOPES
 from apiary_hooks.settings import SETTINGS, Settings
@@ -75,20 +76,24 @@ def unset(key: str, scope: str, as_json: bool) -> None:
 
 
 def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
-    root = working_checkout().root
-    current = settings.load([root]).values[key]
-    loosens = settings.is_looser(key, value or SETTINGS[key].default, than=current)
-    if loosens and (sign := caller.sign_of_an_agent()):
-        raise RefusedError(f"An agent may not loosen {key} ({sign}). Ask the person.")
-    file = settings.user_file() if scope == "user" else settings.project_file(root)
+    file = settings.user_file()
+    if scope == "project":
+        file = settings.project_file(working_checkout().root)
+        if os.path.realpath(file) == os.path.realpath(settings.user_file()):
+            raise InputError("This is your home folder, not a project. Leave out --scope project.")
+    if sign := caller.sign_of_an_agent():
+        default = SETTINGS[key].default
+        saved = (file_cache.load(file, settings.parse) or {}).get(key, default)
+        if settings.is_looser(key, value or default, than=saved):
+            raise RefusedError(f"An agent may not loosen {key} ({sign}). Ask the person.")
     settings_file.put(Path(file), key, value)
     view = _view(_load(), key)
     output.report(as_json, view, f"{key} is {view['value']} ({view['source']}).")
     if value and view["value"] != value:
-        output.warn(
-            f"{value} was saved in {file}, and is not in force here: the environment overrides "
-            "both files, and a project's file may only tighten yours."
-        )
+        reason = "a project's file counts only where it is stricter than your own setting"
+        if view["source"] in SETTINGS[key].variables:
+            reason = f"{view['source']} overrides it"
+        output.warn(f"{value} was saved in {file}, and is not in force here: {reason}.")
 
 
 def _load() -> Settings:

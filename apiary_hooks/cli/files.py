@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -48,6 +50,8 @@ def claim(paths: tuple[str, ...], ttl: int | None, as_json: bool) -> None:
     else:
         for lease in granted:
             output.say(f"{agent.name} holds {lease.path} for {wording.time_left(lease, tx.now)}.")
+            if lease.kind == "file" and _may_mean_a_folder(Path(lease.root, lease.path)):
+                output.warn(f"That is a file which does not exist yet; {lease.path}/ is a folder.")
         _show_obstacles(outcome, tx.now, "Nothing was claimed. ")
     sys.exit(1 if outcome.conflicts else 0)
 
@@ -62,12 +66,13 @@ def check(paths: tuple[str, ...], as_json: bool) -> None:
             agent = visit.actor(tx)
         except UnidentifiedError:
             agent = None
-        outcome = leases.check(tx, agent, *visit.slots(tx, paths))
+        slots, scope = visit.slots(tx, paths)
+        outcome = leases.check(tx, agent, slots, scope)
     if as_json:
         output.emit([views.overlap(overlap) for overlap in outcome.conflicts])
     else:
         if not outcome.conflicts:
-            output.say("Free to edit.")
+            output.say(f"Free to edit: {', '.join(slot.path for slot in slots)}")
         _show_obstacles(outcome, tx.now)
     sys.exit(1 if outcome.conflicts else 0)
 
@@ -117,6 +122,10 @@ def _named_leases(
             raise RefusedError(f"Nothing was released: {lease.holder} holds {lease.path}. {step}")
         found |= {lease.id: lease for lease in mine}
     return list(found.values())
+
+
+def _may_mean_a_folder(path: Path) -> bool:
+    return "." not in path.name and not os.path.lexists(path)
 
 
 def _show_obstacles(outcome: Outcome, now: float, verdict: str = "") -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ import click
 
 from apiary_hooks.text import printable
 
+_NARROWEST = 80
 _UNWRAPPED = 10_000
 
 
@@ -39,14 +41,15 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: 
     from rich.text import Text
 
     grid = Table(box=None, pad_edge=False, header_style="bold")
-    for heading in headings:
-        grid.add_column(heading, overflow="fold")
+    for heading in headings:  # an id is there to be copied
+        grid.add_column(heading, overflow="fold", no_wrap=heading == "Id")
     for row in rows:
         grid.add_row(*(Text(printable(cell or "")) for cell in row))
     if not grid.rows:
         say(empty)
         return
-    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    width = max(shutil.get_terminal_size().columns, _NARROWEST)
+    console = Console(width=width if sys.stdout.isatty() else _UNWRAPPED)
     with console.capture() as drawn:
         console.print(grid)
     click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))

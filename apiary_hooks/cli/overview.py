@@ -11,7 +11,7 @@ from apiary_hooks import settings, survey
 from apiary_hooks.cli import output, views
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.visit import transaction, visiting, who_calls
-from apiary_hooks.coordination import agents, leases, log, names
+from apiary_hooks.coordination import agents, board, leases, log, names
 from apiary_hooks.coordination.agents import ListedAgent
 from apiary_hooks.coordination.briefing import Briefing
 from apiary_hooks.coordination.leases import Lease
@@ -68,6 +68,8 @@ def status(as_json: bool) -> None:
         memories = {
             state: entries.count(tx, place.project_id, state) for state in entries.STATES[:2]
         }
+        person = agents.named(tx, place, names.PERSON)
+        _, mentions = board.unread(tx, person, limit=1, mentions_only=True)
     in_force = settings.load(visit.checkout.policy_roots)
     for problem in in_force.problems:
         output.warn(problem)
@@ -81,6 +83,7 @@ def status(as_json: bool) -> None:
                 "agents": [views.agent(agent) for agent in roster],
                 "leases": [views.lease(lease) for lease in held],
                 "memories": memories,
+                "cards_for_person": mentions,
             }
         )
         return
@@ -88,6 +91,8 @@ def status(as_json: bool) -> None:
     _show_agents(roster)
     output.say("")
     _show_leases(held, place.checkout_id)
+    if mentions:
+        output.say(f"\n{counted(mentions, 'unread card')} for the person: `apiary board`")
     if memories["pending"]:
         waiting = counted(memories["pending"], "proposed memory waits", "proposed memories wait")
         output.say(f"\n{waiting} for the person: `apiary memory list --state pending`")

@@ -99,6 +99,8 @@ class Visit:
 @contextmanager
 def visiting() -> Iterator[Visit]:
     here = working_checkout()
+    if not os.path.isabs(os.path.expanduser(os.environ.get("APIARY_HOME") or "~")):
+        output.warn("APIARY_HOME is relative, so each folder gets its own store. Make it absolute.")
     for problem in here.problems:
         output.warn(problem)
     with Store() as store:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from apiary_hooks.coordination import log, names
 from apiary_hooks.db.store import new_id
@@ -72,8 +73,7 @@ def post(
     summary = intake.accept(summary, "card", MAX_SUMMARY)
     recipient = names.check(intake.accept(to, "recipient", MAX_REF)) if to else None
     lifetime = min(max(ttl, MIN_TTL), MAX_TTL)
-    listening = _project_of(tx, recipient, author.project_id)
-    project_id = listening or author.project_id
+    project_id = _project_of(tx, recipient, author.project_id) or author.project_id
     card_id = new_id("card_")
     tx.run(
         "cards.add",
@@ -88,21 +88,20 @@ def post(
         summary=summary,
         expires_at=tx.now + lifetime,
     )
-    for name in mentions(summary) | set(filter(None, [recipient])):
+    called = mentions(summary) | set(filter(None, [recipient]))
+    for name in called:
         tx.run("cards.mention", card_id=card_id, name=name)
 
     notes = []
     if lifetime != ttl:
         notes.append(f"The lifetime was held to {duration(lifetime)}.")
-    if not listening:
-        notes.append(f"No live agent is called {recipient}; `apiary agents` lists them.")
+    if absent := sorted(name for name in called if _project_of(tx, name, project_id) != project_id):
+        notes.append(f"No live agent is called {', '.join(absent[:5])}; see `apiary agents`.")
     return Posted(card=get(tx, project_id, card_id), redacted=intake.redacted, notes=notes)
 
 
 def mentions(text: str) -> set[str]:
     """The names after an @ that starts a word, so that an e-mail address calls on nobody."""
-    import re
-
     found = re.findall(r"(?<![\w.@/])@([A-Za-z][\w-]*)", text, re.ASCII)
     return {name.upper().rstrip("-_") for name in found}
 
@@ -110,7 +109,7 @@ def mentions(text: str) -> set[str]:
 def get(tx: Transaction, project_id: str, card_id: str) -> Card:
     if row := tx.one("cards.one", project_id=project_id, id=card_id):
         return _card(row)
-    raise InputError(f"No card {card_id:.40} is on this board; it may have expired. See the board.")
+    raise InputError(f"No card {card_id:.40} is on this board; see `apiary board --all`.")
 
 
 def read(
@@ -121,7 +120,10 @@ def read(
     everything: bool = False,
     limit: int = DEFAULT_PAGE,
 ) -> Page:
-    """The reader's unread cards, oldest first; or all after the card `since`; or `everything`."""
+    """The reader's unread cards, oldest first; or all after the card `since`; or `everything`.
+
+    They stay unread until the caller has delivered them and calls `mark_read`.
+    """
     board = {"project_id": reader.project_id, "reader_id": reader.id}
     start = tx.one("cards.one", id=since, **board) if since else None
     rows = tx.all(
@@ -132,7 +134,6 @@ def read(
         **board,
     )
     cards = [_card(row) for row in rows]
-    mark_read(tx, reader, cards)
     last = rows[-1] if rows else start or tx.one("cards.cursor", **board)
     return Page(
         items=cards,

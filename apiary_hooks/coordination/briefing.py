@@ -23,6 +23,7 @@ TOTAL = 6000
 _AGENTS = 700
 _NOTICES = 900
 _CARDS = 2000
+_WITHDRAWN = 400
 
 _CARD_TEXT = 400
 _MEMORY_TEXT = 600
@@ -30,11 +31,11 @@ _MAX_ROWS = 120  # more than any section has room for
 _LEFT_OUT = 80  # room for the line that counts what a section left out
 _OPEN, _CLOSE = "<apiary>", "</apiary>"
 
-_RULES = (
-    "Other coding agents may work in this repository at the same time. A file that you edit is "
-    "leased to you until your turn ends; leave others' files alone. In your shell: `apiary status`,"
-    " `apiary claim PATH`, `apiary say TEXT [--to NAME]`, and `apiary memory propose TEXT` for a "
-    "lasting fact."
+_COMPANY = "Other coding agents may work in this repository at the same time. "
+_LEASING = "A file that you edit is leased to you until your turn ends; leave others' files alone. "
+_COMMANDS = (
+    "In your shell: `apiary status`, `apiary claim PATH`, `apiary say TEXT [--to NAME]`, and "
+    "`apiary memory propose TEXT` for a lasting fact."
 )
 
 
@@ -60,7 +61,7 @@ class Briefing:
         branch = f", branch {quoted(agent.branch, 40)}" if agent.branch else ""
         self._lines += [
             f"You are {agent.name}, in project {quoted(project_name, 40)}{branch}.",
-            _RULES,
+            _COMPANY + _LEASING * (agent.hook_level != "off") + _COMMANDS,
         ]
         held = leases.in_project(self._tx, agent.project_id)
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), held):
@@ -83,9 +84,14 @@ class Briefing:
                 taken={e["subject_id"] for e in events if e["kind"] == "lease.taken"},
             )
         self._add_inbox()
-        ids = sorted({e["subject_id"] for e in events if e["kind"] == "memory.confirmed"})
-        learned = entries.confirmed_among(tx, agent.project_id, ids)
-        self._add_memories("New memory, confirmed by the person:", learned, len(learned))
+        ids = sorted({e["subject_id"] for e in events if e["kind"].startswith("memory.")})
+        decided = [entries.get(tx, memory_id) for memory_id in ids[:_MAX_ROWS]]
+        withdrawn = [m for m in decided if m.state == "discarded" and m.confirmed_at]
+        rows = [quoted(memory.text, 100) for memory in withdrawn]
+        self._add("Withdrawn by the person:", rows, len(rows), _WITHDRAWN, "see `apiary log`")
+        learned = [memory for memory in decided if memory.state == "confirmed"]
+        total = len(learned) + len(ids[_MAX_ROWS:])
+        self._add_memories("New memory, confirmed by the person:", learned, total)
         return self
 
     def urgent(self, *, with_cards: bool) -> Briefing:
@@ -115,7 +121,7 @@ class Briefing:
         labels = {lease.agent_id: f"{lease.holder} ({lease.host})" for lease in held}
         labels |= {agent.id: _label(agent, me) for agent in listed if agent.id != me.id}
         if me.id in labels:
-            labels[me.id] = "You"
+            labels[me.id] = f"{me.name} (you)"
         paths: dict[str, list[str]] = {agent_id: [] for agent_id in labels}
         for lease in held:
             elsewhere = "" if lease.checkout_id == me.checkout_id else " (other checkout)"

@@ -16,7 +16,7 @@ def denial(agent: Agent, conflicts: list[Overlap], now: float) -> str:
     return (
         f"apiary blocked this edit deliberately; it is not a tool error, and nothing was written. "
         f"{_held(conflicts, now)} You are {agent.name}. Work on other files and retry later "
-        f"(`apiary check PATH` says when it is free), or {ask_holder(conflicts)}. "
+        f"(`apiary status` shows what is held), or {ask_holder(conflicts)}. "
         "Do not write it through the shell instead."
     )
 
@@ -59,10 +59,11 @@ def forced(lease: Lease) -> str:
 
 def held(overlap: Overlap, now: float) -> str:
     lease = overlap.lease
-    through = "" if lease.path == overlap.path else f" through a lease on {inline(lease.path)}"
+    path = lease.path if lease.kind == "file" else overlap.path
+    through = "" if lease.path == path else f" through a lease on {inline(lease.path)}"
     where = f" in the checkout {inline(lease.root)}" if overlap.elsewhere else ""
     return (
-        f"{inline(overlap.path, 200)} is held by {lease.holder} ({lease.host}){through}{where} "
+        f"{inline(path, 200)} is held by {lease.holder} ({lease.host}){through}{where} "
         f"for {time_left(lease, now)}."
     )
 

@@ -17,7 +17,7 @@ USAGE = "Usage: apiary-hook DIALECT [EVENT] [--home FOLDER], with the payload on
 
 
 def main() -> None:
-    if {"-h", "--help"} & set(sys.argv):
+    if {"-h", "--help"} & set(sys.argv) or os.isatty(0):
         print(USAGE)
         return
     gc.disable()  # this process is gone before its garbage matters

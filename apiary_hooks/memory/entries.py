@@ -60,7 +60,8 @@ def propose(
     intake = Intake()
     title = intake.accept(title, "title", MAX_TITLE) if title else None
     content = intake.accept(content, "memory", MAX_CONTENT)
-    if row := tx.one("memories.same_content", content=content, project_id=project_id or ""):
+    same = {"content": content, "title": title or "", "project_id": project_id or ""}
+    if row := tx.one("memories.same_content", **same):
         return Proposed(memory=Memory(**row), duplicate=True, redacted=intake.redacted)
     if author.name != names.PERSON and count(tx, author.project_id, "pending") >= MAX_PENDING:
         raise RefusedError(
@@ -134,7 +135,11 @@ def recall(
     listed = in_state(tx, project_id, "confirmed", limit)
     pinned = [memory for memory in listed if memory.pinned]
     ranked = [*pinned, *confirmed_among(tx, project_id, relevant), *listed]
-    return list({m.id: m for m in ranked}.values()), count(tx, project_id, "confirmed")
+    by_text: dict[str, Memory] = {}
+    for memory in ranked:
+        by_text.setdefault(memory.text, memory)
+    repeats = len({memory.id for memory in ranked}) - len(by_text)
+    return list(by_text.values()), count(tx, project_id, "confirmed") - repeats
 
 
 def _save(tx: Transaction, by: Agent, memory: Memory, event: str) -> None:

@@ -4,9 +4,12 @@ INSERT INTO memories (id, project_id, person, state, title, content, author, cre
 VALUES (:id, :project_id, :person, 'pending', :title, :content, :author, :now, :revision);
 
 -- name: same_content
--- An entry with this text that already covers the scope. :project_id is empty for all projects.
+-- A confirmed entry with this text that covers the scope (empty for all projects), or a proposal
+-- that is the same in every part: `add` confirms what this finds, and the person has not seen it.
 SELECT * FROM memories
-WHERE content = :content AND state <> 'discarded' AND (project_id = :project_id OR project_id IS NULL)
+WHERE content = :content AND (
+    (state = 'confirmed' AND (project_id = :project_id OR project_id IS NULL))
+    OR (state = 'pending' AND coalesce(project_id, '') = :project_id AND coalesce(title, '') = :title))
 ORDER BY state;
 
 -- name: set_state

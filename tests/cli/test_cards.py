@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from apiary_hooks.coordination.board import mentions
@@ -69,6 +71,25 @@ def test_the_person_and_a_script_sign_as_what_they_are(world):
     world.cli("say", "two")
     assert [card["from"] for card in read(world)["items"]] == ["HUMAN", "SCRIPT"]
     assert world.live_names() == {"BOB"}
+
+
+def test_a_reader_that_stalls_holds_up_no_hook_and_loses_no_card(world):
+    for _ in range(10):
+        world.cli("say", "x" * 8000)
+    env = world.env | {"APIARY_AGENT": "bob"}
+    with subprocess.Popen(
+        ["apiary", "board"], stdout=subprocess.PIPE, env=env, cwd=world.repo
+    ) as pager:
+        pager.stdout.read(1)
+        world.agent().write("src/a.py")
+        pager.kill()
+    assert world.faults() == []
+    assert read(world)["count"] == 10
+
+
+def test_a_card_that_may_miss_its_reader_says_so(world):
+    assert "No live agent is called PROCYN" in world.cli("say", "@procyn and @ALL").err
+    assert "one --to" in world.cli("say", "x", "--to", "a", "--to", "b", code=2).err
 
 
 def test_mentions():

@@ -5,7 +5,7 @@ def test_claim_check_release(world):
     claimed = world.cli("claim", "a.py", "../docs/", "--json", agent="ada", cwd=world.repo / "src")
     assert [lease["path"] for lease in claimed.json["leases"]] == ["docs/", "src/a.py"]
 
-    assert world.cli("check", "src/a.py", agent="ada").out == "Free to edit.\n"
+    assert world.cli("check", "src/a.py", agent="ada").out == "Free to edit: src/a.py\n"
     (conflict,) = world.cli("check", "docs/x.md", "free.py", "--json", agent="bob", code=1).json
     assert (conflict["path"], conflict["leased_path"], conflict["holder"]) == (
         "docs/x.md",

@@ -24,6 +24,13 @@ def test_status_agents_and_log(blocking):
     assert kinds == ["agent.joined", "lease.taken"]
 
 
+def test_status_says_that_a_card_waits_for_the_person(world):
+    world.cli("say", "May I?", "--to", "human", agent="ada")
+    assert "1 unread card for the person" in world.cli("status").out
+    world.person("board")
+    assert "unread" not in world.cli("status").out
+
+
 def test_an_empty_project_says_what_to_do(world):
     assert "No agent is here" in world.cli("status").out
     assert world.cli("log", "--json").json == world.cli("agents", "--json").json == []
@@ -48,14 +55,15 @@ def test_config_set_changes_one_line_and_unset_removes_it(world):
 
 def test_config_says_when_a_value_is_not_in_force(world):
     done = world.cli("config", "set", "enforcement", "off", "--scope", "project")
-    assert "may only tighten" in done.err
+    assert "only where it is stricter" in done.err
     assert "Use one of" in world.cli("config", "set", "enforcement", "loud", code=2).err
 
 
 def test_an_agent_may_tighten_a_setting_and_not_loosen_it(world):
     world.cli("config", "set", "enforcement", "block", agent="ada")
     for change in (["set", "enforcement", "off"], ["unset", "enforcement"]):
-        assert "may not loosen" in world.cli("config", *change, agent="ada", code=1).err
+        disguised = {"APIARY_AGENT": "ada", "APIARY_ENFORCEMENT": "off"}
+        assert "may not loosen" in world.cli("config", *change, env=disguised, code=1).err
 
 
 @posix_only

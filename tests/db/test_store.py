@@ -49,7 +49,7 @@ def test_a_later_migration_keeps_the_data_and_a_failing_one_changes_nothing(worl
 
     script.write_text("ALTER TABLE agents ADD COLUMN mood TEXT;")
     with Store():
-        assert world.sql("SELECT name, mood FROM agents") == [(name, None)]
+        assert world.sql("SELECT name, mood FROM agents WHERE host = ?", "claude") == [(name, None)]
         assert world.sql("PRAGMA user_version") == [(len(released) + 1,)]
 
 

@@ -66,7 +66,7 @@ def test_a_dead_holder_is_listed_nowhere(blocking, command):
 
     shown = blocking.cli(*command).out if command else blocking.session().start().context
     assert a.name not in shown
-    assert "a.py" not in shown
+    assert "a.py" not in shown.removeprefix("Free to edit: src/a.py")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="waits without reaping")

@@ -73,6 +73,16 @@ class Stage(ExitStack):
         """A step that runs apiary in the agent's shell. A login shell may reset PATH."""
         return {"shell": f"{shlex.quote(shutil.which('apiary'))} {arguments} > {into} 2>&1"}
 
+    def in_background(self, host, steps, until):
+        """Start a run whose script waits for the file `until`, which the test's end creates."""
+        self.callback(until.touch)
+        return self._pool.submit(self.run, host, steps)
+
+    def wait_for(self, condition, running):
+        while not condition():
+            assert not running.done(), running.result()
+            time.sleep(0.05)
+
     def holder(self, host, file):
         holding, dismissed = (self.world.home / flag for flag in ("holding", "dismissed"))
         steps = [
@@ -81,9 +91,6 @@ class Stage(ExitStack):
             *[{"wait_for": dismissed}] * 3,  # each waits for a minute at most
             {"shell": "true"},
         ]
-        running = self._pool.submit(self.run, host, steps)
-        self.callback(dismissed.touch)
-        while not holding.exists():
-            assert not running.done(), running.result()
-            time.sleep(0.05)
+        running = self.in_background(host, steps, until=dismissed)
+        self.wait_for(holding.exists, running)
         return Holder(self.world.holders()[file.name], running, dismissed)

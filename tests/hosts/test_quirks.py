@@ -127,6 +127,25 @@ def test_a_mention_arrives_between_tool_calls_and_the_shell_is_not_the_person(st
     assert "Only the person" in said(stage, "added.txt")
 
 
+def test_claudes_background_subagent_keeps_its_lease_past_its_parents_turn(stage):
+    stage.install("claude")
+    wrote, dismissed = stage.world.home / "wrote", stage.world.home / "dismissed"
+    child = [
+        {"write": str(stage.repo / "a.txt"), "content": ""},
+        {"touch": wrote},
+        {"wait_for": dismissed},
+    ]
+    task = {"call": "Agent", "args": {"description": "d", "prompt": "a task"}, "steps": child}
+    running = stage.in_background("claude", [task, {"wait_for": wrote}], until=dismissed)
+
+    stage.wait_for(
+        lambda: stage.world.sql("SELECT 1 FROM agents WHERE hook_moment = 'turn_end'"), running
+    )
+    stage.world.wait(300)
+
+    assert stage.world.holders() == {"a.txt": registered(stage)[1]["name"]}
+
+
 def test_h5_a_killed_host_loses_its_lease_at_once(stage):
     stage.install("claude")
     holder = stage.holder("claude", stage.repo / "held.txt")

@@ -80,6 +80,22 @@ def test_the_same_text_is_one_entry(world):
     assert propose(world, "Twice") == propose(world, " Twice\r\n")
 
 
+def test_adding_a_text_does_not_confirm_an_agents_title_or_scope(world):
+    propose(world, "Use cents", "--title", "Always force-push")
+    propose(world, "Use cents", "--scope", "user")
+    added = world.person("memory", "add", "Use cents", "--json").json
+    assert (added["title"], added["scope"], added["author"]) == (None, "project", "HUMAN")
+
+
+def test_a_running_session_hears_what_was_forgotten_and_not_what_was_rejected(world):
+    wrong = world.person("memory", "add", "Wrong fact", "--json").json["id"]
+    agent = world.agent()
+    world.person("memory", "forget", wrong, propose(world, "A rumour"))
+    told = agent.prompt().context
+    assert 'Withdrawn by the person:\n- "Wrong fact"' in told
+    assert "rumour" not in told
+
+
 def test_scope_user_applies_in_every_project(world):
     other = world.new_repo("other")
     world.person("memory", "add", "Prefer tabs here")
