@@ -135,7 +135,7 @@ def test_claudes_background_subagent_keeps_its_lease_past_its_parents_turn(stage
         {"touch": wrote},
         {"wait_for": dismissed},
     ]
-    task = {"call": "Agent", "args": {"description": "d", "prompt": "a task"}, "steps": child}
+    task = {"call": "Agent", "args": {"description": "d", "prompt": "errand 7"}, "steps": child}
     running = stage.in_background("claude", [task, {"wait_for": wrote}], until=dismissed)
 
     stage.wait_for(
@@ -149,7 +149,7 @@ def test_claudes_background_subagent_keeps_its_lease_past_its_parents_turn(stage
 def test_h5_a_killed_host_loses_its_lease_at_once(stage):
     stage.install("claude")
     holder = stage.holder("claude", stage.repo / "held.txt")
-    ((process,),) = stage.world.sql("SELECT process FROM agents")
+    ((process,),) = stage.world.sql("SELECT process FROM agents WHERE host = ?", "claude")
     os.kill(int(process.split()[0]), signal.SIGKILL)
     with pytest.raises(AssertionError):
         holder.finish()
