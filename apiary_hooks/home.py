@@ -21,9 +21,11 @@ def path(*parts: str) -> str:
 
 
 def make_folder(folder: str) -> None:
-    """Create a folder under APIARY_HOME. Both are for their owner only."""
-    os.makedirs(path(), 0o700, exist_ok=True)
-    os.makedirs(folder, 0o700, exist_ok=True)
+    """Create a folder under APIARY_HOME. It and those above it there are for their owner only."""
+    if not os.path.isdir(folder):
+        if folder != path() and folder.startswith(path()):
+            make_folder(os.path.dirname(folder))
+        os.makedirs(folder, 0o700, exist_ok=True)
 
 
 def private(file: str, flags: int) -> int:

@@ -1,0 +1,148 @@
+"""Holds the record against the tree: which changes were committed, and which are gone."""
+
+from __future__ import annotations
+
+import time
+
+from apiary_hooks.coordination import log, notices, projects
+from apiary_hooks.guard import ledger, snapshots, survival, tree, wording
+from apiary_hooks.guard.snapshots import ABSENT
+from apiary_hooks.guard.tree import Contents
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any
+
+    from apiary_hooks.coordination.projects import Place
+    from apiary_hooks.db.store import Store, Transaction
+    from apiary_hooks.guard.ledger import Version
+    from apiary_hooks.guard.tree import Status
+    from apiary_hooks.workspace.checkout import Checkout
+
+_RETURNS_WITHIN = 86400
+
+
+class Cause(Record):
+    """The tool call or command that has just changed some files."""
+
+    host: str
+    session: str
+    paths: set[str]
+    status: Status
+    asked_at: float  # versions recorded since then are newer than the status
+    replaced: Collection[str] = ()  # written whole, and so not built upon
+    returned: Collection[str] = ()  # brought by git, perhaps from a stash or an undone commit
+
+
+def review(
+    store: Store, checkout: Checkout, cause: Cause | None = None, seconds: float = 0.5
+) -> None:
+    """Close what is no longer uncommitted, reopen what is back, and tell those who lost work.
+
+    What time does not allow waits for the next review.
+    """
+    if not checkout.is_git:
+        return
+    with store.write() as tx:
+        place = projects.locate(tx, checkout)
+        actor = (
+            tx.one("agents.by_session", host=cause.host, session=cause.session) if cause else None
+        )
+        groups = _open_groups(tx, place, cause)
+        closed = _may_be_back(tx, place, cause)
+    if not (groups or closed):
+        return
+    paths = {path for path, _ in groups} | {version.path for version in closed}
+    seen = cause.status if cause else tree.status_of(checkout.root, sorted(paths), seconds * 2)
+    deadline = time.monotonic() + seconds
+    verdicts = []
+    for (path, author), group in groups.items():
+        # An author's next version is about to be recorded, and carries the earlier ones with it.
+        carries_on = actor and actor["id"] == author and path in seen.dirty
+        if time.monotonic() < deadline and not carries_on:
+            exact = bool(cause and path in cause.replaced)
+            verdicts += _judge(group, Contents(checkout.root, path), seen, exact=exact)
+    back = [v for v in closed if time.monotonic() < deadline and _is_back(v, checkout.root, seen)]
+    if verdicts or back:
+        with store.write() as tx:
+            _settle(tx, place, verdicts, actor)
+            for version in back:
+                ledger.reopen(tx, version)
+
+
+def _open_groups(
+    tx: Transaction, place: Place, cause: Cause | None
+) -> dict[tuple[str, str | None], list[Version]]:
+    groups: dict[tuple[str, str | None], list[Version]] = {}
+    for version in ledger.open_versions(tx, place.checkout_id):
+        if not cause or (version.path in cause.paths and version.created_at < cause.asked_at):
+            groups.setdefault((version.path, version.agent_id), []).append(version)
+    return groups
+
+
+def _may_be_back(tx: Transaction, place: Place, cause: Cause | None) -> list[Version]:
+    if cause and not cause.returned:
+        return []
+    closed = ledger.last_closed(tx, place.checkout_id, since=tx.now - _RETURNS_WITHIN)
+    if cause:
+        return [version for version in closed if version.path in cause.returned]
+    return [version for version in closed if version.status == "lost"]
+
+
+def _is_back(version: Version, root: str, seen: Status) -> bool:
+    if not (entry := seen.dirty.get(version.path)):
+        return False
+    contents = Contents(root, version.path)
+    return (
+        version.checked != f"{seen.head} {contents.current}"
+        and survival.share_in(version, contents, contents.current) == 1
+        and survival.share_in(version, contents, entry.in_head) < 1
+    )
+
+
+def _judge(
+    group: list[Version], contents: Contents, seen: Status, *, exact: bool
+) -> list[tuple[Version, str, str]]:
+    """The new status of one author's versions of one file."""
+    last, entry = group[-1], seen.dirty.get(group[-1].path)
+    checked = f"{seen.head} {contents.current}"
+    if entry and last.checked == checked:
+        return []
+    done = 0
+    if not entry and contents.current == last.after_state:
+        done = len(group)
+    elif any(version.head != seen.head for version in group):
+        in_head = entry.in_head if entry else contents.current
+        shares = [survival.share_in(version, contents, in_head) for version in group]
+        enough = [share == 1 if entry else share > 0 for share in shares]
+        done = max((index + 1 for index, is_in in enumerate(enough) if is_in), default=0)
+    present = (survival.share_in(v, contents, contents.current, exact=exact) for v in group[done:])
+    rest = "open" if entry and any(present) else "lost"
+    return [(v, "committed" if i < done else rest, checked) for i, v in enumerate(group)]
+
+
+def _settle(
+    tx: Transaction,
+    place: Place,
+    verdicts: list[tuple[Version, str, str]],
+    culprit: Any,
+) -> None:
+    lost: dict[str, dict[str, Version]] = {}
+    for version, status, checked in verdicts:
+        is_new = tx.run("versions.close", seq=version.seq, status=status, checked=checked)
+        if is_new and status == "lost" and version.agent_id and version.grade == "observed":
+            lost.setdefault(version.agent_id, {})[version.path] = version
+    for agent_id, versions in lost.items():
+        owner = ledger.owner_of(tx, agent_id)
+        if culprit and culprit["id"] == owner.id:
+            continue
+        for path in versions:
+            log.append(tx, "change.lost", place.project_id, agent_id, detail=path)
+        gone = list(versions.values())
+        kept = all(snapshots.has(v.after_state) or v.after_state == ABSENT for v in gone)
+        cause = culprit["name"] if culprit else None
+        notices.add(tx, owner.id, f"lost {gone[0].seq}", wording.vanished(gone, cause, kept))
+        if culprit and owner.status != "ended":
+            notices.add(tx, culprit["id"], f"undid {gone[0].seq}", wording.undid(gone, kept))
