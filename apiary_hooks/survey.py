@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 
 from apiary_hooks.coordination import agents, leases, projects
+from apiary_hooks.guard import judging
+from apiary_hooks.guard.notes import Drawer
+from apiary_hooks.guard.watch import Watch
 from apiary_hooks.memory import entries
 from apiary_hooks.workspace import badges, processes
 
@@ -34,6 +37,39 @@ def take_census(store: Store, *, confined: bool = False) -> None:
     with store.write() as tx:
         for agent in agents.end_absent(tx, alive):
             badges.remove(agent.host, agent.session)
+            Drawer(agent.host, agent.session).empty()
+
+
+def record_command_so_far(store: Store, checkout: Checkout, host: str, session: str) -> None:
+    """In `sed -i ... && apiary commit`, no hook has yet seen what sed did."""
+    drawer = Drawer(host, session)
+    if (key := drawer.calling()) and (note := drawer.take(key)):
+        from apiary_hooks.guard.comparing import Comparison
+
+        watch = Watch(checkout.root, checkout)
+        try:
+            Comparison(store, watch, note, by=(host, session)).run()
+        finally:
+            drawer.put(key, note)  # for the rest of the command
+        with store.write() as tx:
+            if agent := agents.by_session(tx, host, session):
+                judging.record_versions(tx, agent, watch.work)
+
+
+def review_changes(store: Store, checkouts: list[Checkout]) -> None:
+    """Catch the record up with what happened behind the hooks' backs, such as a person's commit."""
+    for checkout in checkouts:
+        with store.write() as tx:
+            if not tx.one("versions.any", checkout_id=projects.locate(tx, checkout).checkout_id):
+                continue
+
+        from apiary_hooks.guard.review import review
+        from apiary_hooks.workspace.git import GitError
+
+        try:
+            review(store, checkout)
+        except GitError:
+            continue  # the next review catches up
 
 
 def relevant_memories(store: Store, checkout: Checkout) -> list[str]:

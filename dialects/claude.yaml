@@ -30,12 +30,12 @@ events:
   - {name: SessionEnd, moment: end, tells_person: false}
 
 tools:
-  Write: {does: write, paths: [file_path]}
+  Write: {does: write, effect: overwrites, paths: [file_path]}
   Edit: {does: write, paths: [file_path]}
   MultiEdit: {does: write, paths: [file_path]} # older releases
   NotebookEdit: {does: write, paths: [notebook_path]}
   Read: {does: read, paths: [file_path]}
-  Bash: {does: shell, command: [command]}
+  Bash: {does: shell, command: [command], result_paths: [tool_response.bashEditDiff.changedFiles]}
   PowerShell: {does: shell, command: [command]}
 
 answers:

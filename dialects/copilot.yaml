@@ -27,13 +27,13 @@ events:
   - {name: Stop, moment: turn_end, install: false}
 
 tools:
-  create: {does: write, paths: [path]}
+  create: {does: write, effect: overwrites, paths: [path]}
   edit: {does: write, paths: [path]}
   apply_patch: {does: write, paths: [input, patch, .], reader: patch}
   view: {does: read, paths: [path]}
   bash: {does: shell, command: [command]}
   powershell: {does: shell, command: [command]}
-  Write: {does: write, paths: [path]}
+  Write: {does: write, effect: overwrites, paths: [path]}
   Edit: {does: write, paths: [path, .], reader: patch}
   Read: {does: read, paths: [path]}
   Bash: {does: shell, command: [command]}

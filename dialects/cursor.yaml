@@ -24,12 +24,12 @@ events:
   - {name: sessionEnd, moment: end}
 
 tools:
-  Write: {does: write, paths: [file_path, path]}
+  Write: {does: write, effect: overwrites, paths: [file_path, path]}
   StrReplace: {does: write, paths: [file_path, path]}
-  Delete: {does: write, paths: [file_path, path]}
+  Delete: {does: write, effect: removes, paths: [file_path, path]}
   ApplyPatch: {does: write, paths: [patch, input, file_path, path, .], reader: patch}
   Read: {does: read, paths: [file_path, path]}
-  Shell: {does: shell, command: [command]}
+  Shell: {does: shell, command: [command], workdir: [working_directory, cwd]}
 
 answers:
   context: {additional_context: $text}

@@ -23,7 +23,7 @@ events:
   - {name: SessionEnd, moment: end}
 
 tools:
-  Create: {does: write, paths: [file_path]}
+  Create: {does: write, effect: overwrites, paths: [file_path]}
   Edit: {does: write, paths: [file_path]}
   ApplyPatch: {does: write, paths: [input], reader: patch}
   Read: {does: read, paths: [file_path]}

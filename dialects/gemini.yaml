@@ -24,14 +24,14 @@ events:
   - {name: SessionEnd, moment: end}
 
 tools:
-  write_file: {does: write, paths: [file_path]}
+  write_file: {does: write, effect: overwrites, paths: [file_path]}
   replace:
     does: write
     paths: [file_path]
     reader: searched_path # given app.py, it edits src/app.py
     result_paths: [tool_response.returnDisplay.filePath]
   read_file: {does: read, paths: [file_path]}
-  run_shell_command: {does: shell, command: [command]}
+  run_shell_command: {does: shell, command: [command], workdir: [dir_path]}
 
 answers:
   context:

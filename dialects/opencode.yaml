@@ -33,13 +33,13 @@ events:
   - {name: session.compaction.ended, moment: compact}
 
 tools:
-  write: {does: write, paths: [filePath, path]}
+  write: {does: write, effect: overwrites, paths: [filePath, path]}
   edit: {does: write, paths: [filePath, path]}
   apply_patch: {does: write, paths: [patchText], reader: patch}
   patch: {does: write, paths: [patchText], reader: patch}
   read: {does: read, paths: [filePath, path]}
-  bash: {does: shell, command: [command]}
-  shell: {does: shell, command: [command]}
+  bash: {does: shell, command: [command], workdir: [workdir]}
+  shell: {does: shell, command: [command], workdir: [workdir]}
 
 answers:
   context: {context: $text}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from apiary_hooks.coordination import agents, board, leases, notices
+from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries
 from apiary_hooks.text import counted, inline, quoted
 
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 # Budgets in characters. Memory gets what the others leave.
 TOTAL = 6000
-_AGENTS = 700
+_AGENTS = 660
+_UNFINISHED = 110
 _NOTICES = 900
 _CARDS = 2000
 _WITHDRAWN = 400
@@ -34,8 +36,8 @@ _OPEN, _CLOSE = "<apiary>", "</apiary>"
 _COMPANY = "Other coding agents may work in this repository at the same time. "
 _LEASING = "A file that you edit is leased to you until your turn ends; leave others' files alone. "
 _COMMANDS = (
-    "In your shell: `apiary status`, `apiary claim PATH`, `apiary say TEXT [--to NAME]`, and "
-    "`apiary memory propose TEXT` for a lasting fact."
+    "In your shell: `apiary status`, `apiary say TEXT [--to NAME]`, `apiary commit -m TEXT` (only "
+    "your changes), `apiary memory propose TEXT`."
 )
 
 
@@ -66,6 +68,7 @@ class Briefing:
         held = leases.in_project(self._tx, agent.project_id)
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), held):
             self._lines.append("No other agent is here now.")
+        self._add_unfinished_work()
         self._add_inbox()
         recalled, total = entries.recall(self._tx, agent.project_id, relevant, _MAX_ROWS)
         self._add_memories("Memory, confirmed by the person:", recalled, total)
@@ -134,6 +137,17 @@ class Briefing:
         ]
         return self._add(heading, rows, len(rows), _AGENTS, "`apiary status` lists them")
 
+    def _add_unfinished_work(self) -> None:
+        by_owner: dict[str, list[str]] = {}
+        for change in ledger.changes(self._tx, self._agent.checkout_id):
+            if change.grade == "observed" and change.owner.status != "ended":
+                by_owner.setdefault(change.owner.name, []).append(inline(change.path, 50))
+        if by_owner:
+            share = _UNFINISHED // len(by_owner) - 12
+            work = [f"{name} ({_listing(paths, share)})" for name, paths in by_owner.items()]
+            listing = _listing(work, _UNFINISHED, "agent")
+            self._lines.append(f"Uncommitted (`apiary changes`): {listing}.")
+
     def _add_inbox(self) -> None:
         self._add_notices()
         self._add_cards(mentions_only=False)
@@ -182,7 +196,7 @@ def _label(agent: ListedAgent, me: Agent) -> str:
     return f"{agent.name} ({', '.join(facts)})"
 
 
-def _listing(items: list[str], budget: int) -> str:
+def _listing(items: list[str], budget: int, noun: str = "path") -> str:
     """As many items as fit, and a count of the rest."""
     shown: list[str] = []
     for item in items:
@@ -191,7 +205,7 @@ def _listing(items: list[str], budget: int) -> str:
             break
         shown.append(item)
     if not shown:
-        return counted(len(items), "path")
+        return counted(len(items), noun)
     return ", ".join(shown) + (
         f" and {len(items) - len(shown):,} more" if items[len(shown) :] else ""
     )

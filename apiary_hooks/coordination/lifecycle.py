@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from apiary_hooks.coordination import agents, leases, log, notices, projects
+from apiary_hooks.guard import judging
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.coordination.leases import Outcome, Slot
     from apiary_hooks.coordination.projects import Place
     from apiary_hooks.db.store import Transaction
+    from apiary_hooks.guard.work import Work
     from apiary_hooks.workspace.checkout import Checkout
     from apiary_hooks.workspace.targets import Target
 
@@ -33,14 +37,23 @@ class Report(Record):
     kin_unknown: bool  # any agent of this host may be this one's parent or child
     running_subagents: list[str] | None  # their sessions, if the host lists them
     checkout: Checkout
-    targets: list[Target]
     level: str
     lease_scope: str
+    targets: Sequence[Target] = ()  # about to be written or, after the tool, written
+    spent: Sequence[Target] = ()  # leased for a call that is now over
+    by_shell: bool = False
+    work: Work | None = None
     process: str | None = None
     process_shared: bool = False
     # These cost time, so a door supplies them only when it is asked to.
     census_taken: bool = False
     relevant_memories: list[str] | None = None
+
+    @property
+    def checkouts(self) -> list[Checkout]:
+        threatened = [threat.checkout for threat in self.work.threats] if self.work else []
+        touched = (self.checkout, *(target.checkout for target in self.targets), *threatened)
+        return list({checkout.root: checkout for checkout in touched}.values())
 
 
 class Decision(Record):
@@ -51,7 +64,7 @@ class Decision(Record):
 
 
 class CensusNeeded(Exception):  # noqa: N818
-    """The decision depends on who is still alive. Take a census, and ask again."""
+    """The decision depends on who is alive and what is uncommitted. Look, and ask again."""
 
 
 class RecallNeeded(Exception):  # noqa: N818
@@ -72,12 +85,17 @@ def respond(tx: Transaction, report: Report) -> Decision:
     warnings: list[str] = []
     if "release" in report.actions:
         _end_turn(tx, agent, report)
-    if slots and "block" in report.actions:
-        denial, warnings = _before_write(tx, agent, slots, report)
+    if report.work:  # first, since what a hook finds in the tree may be a peer's work come back
+        judging.record_versions(tx, agent, report.work)
+    if report.work and "block" in report.actions:
+        denial, warnings = _before_tool(tx, agent, slots, report, report.work)
         if denial:
             return Decision(agent=agent, denial=denial)
-    if slots and "nag" in report.actions:
+    if report.work:
+        judging.record_reads(tx, agent, report.work)
+    if report.work and "nag" in report.actions:
         warnings = _after_write(tx, agent, slots, report)
+        _release_unused(tx, agent, leases.slots_for(tx, report.spent))
     return Decision(agent=agent, context=_inject(tx, agent, report, warnings))
 
 
@@ -156,34 +174,49 @@ def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, ter
     return outcome
 
 
-def _before_write(
-    tx: Transaction, agent: Agent, slots: list[Slot], report: Report
+def _before_tool(
+    tx: Transaction, agent: Agent, slots: list[Slot], report: Report, work: Work
 ) -> tuple[str, list[str]]:
     """A denial, or else any warnings."""
-    conflicts = _claim(tx, agent, slots, report, "edit").conflicts
-    if not conflicts:
+    risks = judging.risks(tx, agent, work)
+    if risks and not report.census_taken:
+        raise CensusNeeded
+
+    def denies(host: str) -> bool:
+        return report.level == "block" and not (report.kin_unknown and host == agent.host)
+
+    grave = [risk for risk in risks if any(denies(owner.host) for owner, _ in risk.victims)]
+    if grave:  # no lease is taken for a call that will not run
+        conflicts = leases.check(tx, agent, slots, report.lease_scope).conflicts
+    else:
+        conflicts = _claim(tx, agent, slots, report, "edit").conflicts if slots else []
+    if not (conflicts or risks):
         return "", []
 
     from apiary_hooks.coordination import wording
+    from apiary_hooks.guard import wording as guard_wording
 
-    firm = [c for c in conflicts if not (report.kin_unknown and c.lease.host == agent.host)]
-    if not (firm and report.level == "block"):
-        return "", [wording.warning(conflicts, tx.now)]
+    firm = [conflict for conflict in conflicts if denies(conflict.lease.host)]
     for conflict in firm:
         lease = conflict.lease
         log.append(tx, "edit.denied", lease.project_id, agent.id, lease.agent_id, conflict.path)
-    return wording.denial(agent, firm, tx.now), []
+    if firm:
+        return wording.denial(agent, firm, tx.now, by_shell=report.by_shell), []
+    if grave:
+        judging.log_denial(tx, agent, grave)
+        return guard_wording.denial(agent, grave), []
+    if conflicts:
+        return "", [wording.warning(conflicts, tx.now)]
+    if report.context == "dropped":
+        notices.add(tx, agent.id, "unsafe call", guard_wording.warning(risks))
+    return "", [guard_wording.warning(risks)]
 
 
 def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Report) -> list[str]:
-    from apiary_hooks.coordination import wording
-
-    if report.moment == "tool_failed":
-        unused = [lease for slot in slots for lease in leases.overlapping(tx, slot)]
-        for lease in unused:
-            if lease.agent_id == agent.id and lease.term == "edit":
-                leases.release(tx, agent, lease)
+    if not slots:
         return []
+
+    from apiary_hooks.coordination import wording
 
     conflicts, late = [], []
     for slot in slots:
@@ -200,6 +233,13 @@ def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Repor
     if conflicts:
         return [wording.trespassed(conflicts, tx.now)]
     return [wording.leased_late(late)] if late else []
+
+
+def _release_unused(tx: Transaction, agent: Agent, slots: list[Slot]) -> None:
+    """A call that failed, or left a file as it was, has no more need of its lease."""
+    for lease in (lease for slot in slots for lease in leases.within(tx, slot)):
+        if lease.agent_id == agent.id and lease.term == "edit":
+            leases.release(tx, agent, lease)
 
 
 def _inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:

@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 _MAX_NAMED = 3
 
 
-def denial(agent: Agent, conflicts: list[Overlap], now: float) -> str:
+def denial(agent: Agent, conflicts: list[Overlap], now: float, *, by_shell: bool) -> str:
+    call = "command" if by_shell else "edit"
     return (
-        f"apiary blocked this edit deliberately; it is not a tool error, and nothing was written. "
-        f"{_held(conflicts, now)} You are {agent.name}. Work on other files and retry later "
-        f"(`apiary status` shows what is held), or {ask_holder(conflicts)}. "
-        "Do not write it through the shell instead."
+        f"apiary blocked this {call} deliberately; it is not a tool error, and nothing was "
+        f"written. {_held(conflicts, now)} You are {agent.name}. Work on other files and retry "
+        f"later (`apiary status` shows what is held), or {ask_holder(conflicts)}. "
+        "Do not write it in another way instead."
     )
 
 
@@ -49,7 +50,8 @@ def merge_risk(overlap: Overlap) -> str:
     lease = overlap.lease
     return (
         f"Merge risk: {lease.holder} ({lease.host}) is also working on {inline(overlap.path)}, "
-        f"in the checkout {inline(lease.root)}. Your copy is separate, so carry on."
+        f"in the checkout {inline(lease.root)}. Your copy is separate, so carry on; "
+        "`apiary conflicts` says whether they would clash."
     )
 
 

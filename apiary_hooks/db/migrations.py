@@ -1,11 +1,16 @@
 """Numbered migrations. A released one is never edited: a change is a new file."""
 
+from __future__ import annotations
+
 import os
-import sqlite3
 import time
 
 from apiary_hooks import home
 from apiary_hooks.errors import StoreError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
 
 _WAIT_FOR_FIRST_COMER = 1.6
 

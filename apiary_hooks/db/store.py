@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import time
 
 from apiary_hooks import home
@@ -11,12 +10,15 @@ from apiary_hooks.db import migrations, queries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sqlite3 import Connection, Error, Row, connect
     from typing import Any, NoReturn
+else:  # the package around this only adds datetime, which would be a tenth of a hook's time
+    from _sqlite3 import Error, Row, connect
 
 PATIENCE = 10.0
 
 _MAX_LEFT_IN_WAL = 512 * 1024
-_left_open: list[sqlite3.Connection] = []
+_left_open: list[Connection] = []
 
 
 def store_file() -> str:
@@ -31,7 +33,7 @@ def new_id(prefix: str = "") -> str:
 class Transaction:
     """Runs named queries at one instant, which every query can use as `:now`."""
 
-    def __init__(self, connection: sqlite3.Connection, begin: str) -> None:
+    def __init__(self, connection: Connection, begin: str) -> None:
         self._connection = connection
         self._begin = begin
 
@@ -72,7 +74,7 @@ class Transaction:
         try:
             cursor = self._connection.execute(sql, values or {})
             return cursor.fetchall(), cursor.rowcount
-        except sqlite3.Error as error:
+        except Error as error:
             _fail(error)
 
 
@@ -86,13 +88,13 @@ class Store:
                 # SQLite gives its journal files the mode of this one.
                 home.make_folder(home.path())
                 os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
-            self._connection = sqlite3.connect(file, patience, isolation_level=None)
-            self._connection.row_factory = sqlite3.Row
+            self._connection = connect(file, patience, isolation_level=None)
+            self._connection.row_factory = Row
             migrations.bring_up_to_date(self._connection, file, patience)
             self._connection.execute("PRAGMA foreign_keys = ON")
             # Under NORMAL a power cut can lose the last commits, and never corrupts.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-        except (sqlite3.Error, OSError) as error:
+        except (Error, OSError) as error:
             _fail(error)
 
     def __enter__(self) -> Store:
@@ -125,7 +127,7 @@ class Store:
 
         try:
             verdict = self._connection.execute("PRAGMA quick_check(1)").fetchone()[0]
-        except sqlite3.Error as error:
+        except Error as error:
             _fail(error)
         if verdict != "ok":
             raise failures.damaged(verdict, store_file())

@@ -54,10 +54,12 @@ class EventRow(Record):
 
 class Tool(Record):
     does: str  # write, read or shell
+    effect: str = "edits"  # of a write: edits, overwrites or removes
     paths: Sequence[str] = ()
     reader: str = "path"
     result_paths: Sequence[str] = ()
     command: Sequence[str] = ()
+    workdir: Sequence[str] = ()
 
 
 class Answers(Record):

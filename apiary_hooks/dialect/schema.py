@@ -115,6 +115,8 @@ _TOOL = _table(
     reader=_one_of("path", "patch", "searched_path"),
     result_paths=_texts,
     command=_texts,
+    workdir=_texts,
+    effect=_one_of("edits", "overwrites", "removes"),
 )
 _INSTALL = _table(
     {"layout": _one_of("grouped", "flat", "plugin"), "user": _texts, "project": _text},

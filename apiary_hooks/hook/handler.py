@@ -8,6 +8,7 @@ from apiary_hooks.coordination import lifecycle
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import InputError
+from apiary_hooks.guard.notes import Drawer
 from apiary_hooks.hook import events, observe
 from apiary_hooks.workspace import badges
 
@@ -29,16 +30,27 @@ def handle(reply: Reply, event_name: str | None, raw: bytes) -> None:
     event = reply.event = events.classify(dialect, event_name, payload)
 
     badge = badges.read(dialect.name, event.session)
-    report, problems = observe.observe(dialect, entry.name, event, badge)
-    for problem in problems:
+    report, call, problems = observe.observe(dialect, entry.name, event, badge)
+    store = Store(patience=STORE_PATIENCE, durable=False)
+    if call:
+        call.observe(store, report)
+    for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
         reply.report_fault(problem)
 
-    store = Store(patience=STORE_PATIENCE, durable=False)
     decision = _decide_and_answer(store, report, reply)
+    if call and decision.denial:
+        call.cancel()
     if decision.agent:
         observe.renew_badge(event, report, decision.agent, badge)
     for agent in decision.ended or ():
         badges.remove(agent.host, agent.session)
+        Drawer(agent.host, agent.session).empty()
+    if report.moment == "turn_end":
+        Drawer(dialect.name, event.session).empty()
+    if report.moment == "end":
+        from apiary_hooks.guard import pruning
+
+        pruning.prune_if_due(store)
     store.leave()
 
 
@@ -71,6 +83,7 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
             from apiary_hooks import survey
 
             survey.take_census(store)
+            survey.review_changes(store, report.checkouts)
             report.census_taken = True
         except lifecycle.RecallNeeded:
             report.relevant_memories = _relevant_memories(store, report, reply)

@@ -8,7 +8,7 @@ from apiary_hooks import settings
 from apiary_hooks.coordination.lifecycle import Report
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
-from apiary_hooks.hook.written_paths import written_by
+from apiary_hooks.hook.guarding import ToolCall
 from apiary_hooks.text import inline
 from apiary_hooks.workspace import badges, checkout, targets
 
@@ -23,15 +23,13 @@ if TYPE_CHECKING:
 
 def observe(
     dialect: Dialect, entry: str, event: Event, badge: Badge | None
-) -> tuple[Report, list[str]]:
-    """The report of an event, and the problems met on the way that did not prevent it."""
+) -> tuple[Report, ToolCall | None, list[str]]:
+    """The report of an event, any tool call to watch, and problems that did not prevent them."""
     problems: list[str] = []
     cwd = _working_directory(event, badge, problems)
     here = _checkout(cwd, badge)
-    paths = written_by(event, cwd)
-    targets.check_count(len(paths))
-    written = [target for path in paths if (target := targets.literal(path, cwd, here))]
-    in_force = settings.load(targets.policy_roots(here, written))
+    call = ToolCall(dialect.name, event, event.tool, cwd, here) if event.tool else None
+    in_force = settings.load(targets.policy_roots(here, call.named if call else []))
     level = in_force.values["enforcement"]
     report = Report(
         host=dialect.name,
@@ -45,7 +43,6 @@ def observe(
         kin_unknown=dialect.subagents == "unlinked",
         running_subagents=event.running_subagents,
         checkout=here,
-        targets=[] if level == "off" else written,
         level=level,
         lease_scope=in_force.values["lease_scope"],
     )
@@ -53,7 +50,7 @@ def observe(
         report.process, report.process_shared = _host_process(dialect, event)
     elif badge:
         report.process, report.process_shared = badge.process, badge.process_shared
-    return report, problems + here.problems + in_force.problems
+    return report, None if level == "off" else call, problems + here.problems + in_force.problems
 
 
 def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -> None:

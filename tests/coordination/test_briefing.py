@@ -7,6 +7,7 @@ import pytest
 
 from apiary_hooks.coordination import agents, board, leases, names, notices, projects
 from apiary_hooks.db.store import Store
+from apiary_hooks.guard import ledger, snapshots
 from apiary_hooks.memory import entries
 from apiary_hooks.workspace import checkout, targets
 
@@ -23,6 +24,12 @@ def fill(world, *, peers=0, files=0, path="f", cards=(), memories=(), notice_for
             agents.hear_from(tx, agent)
             wanted = [targets.literal(f"{path}{peer}_{n}", here.root, here) for n in range(files)]
             leases.claim(tx, agent, leases.slots_for(tx, wanted), "checkout", "turn")
+            for target in wanted[:4] if peer < 5 else ():
+                file = world.repo / target.path
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch()
+                states = (snapshots.ABSENT, snapshots.read(str(file))[0])
+                ledger.add(tx, place, agent, target.path, "observed", states, "")
         for text in cards:
             board.post(tx, person, text, refs=[text[:500]] * (len(text) > 500))
         for text in memories:
@@ -39,6 +46,7 @@ def test_five_agents_and_twenty_leases_fit_in_1200_characters(world, path):
     fill(world, peers=5, files=4, path=path)
     told = world.session().start().context
     assert len(told) <= 1200
+    assert "Uncommitted" in told
     assert told.count("(opencode, idle") == told.count(" holds ") == 5
 
 

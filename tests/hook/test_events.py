@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import InputError
+from apiary_hooks.guard import patches
 from apiary_hooks.hook.events import classify, real_host
-from apiary_hooks.hook.written_paths import in_patch, written_by
+from apiary_hooks.hook.tool_effects import of_file_tool
 from tests.support.sessions import PAYLOADS, event_of, sample
 
 DIALECTS = {"cursor-from-docs": "cursor", "opencode2": "opencode"}
@@ -29,6 +30,11 @@ EXCEPTIONS = {
     ("gemini", "PreCompress-auto"): "register",
     ("cursor-from-docs", "subagentStop"): "register",
 }
+
+
+def written_by(event, cwd):
+    writes = event.tool and event.tool.does == "write"
+    return of_file_tool(event, event.tool, cwd).writes if writes else []
 
 
 def classified(folder, name):
@@ -81,7 +87,7 @@ PATCHED = ["notes.txt", "src/app.py", "src/main.py", "old.txt"]
     ],
 )
 def test_written_paths(folder, name, paths):
-    assert written_by(classified(folder, name), "/p") == paths
+    assert sorted(written_by(classified(folder, name), "/p")) == sorted(paths)
 
 
 def test_arguments_sent_as_json_text_are_read():
@@ -101,7 +107,9 @@ def test_a_patch_names_its_headers_and_nothing_in_its_bodies(files, newline):
     patch = ["*** Begin Patch"]
     for name, (verb, body) in files.items():
         patch += [f"*** {verb} File: {name}", *(("+" if verb == "Add" else " ") + x for x in body)]
-    assert in_patch(newline.join([*patch, "*** End Patch"])) == list(files)
+    assert sorted(patches.effects_of(newline.join([*patch, "*** End Patch"])).writes) == sorted(
+        files
+    )
 
 
 keys = st.sampled_from(["session_id", "cwd", "tool_name", "tool_input", "file_path", "agent_id"])

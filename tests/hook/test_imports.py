@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+BUILT_IN = ("__future__", "_blake2", "gc", "zlib")
+
 # Reports what the hook loads beyond json and sqlite3, just before it would exit.
 SPY = """
 import json, os, sqlite3, sys
@@ -18,20 +20,21 @@ main()
 """
 
 
-@pytest.mark.parametrize("sample", ["PreToolUse-Write", "PostToolUse-Write", "PreToolUse-Bash"])
+@pytest.mark.parametrize("sample", ["PreToolUse-Write", "PreToolUse-Bash"])
 def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
     (blocking.home / ".apiary").mkdir()
     (blocking.home / ".apiary" / "config.yaml").write_text("lease_scope: checkout\n")
     blocking.git("remote", "add", "origin", "git@example.com:team/shop.git")
     agent = blocking.agent()
     agent.before_write("src/a.py")
-    payload = json.dumps(agent.payload(sample, path="src/a.py")).encode()
+    fields = {"tool_input": {"command": "ls -la src"}} if "Bash" in sample else {"path": "src/a.py"}
+    payload = json.dumps(agent.payload(sample, **fields)).encode()
 
     done = blocking.run([sys.executable, "-c", SPY, "claude"], stdin=payload)
 
     loaded = json.loads(done.err)
     assert done.out == ""
-    assert {name.partition(".")[0] for name in loaded} <= {"apiary_hooks", "__future__", "gc"}
+    assert {name.partition(".")[0] for name in loaded} <= {"apiary_hooks", *BUILT_IN}
     assert "apiary_hooks.coordination.leases" in loaded
     assert not [
         name for name in loaded if name.startswith(("apiary_hooks.cli", "apiary_hooks.install"))

@@ -104,7 +104,7 @@ def test_h16_a_cancelled_edit_is_not_kept_alive_by_other_work(blocking):
     a.before_write("src/a.py")
     for _ in range(2):
         blocking.wait(60)
-        a.send("PreToolUse-Bash")
+        a.send("PreToolUse-Bash", tool_input={"command": "ls"})
     assert blocking.holders() == {}
 
 

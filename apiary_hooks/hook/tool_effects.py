@@ -1,0 +1,47 @@
+"""What a tool call does to files. A dialect names one of these readers for each tool."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.dialect.shapes import lookup_text
+from apiary_hooks.errors import InputError
+from apiary_hooks.guard.effects import Effects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.dialect.model import Tool
+    from apiary_hooks.hook.events import Event
+
+
+def of_file_tool(event: Event, tool: Tool, cwd: str) -> Effects:
+    text = lookup_text(event.payload, tool.result_paths) or lookup_text(event.arguments, tool.paths)
+    effects = Effects()
+    if tool.does == "read":
+        effects.reads += [text] if text else []
+    elif not text:
+        raise InputError(
+            f"A tool that writes named no file in {' or '.join(tool.paths)}, so it was not "
+            "checked. If this repeats, the host has changed its format: upgrade apiary."
+        )
+    # Some hosts give one name to a tool that takes a patch and to one that takes a path.
+    elif tool.reader == "patch" and ("\n" in text or text.startswith("***")):
+        from apiary_hooks.guard import patches
+
+        return patches.effects_of(text)
+    else:
+        path = _searched(text, cwd) if tool.reader == "searched_path" else text
+        getattr(effects, tool.effect).append(path)
+    return effects
+
+
+def _searched(text: str, cwd: str) -> str:
+    """A relative path that does not exist stands for the one file whose path ends in it."""
+    if os.path.isabs(text) or os.path.lexists(os.path.join(cwd, text)):
+        return text
+
+    from apiary_hooks.workspace import git
+
+    ending = "/" + text.replace(os.sep, "/")
+    matches = [file for file in git.files_under(cwd) if file.endswith(ending)]
+    return matches[0] if len(matches) == 1 else text
