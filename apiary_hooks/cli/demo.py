@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,17 +18,18 @@ from typing import Any
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.coordination import agents, board, names, projects
+from apiary_hooks.coordination import agents, names, projects
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.install.entries import hook_program
 from apiary_hooks.memory import entries
-from apiary_hooks.workspace import badges, checkout
+from apiary_hooks.workspace import badges, checkout, git
 
 _FILE = "billing/invoice.py"
 _PATCH = f"*** Begin Patch\n*** Update File: {_FILE}\n@@\n-TAX = 19\n+TAX = 20\n*** End Patch"
+_AS_DEMO = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
 _DENIAL = "hookSpecificOutput.permissionDecisionReason"
 _CONTEXT = "hookSpecificOutput.additionalContext"
 
@@ -53,8 +55,9 @@ def _play(repository: Path) -> None:
 
     _scene(f"{claude.name} edits {_FILE}, which leases it, and posts a card.")
     claude.send("PreToolUse", **write)
+    (repository / _FILE).write_text("TAX = 21\n", encoding="utf-8")
     claude.send("PostToolUse", **write)
-    claude.say("@ALL I am reworking the tax rules in billing/.")
+    claude.run("say", "@ALL I am reworking the tax rules in billing/.")
 
     _scene("Codex starts, and is briefed on who is here.")
     codex.send("SessionStart")
@@ -68,6 +71,17 @@ def _play(repository: Path) -> None:
 
     _scene("Gemini CLI starts, and sees who holds the file now.")
     gemini.send("SessionStart")
+    codex.send("Stop")
+
+    _scene(f"{codex.name} wants a clean slate. {claude.name} is idle, and has not committed.")
+    output.say("  $ git reset --hard")
+    codex.send("PreToolUse", tool_name="Bash", tool_input={"command": "git reset --hard"})
+
+    _scene(f"Someone runs it anyway, where no hook sees. At its next prompt, {claude.name} knows.")
+    git.run(str(repository), "reset", "--hard", patience=None)
+    claude.send("UserPromptSubmit")
+    claude.run("restore", "--agent", claude.name)
+    output.say(f"  {_FILE} says {(repository / _FILE).read_text('utf-8').strip()} again.", "green")
 
 
 class _Session:
@@ -94,12 +108,11 @@ class _Session:
         elif event == "PreToolUse":
             output.say(f"  {who} goes ahead, and is told nothing.", "green")
 
-    def say(self, text: str) -> None:
-        with Store() as store, store.write() as tx:
-            author = agents.by_session(tx, self._host, "demo")
-            assert author
-            board.post(tx, author, text)
-        output.say(f'  $ apiary say "{text}"')
+    def run(self, *arguments: str) -> None:
+        output.say(f"  $ apiary {shlex.join(arguments)}")
+        command = [sys.executable, "-m", "apiary_hooks", *arguments]
+        env = os.environ | {"APIARY_AGENT": self.name}
+        subprocess.run(command, cwd=self._repository, env=env, stdout=subprocess.PIPE, check=True)
 
 
 def _remember(repository: Path, fact: str) -> None:
@@ -121,9 +134,10 @@ def _scratch_repository() -> Iterator[Path]:
         for name in [name for name in os.environ if name.startswith("GIT_")]:
             del os.environ[name]
         os.environ.update(APIARY_HOME=str(Path(folder, "home")), APIARY_ENFORCEMENT="block")
+        os.environ.update(GIT_CONFIG_GLOBAL=os.devnull)  # no hooks or signing of the person's
         try:
-            if shutil.which("git"):  # without git, the folder is a project all the same
-                subprocess.run(["git", "init", "-q", "-b", "main", str(repository)], check=True)
+            for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
+                git.run(str(repository), *_AS_DEMO, *step, patience=None)
             yield repository
         finally:
             os.environ.clear()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from apiary_hooks.cli import output, views
+from apiary_hooks.cli import output, views, work
 from apiary_hooks.cli.options import json_option, seconds
 from apiary_hooks.cli.visit import Visit, require_person, transaction
 from apiary_hooks.coordination import leases, notices, wording
@@ -57,10 +57,17 @@ def claim(paths: tuple[str, ...], ttl: int | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=_PATH)
+@click.argument("paths", nargs=-1, type=_PATH)
+@click.option(
+    "--staged", is_flag=True, help="Look for others' work in what git is about to commit."
+)
 @json_option
-def check(paths: tuple[str, ...], as_json: bool) -> None:
+def check(paths: tuple[str, ...], staged: bool, as_json: bool) -> None:
     """Say who else holds these paths, taking nothing. Exits 1 if anyone does."""
+    if bool(paths) == staged:
+        raise click.UsageError("Give paths, or --staged.")
+    if staged:
+        sys.exit(work.check_staged(as_json))
     with transaction() as (visit, tx):
         try:
             agent = visit.actor(tx)

@@ -9,7 +9,18 @@ from typing import Any
 import click
 
 from apiary_hooks import __version__
-from apiary_hooks.cli import cards, config, demo, files, memory, output, overview, setup
+from apiary_hooks.cli import (
+    cards,
+    config,
+    demo,
+    files,
+    memory,
+    output,
+    overview,
+    recovery,
+    setup,
+    work,
+)
 from apiary_hooks.cli.options import JSON_REQUESTED
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.text import printable
@@ -38,6 +49,7 @@ _SECTIONS = {
         cards.read_board,
         memory.memory,
     ],
+    "Guard": [work.changes, work.commit, work.adopt, work.conflicts, recovery.restore],
 }
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from apiary_hooks import settings, survey
 from apiary_hooks.cli import output
-from apiary_hooks.coordination import agents, leases, names, projects
+from apiary_hooks.coordination import agents, leases, names, patterns, projects
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Slot
 from apiary_hooks.coordination.projects import Place
@@ -19,6 +19,7 @@ from apiary_hooks.workspace import caller, checkout, targets
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.caller import UnidentifiedError
 from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.targets import Target
 
 
 def who_calls() -> Badge | str:
@@ -86,10 +87,27 @@ class Visit:
             return agent
         raise InputError(f"This project has no agent called {name}. See `apiary agents --all`.")
 
+    def git_root(self) -> str:
+        if not self.checkout.is_git:
+            raise InputError("This needs a git repository, and there is none here. Run `git init`.")
+        return self.checkout.root
+
+    def targets(self, paths: Sequence[str]) -> list[Target]:
+        targets.check_count(len(paths))
+        return [targets.typed(path, os.getcwd(), self.checkout) for path in paths]
+
+    def selector(self, paths: Sequence[str]) -> Callable[[str], bool]:
+        """Tells whether the typed paths take in a file of this checkout. None take in all."""
+        found = self.targets(paths)
+        if stray := [x for x in found if x.checkout.root != self.checkout.root]:
+            raise InputError(f"{stray[0].path} is in {stray[0].checkout.root}. Run this there.")
+        return lambda file: (
+            not found or any(patterns.overlap(x.kind, x.path, "file", file) for x in found)
+        )
+
     def slots(self, tx: Transaction, paths: Sequence[str]) -> tuple[list[Slot], str]:
         """What the typed paths stand for, and the lease scope that applies to them."""
-        targets.check_count(len(paths))
-        found = [targets.typed(path, os.getcwd(), self.checkout) for path in paths]
+        found = self.targets(paths)
         in_force = settings.load(targets.policy_roots(self.checkout, found))
         for problem in in_force.problems:
             output.warn(problem)
@@ -107,7 +125,22 @@ def visiting() -> Iterator[Visit]:
         survey.take_census(store, confined=caller.sign_of_an_agent() is not None)
         with store.write() as tx:
             place = projects.locate(tx, here)
+        if session := _calling_session(store, place):
+            survey.record_command_so_far(store, here, *session)
+        survey.review_changes(store, [here])
         yield Visit(store, here, place)
+
+
+def _calling_session(store: Store, place: Place) -> tuple[str, str] | None:
+    try:
+        who = who_calls()
+    except RefusedError:
+        return None
+    if isinstance(who, Badge):
+        return who.host, who.session
+    with store.read() as tx:
+        agent = agents.by_name(tx, place.project_id, who)
+    return (agent.host, agent.session) if agent else None
 
 
 @contextmanager

@@ -34,6 +34,8 @@ def typed(path: str, cwd: str, here: Checkout) -> Target:
     """A file, folder or glob as a person or an agent types it."""
     if not path.strip():
         raise InputError("A path is empty. Name a file, a folder or a glob; `.` is this folder.")
+    if path.startswith(":/"):  # from the root, as in git
+        path, cwd = path[2:] or ".", here.root
     real = _real(path, cwd)
     if os.path.isfile(real):
         kind = "file"

@@ -86,4 +86,6 @@ def test_the_demo_shows_the_main_job_and_leaves_no_trace(world):
     assert f'{first} to all: "@ALL' in shown
     assert f"billing/invoice.py is held by {first} (claude)" in shown
     assert f"{second} (codex, active) holds billing/invoice.py" in shown
+    assert f"It would discard uncommitted work of {first}" in shown
+    assert "says TAX = 21 again" in shown
     assert list(world.home.iterdir()) == []

@@ -1,0 +1,3 @@
+from apiary_hooks.cli.main import main
+
+main()
