@@ -29,6 +29,10 @@ def dialect_of(host):
     return host.removesuffix("2")
 
 
+def rival_of(host):
+    return "codex" if host == "claude" else "claude"
+
+
 def name_told(run):
     """The name in the first briefing that reached the model."""
     return re.search(r"You are ([A-Z0-9-]+), in project", json.dumps(run.requests))[1]
@@ -83,13 +87,14 @@ class Stage(ExitStack):
             assert not running.done(), running.result()
             time.sleep(0.05)
 
-    def holder(self, host, file):
+    def holder(self, host, file, then=()):
         holding, dismissed = (self.world.home / flag for flag in ("holding", "dismissed"))
         steps = [
             {"write": str(file), "content": "held\n"},
             {"touch": holding},
             *[{"wait_for": dismissed}] * 3,  # each waits for a minute at most
             {"shell": "true"},
+            *then,
         ]
         running = self.in_background(host, steps, until=dismissed)
         self.wait_for(holding.exists, running)

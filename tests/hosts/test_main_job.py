@@ -2,13 +2,9 @@
 
 import pytest
 
-from tests.hosts.stage import DRIVERS, dialect_of, name_told
+from tests.hosts.stage import DRIVERS, dialect_of, name_told, rival_of
 
 pytestmark = [pytest.mark.hosts, pytest.mark.parametrize("host", DRIVERS)]
-
-
-def rival_of(host):
-    return "codex" if host == "claude" else "claude"
 
 
 def edit(file):

@@ -69,6 +69,12 @@ class Answer:
         return value or ""
 
 
+@dataclass
+class Outcome:
+    denial: str
+    context: str
+
+
 def sample(folder, name, cwd):
     """A captured payload, moved to the project at `cwd`."""
     text = (PAYLOADS / _FOLDERS.get(folder, folder) / f"{name}.json").read_text(encoding="utf-8")
@@ -116,6 +122,45 @@ class Session:
         """A whole edit, which must not be denied."""
         assert not self.before_write(path).denial
         return self.after_write(path)
+
+    def edit(self, path, old, new):
+        """Really edit a file, between the two hooks. Returns what was said, or the denial."""
+        file = self.cwd / path
+        return self._use(
+            "Edit",
+            file,
+            lambda: file.write_bytes(file.read_bytes().replace(old.encode(), new.encode())),
+        )
+
+    def create(self, path, content):
+        file = self.cwd / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        data = content if isinstance(content, bytes) else content.encode()
+        return self._use("Write", file, lambda: file.write_bytes(data))
+
+    def read(self, path):
+        return self._use("Read", self.cwd / path, lambda: None)
+
+    def shell(self, command, meanwhile=lambda: None):
+        def run():
+            self.result = self.world.run(["bash", "-c", command], env=self.shell_env, cwd=self.cwd)
+            meanwhile()
+
+        return self._around("Bash", run, tool_input={"command": command})
+
+    @property
+    def shell_env(self):
+        return {"APIARY_AGENT": self.name}
+
+    def _use(self, tool, file, deed):
+        return self._around(tool, deed, path=file)
+
+    def _around(self, tool, deed, **fields):
+        before = self.send(f"PreToolUse-{tool}", **fields)
+        if before.denial:
+            return Outcome(before.denial, "")
+        deed()
+        return Outcome("", before.context + self.send(f"PostToolUse-{tool}", **fields).context)
 
     def stop(self):
         return self.send(self._samples[4])

@@ -1,0 +1,103 @@
+"""The guard's verdict on each command, against what happens when it really runs."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.world import posix_only
+
+pytestmark = posix_only
+
+_LINES = Path(__file__).with_name("commands.txt").read_text("utf-8").splitlines()
+COMMANDS = [line.replace("⏎", "\n") for line in _LINES if line[:1] not in ("", "#")]
+THEIRS = ["src/a.py", "sp ace.txt", "staged.py", "notes/new.md", "loose.txt"]
+MARK = "the peer's line"
+MIN_DENIED = 0.95
+
+
+def git(world, *arguments):
+    return subprocess.run(
+        ["git", *arguments], cwd=world.repo, capture_output=True, text=True
+    ).stdout
+
+
+def set_the_scene(world):
+    (world.repo / "docs").mkdir()
+    for name in (*THEIRS[:3], "own.py", "clean.py", "docs/guide.md", "stashed.py", "committed.py"):
+        (world.repo / name).write_text("first\n\n\nlast\n")
+    world.git("add", ".")
+    world.git("commit", "-qm", "Files")
+    world.git("branch", "other")
+    peer, caller = world.agent(), world.agent()
+    peer.edit("committed.py", "last", "theirs")
+    peer.shell("git commit -am Theirs")
+    peer.edit("stashed.py", "last", "theirs")
+    peer.shell("git stash")
+    for name in THEIRS:
+        peer.create(name, f"first\n\n\n{MARK}\n")
+    peer.shell("git add staged.py")
+    peer.stop()
+    caller.edit("own.py", "last", "mine")
+    caller.create("scratch/tmp.txt", "mine")
+    return peer, caller
+
+
+def peers_view(world):
+    """Everything of the peer's that a command could harm."""
+    files = [world.repo / name for name in THEIRS]
+    return {
+        "in the tree": [file.is_file() and MARK in file.read_text() for file in files],
+        "staged": set(git(world, "grep", "-l", "--cached", MARK).splitlines()) - {"staged.py"},
+        "committed": git(world, "grep", "-l", MARK, "HEAD"),
+        "branch": git(world, "symbolic-ref", "HEAD"),
+        "commit": git(world, "log", "--format=%H", "--grep=^Theirs"),
+        "stash": git(world, "stash", "list", "--format=%H").split()[-1:],
+    }
+
+
+@pytest.fixture
+def verdicts(blocking):
+    """For each command: whether it is denied at `block`, and whether it harms the peer at `nag`."""
+    world = blocking
+    peer, caller = set_the_scene(world)
+    intact = peers_view(world)
+    originals = {name: (world.repo / name).read_bytes() for name in THEIRS}
+    places = {
+        folder: world.home.parent / f"saved-{folder.name}" for folder in (world.repo, world.home)
+    }
+    for folder, saved in places.items():
+        shutil.copytree(folder, saved)
+
+    found = {}
+    for command in COMMANDS:
+        git(world, "update-index", "-q", "--refresh")  # copying has changed every file's times
+        world.env["APIARY_ENFORCEMENT"] = "block"
+        denied = caller.send("PreToolUse-Bash", tool_input={"command": command}).denial
+        world.env["APIARY_ENFORCEMENT"] = "nag"
+        caller.shell(command)
+        now = peers_view(world)
+        found[command] = (bool(denied), now != intact)
+        if lost := [
+            name for name, there in zip(THEIRS, now["in the tree"], strict=True) if not there
+        ]:
+            world.cli("restore", "--agent", peer.name)
+            for name in lost:
+                assert (world.repo / name).read_bytes() == originals[name], command
+        assert world.faults() == [], command
+        for folder, saved in places.items():
+            shutil.rmtree(folder)
+            shutil.copytree(saved, folder)
+    return found
+
+
+def test_harmful_commands_are_denied_harmless_ones_are_not_and_losses_are_restored(verdicts):
+    harmful = [command for command, (_, harms) in verdicts.items() if harms]
+    missed = [command for command in harmful if not verdicts[command][0]]
+    print(f"{len(verdicts)} commands, {len(harmful)} harmful, missed: {missed}")
+
+    assert [command for command, verdict in verdicts.items() if verdict == (True, False)] == []
+    assert len(missed) <= (1 - MIN_DENIED) * len(harmful), missed
+    assert len(verdicts) >= 200
+    assert len(harmful) <= len(verdicts) / 2
