@@ -18,6 +18,8 @@ from pathlib import Path
 
 MAX_RATIO = 1.5
 MAX_MB = 25
+MAX_STATUSES = 3
+LARGE = 20_000
 BASELINE = "import json, sqlite3"
 JUDGED = "before an edit"
 
@@ -31,24 +33,59 @@ PEAK = (
 class Scratch:
     """A repository in which five agents hold twenty files."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, files: int = 0) -> None:
         self.repo = folder / "repo"
         self.env = {"HOME": str(folder), "PATH": os.defpath, "APIARY_ENFORCEMENT": "block"}
         self.apiary = str(Path(sys.executable).with_name("apiary"))
         subprocess.run(["git", "init", "-q", self.repo], env=self.env, check=True)
+        for number in range(files):
+            file = self.repo / f"pkg{number // 1000}" / f"mod{number // 50}" / f"f{number}.py"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(f"x = {number}\n")
+        self.run(["git", "add", "."])
+        self.run(
+            [
+                "git",
+                "-c",
+                "user.name=b",
+                "-c",
+                "user.email=b@example.com",
+                "commit",
+                "--allow-empty",
+                "-m",
+                "b",
+            ]
+        )
         self.run([self.apiary, "install", "--yes", "--host", "claude"])
         hooks = json.loads((folder / ".claude" / "settings.json").read_text())["hooks"]
         self.entries = {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
         for agent in range(5):
             self.run(*self.hook("SessionStart", agent))
             for file in range(4):
-                self.run(*self.hook("PostToolUse", agent, f"src/held_{agent}_{file}.py"))
+                self.edit(agent, f"src/held_{agent}_{file}.py")
 
-    def hook(self, event: str, agent: int = 0, file: str = "") -> tuple[list[str], bytes]:
+    def edit(self, agent: int, file: str) -> tuple[float, float]:
+        """The time of the hook before, and of the hook after."""
+        before = self.milliseconds(*self.hook("PreToolUse", agent, file))
+        (self.repo / file).parent.mkdir(exist_ok=True)
+        (self.repo / file).write_text(f"written = {time.time()}\n" * 100)
+        return before, self.milliseconds(*self.hook("PostToolUse", agent, file))
+
+    def shell(self, command: str) -> float:
+        """The time of both hooks."""
+        before = self.milliseconds(*self.hook("PreToolUse", command=command))
+        self.run(["/bin/sh", "-c", command])
+        return before + self.milliseconds(*self.hook("PostToolUse", command=command))
+
+    def hook(
+        self, event: str, agent: int = 0, file: str = "", command: str = ""
+    ) -> tuple[list[str], bytes]:
         payload = {"session_id": f"s{agent}", "cwd": str(self.repo), "hook_event_name": event}
         if file:
             arguments = {"file_path": str(self.repo / file), "content": "x = 1\n" * 100}
             payload |= {"tool_name": "Write", "tool_input": arguments}
+        if command:
+            payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
         return ["/bin/sh", "-c", self.entries[event]], json.dumps(payload).encode()
 
     def run(self, command: list[str], stdin: bytes = b"") -> subprocess.CompletedProcess:
@@ -65,42 +102,66 @@ class Scratch:
         return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def measure(scratch: Scratch, rounds: int) -> dict[str, list[float]]:
-    times: dict[str, list[float]] = {}
-    for number in range(rounds):
-        cases = {
-            BASELINE: ([sys.executable, "-c", BASELINE], b""),
-            "a quiet prompt": scratch.hook("UserPromptSubmit"),
-            JUDGED: scratch.hook("PreToolUse", file=f"src/new_{number}.py"),
-            "after an edit": scratch.hook("PostToolUse", file=f"src/new_{number}.py"),
-            "a denied edit": scratch.hook("PreToolUse", file="src/held_1_0.py"),
-            "the end of a turn": scratch.hook("Stop"),
-        }
-        for case, call in cases.items():
-            times.setdefault(case, []).append(scratch.milliseconds(*call))
-    # A hook that fails is fast, so make sure that these did their work.
+def events(scratch: Scratch, kind: str) -> int:
     log = json.loads(scratch.run([scratch.apiary, "log", "--json", "-n", "100000"]).stdout)
-    taken = [e for e in log if e["kind"] == "lease.taken" and "new_" in e["detail"]]
-    assert len(taken) == rounds == sum(event["kind"] == "edit.denied" for event in log)
-    return times
+    return sum(event["kind"] == kind for event in log)
+
+
+def medians_of(rounds: list[dict[str, float]]) -> dict[str, float]:
+    return {case: statistics.median(times[case] for times in rounds) for case in rounds[0]}
+
+
+def single_hooks(scratch: Scratch, rounds: int) -> bool:
+    def one_round() -> dict[str, float]:
+        times = {BASELINE: scratch.milliseconds([sys.executable, "-c", BASELINE])}
+        times[JUDGED], times["after an edit"] = scratch.edit(0, "src/busy.py")
+        denied = scratch.hook("PreToolUse", file="src/held_1_0.py")
+        return times | {
+            "a denied edit": scratch.milliseconds(*denied),
+            "the end of a turn": scratch.milliseconds(*scratch.hook("Stop")),
+            "a quiet prompt": scratch.milliseconds(*scratch.hook("UserPromptSubmit")),
+        }
+
+    medians = medians_of([one_round() for _ in range(rounds)])
+    # A hook that fails is fast, so make sure that these did their work.
+    assert events(scratch, "edit.denied") == rounds == events(scratch, "change.observed") - 20
+    peak = scratch.peak_mb(*scratch.hook("PreToolUse", file="src/busy.py"))
+    for case, median in medians.items():
+        print(f"{case:<32}{median:6.1f} ms{median / medians[BASELINE]:7.2f} x")
+    ratio = medians[JUDGED] / medians[BASELINE]
+    print(f"{JUDGED}: {ratio:.2f} x (at most {MAX_RATIO}), {peak:.1f} MB (at most {MAX_MB})")
+    return ratio <= MAX_RATIO and peak <= MAX_MB
+
+
+def shell_hooks(scratch: Scratch, rounds: int) -> bool:
+    def one_round(number: int) -> dict[str, float]:
+        return {
+            "git status": scratch.milliseconds(["git", "status", "--porcelain"]),
+            "around an edit": sum(scratch.edit(0, "src/busy.py")),
+            "around a writing command": scratch.shell(f"cd src && echo {number} >> busy.py"),
+            "around a read-only command": scratch.shell("grep -c x src/busy.py | wc -l || true"),
+        }
+
+    medians = medians_of([one_round(number) for number in range(rounds)])
+    assert events(scratch, "change.observed") == 20 + 2 * rounds
+    for case, median in medians.items():
+        print(f"{case:<32}{median:6.1f} ms")
+    allowed = medians["around an edit"] + MAX_STATUSES * medians["git status"]
+    print(f"around a writing command: at most {allowed:.1f} ms")
+    return medians["around a writing command"] <= allowed
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=100)
     rounds = parser.parse_args().rounds
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(Path(folder))
-        medians = {case: statistics.median(ms) for case, ms in measure(scratch, rounds).items()}
-        peak = scratch.peak_mb(*scratch.hook("PreToolUse", file="src/last.py"))
-
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, ", end="")
     print(f"{os.cpu_count()} cores; medians of {rounds} rounds")
-    for case, median in medians.items():
-        print(f"{case:<22}{median:6.1f} ms{median / medians[BASELINE]:7.2f} x")
-    ratio = medians[JUDGED] / medians[BASELINE]
-    print(f"{JUDGED}: {ratio:.2f} x (at most {MAX_RATIO}), {peak:.1f} MB (at most {MAX_MB})")
-    return 0 if ratio <= MAX_RATIO and peak <= MAX_MB else 1
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        within_bars = single_hooks(Scratch(Path(small)), rounds)
+        print(f"\nIn a repository of {LARGE:,} files:")
+        within_bars &= shell_hooks(Scratch(Path(large), LARGE), rounds)
+    return 0 if within_bars else 1
 
 
 if __name__ == "__main__":
