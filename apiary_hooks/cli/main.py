@@ -25,6 +25,10 @@ from apiary_hooks.cli.options import JSON_REQUESTED
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.text import printable
 
+_IF_UNWRITABLE = (
+    ". Check the path's permissions and the disk. In a sandbox, ask to run this command outside it."
+)
+
 _SECTIONS = {
     "Set up": [
         setup.install,
@@ -57,10 +61,13 @@ class _Apiary(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except ApiaryError as error:
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (ApiaryError, OSError) as error:
+            message = str(error) + _IF_UNWRITABLE * isinstance(error, OSError)
             if context.meta.get(JSON_REQUESTED):
-                output.emit({"error": str(error)})
-            raise click.ClickException(printable(str(error))) from error
+                output.emit({"error": message})
+            raise click.ClickException(printable(message)) from error
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():

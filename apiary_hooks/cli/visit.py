@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from apiary_hooks import settings, survey
@@ -126,7 +126,8 @@ def visiting() -> Iterator[Visit]:
         with store.write() as tx:
             place = projects.locate(tx, here)
         if session := _calling_session(store, place):
-            survey.record_command_so_far(store, here, *session)
+            with suppress(OSError):  # in a sandbox, the hook after the command will do it
+                survey.record_command_so_far(store, here, *session)
         survey.review_changes(store, [here])
         yield Visit(store, here, place)
 

@@ -132,6 +132,15 @@ def test_h14_in_a_sandbox_whoami_answers_and_claim_names_the_remedy(world):
     assert list(world.home.parent.rglob("*.db")) == [world.store]
 
 
+def test_in_a_sandbox_the_guards_commands_name_the_remedy(world):
+    agent = world.agent()
+    agent.edit("src/a.py", "1", "2")
+    agent.send("PreToolUse-Bash", tool_input={"command": "apiary commit -m x > out.txt"})
+    with world.read_only_home() as confined:
+        done = world.run([*confined, "apiary", "commit", "-m", "x"], env=shell_of(agent))
+    assert (done.code, "In a sandbox" in done.err, "Traceback" in done.err) == (1, True, False)
+
+
 def test_the_hook_and_the_shell_are_one_identity(blocking):
     agent = blocking.agent()
     blocking.cli("claim", "src/", env=shell_of(agent))

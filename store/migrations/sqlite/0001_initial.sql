@@ -35,7 +35,7 @@ CREATE TABLE agents (
     host TEXT NOT NULL,
     session TEXT NOT NULL,
     parent_id TEXT REFERENCES agents (id),
-    lineage TEXT NOT NULL,  -- the ids of its ancestors and its own, as /root/parent/self/
+    lineage TEXT NOT NULL,  -- the ids of its ancestors and its own, as /grandparent/parent/self/
     status TEXT NOT NULL CHECK (status IN ('active', 'idle', 'ended')),
     branch TEXT,
     process TEXT,  -- its host's process, in a form that only that machine can read
