@@ -88,7 +88,7 @@ class Store:
                 # SQLite gives its journal files the mode of this one.
                 home.make_folder(home.path())
                 os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
-            self._connection = connect(file, patience, isolation_level=None)
+            self._connection = connect(file, timeout=patience, isolation_level=None)
             self._connection.row_factory = Row
             migrations.bring_up_to_date(self._connection, file, patience)
             self._connection.execute("PRAGMA foreign_keys = ON")
