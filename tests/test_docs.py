@@ -4,7 +4,7 @@ import re
 
 import click
 
-from apiary_hooks.cli.main import apiary
+from apiary_hooks.__main__ import apiary
 from tests.support.world import ROOT
 
 REFERENCE = ROOT / "docs" / "commands.md"

@@ -6,9 +6,10 @@ import textwrap
 
 import click
 
-from apiary_hooks.cli import output, views
+from apiary_hooks.api import views
+from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, seconds, text_or_stdin
-from apiary_hooks.cli.visit import transaction, visiting
+from apiary_hooks.cli.shell import transaction, visiting
 from apiary_hooks.coordination import board
 from apiary_hooks.coordination.board import Card, Page
 from apiary_hooks.text import counted, duration, one_line
@@ -62,7 +63,7 @@ def say(
         views.card(card) | {"redacted": posted.redacted, "notes": posted.notes},
         f"Posted {card.id} as {card.author}, for {duration(card.expires_at - card.created_at)}.",
     )
-    output.tell_of_redaction(posted.redacted)
+    visit.tell_of_redaction(posted.redacted)
     for note in posted.notes:
         output.warn(note)
 
@@ -130,7 +131,7 @@ def _note(page: Page, by_cursor: bool) -> str:
 def _card_text(card: Card) -> str:
     facts = (
         card.author + (f" to {card.recipient}" if card.recipient else ""),
-        output.local_time(card.created_at),
+        views.local_time(card.created_at),
         card.kind if card.kind != board.KINDS[0] else None,
         card.stage,
         card.id,

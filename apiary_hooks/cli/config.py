@@ -10,7 +10,7 @@ import click
 from apiary_hooks import file_cache, settings
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.visit import working_checkout
+from apiary_hooks.cli.shell import working_checkout
 from apiary_hooks.errors import ConfigError, InputError, RefusedError
 from apiary_hooks.install import settings_file
 from apiary_hooks.install.hosts import SCOPES

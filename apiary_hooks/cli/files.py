@@ -8,9 +8,11 @@ from pathlib import Path
 
 import click
 
-from apiary_hooks.cli import output, views, work
+from apiary_hooks.api import views
+from apiary_hooks.api.visit import Visit
+from apiary_hooks.cli import output, work
 from apiary_hooks.cli.options import json_option, seconds
-from apiary_hooks.cli.visit import Visit, require_person, transaction
+from apiary_hooks.cli.shell import require_person, transaction
 from apiary_hooks.coordination import leases, notices, wording
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Lease, Outcome

@@ -10,9 +10,10 @@ from typing import Any
 
 import click
 
-from apiary_hooks.cli import output, views
+from apiary_hooks.api import views
+from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.visit import require_person, transaction, visiting
+from apiary_hooks.cli.shell import require_person, transaction, visiting
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.errors import RefusedError, StoreError
@@ -85,7 +86,7 @@ def show(memory_id: str, as_json: bool) -> None:
     """Print one memory in full. The start of an id is enough."""
     with transaction() as (_, tx):
         found = entries.get(tx, memory_id)
-    origin = f"by {found.author}, {output.local_time(found.created_at)}"
+    origin = f"by {found.author}, {views.local_time(found.created_at)}"
     output.report(
         as_json, views.memory(found), f"{found.id}  {_state(found)}  {origin}\n\n{found.text}"
     )
@@ -174,7 +175,7 @@ def _store(text: str, title: str | None, scope: str, as_json: bool, then: Deed) 
         views.memory(stored) | {"duplicate": proposed.duplicate, "redacted": proposed.redacted},
         f"{stored.id} is {stored.state}.{known}{step if stored.state == 'pending' else ''}",
     )
-    output.tell_of_redaction(proposed.redacted)
+    visit.tell_of_redaction(proposed.redacted)
 
 
 def _decide(verb: str, ids: Sequence[str], deed: Deed, as_json: bool) -> None:
@@ -218,7 +219,7 @@ def _table(memories: list[Memory], empty: str) -> None:
         (
             m.id,
             _state(m),
-            output.local_time(m.confirmed_at or m.created_at, "%Y-%m-%d"),
+            views.local_time(m.confirmed_at or m.created_at, "%Y-%m-%d"),
             m.author,
             one_line(m.text, 600),
         )

@@ -6,10 +6,10 @@ import json
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 import click
 
+from apiary_hooks.api.visit import Result
 from apiary_hooks.text import printable
 
 _NARROWEST = 80
@@ -35,6 +35,12 @@ def report(as_json: bool, value: object, text: str) -> None:
         say(text)
 
 
+def finish(as_json: bool, result: Result) -> None:
+    report(as_json, result.view, result.text)
+    if not result.ok:
+        sys.exit(1)
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: str) -> None:
     from rich.console import Console
     from rich.table import Table
@@ -53,18 +59,3 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: 
     with console.capture() as drawn:
         console.print(grid)
     click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
-
-
-def tell_of_redaction(kinds: list[str]) -> None:
-    if kinds:
-        warn(f"Redacted before storing: {', '.join(kinds)}. Say where a secret is, not what it is.")
-
-
-def iso(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
-
-
-def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
-    return datetime.fromtimestamp(seconds).strftime(form)

@@ -8,9 +8,10 @@ from contextlib import suppress
 import click
 
 from apiary_hooks import settings, survey
-from apiary_hooks.cli import output, views
+from apiary_hooks.api import views
+from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.visit import transaction, visiting, who_calls
+from apiary_hooks.cli.shell import transaction, visiting, who_calls
 from apiary_hooks.coordination import agents, board, leases, log, names
 from apiary_hooks.coordination.agents import ListedAgent
 from apiary_hooks.coordination.briefing import Briefing
@@ -150,7 +151,7 @@ def show_log(limit: int, name: str | None, as_json: bool) -> None:
     if as_json:
         output.emit([views.event(event) for event in events])
     else:
-        rows = ((output.local_time(e.created_at, "%m-%d %H:%M:%S"), _sentence(e)) for e in events)
+        rows = ((views.local_time(e.created_at, "%m-%d %H:%M:%S"), _sentence(e)) for e in events)
         output.table(("When", "What"), rows, "Nothing has happened yet.")
 
 

@@ -2,35 +2,17 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import datetime
 
 import click
 
-from apiary_hooks.cli import diffs, output
+from apiary_hooks.api import recovery as api
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.views import View
-from apiary_hooks.cli.visit import Visit, require_person, visiting
-from apiary_hooks.coordination import leases, log, names, wording
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.guard import ledger, merging, pruning, restoring, review, tree
-from apiary_hooks.guard.ledger import Version
-from apiary_hooks.guard.tree import Contents
-from apiary_hooks.workspace.targets import Target
-
-
-@dataclass
-class _Put:
-    """One file that is about to get another content."""
-
-    path: str
-    contents: Contents
-    state: str
-    version: Version | None = None
-    undone: Sequence[Version] = ()
+from apiary_hooks.cli.shell import require_person, visiting
+from apiary_hooks.guard import pruning
 
 
 @click.command()
@@ -67,21 +49,12 @@ def restore(
         _purge(as_json)
         return
     with visiting() as visit:
-        versions = _versions(visit, paths, name, number)
         if lists:
-            _list(visit, versions, previews, as_json)
-            return
-        puts = (
-            _undoing(visit, paths) if discard else _restoring(visit, versions, paths, name, number)
-        )
-        if not puts:
-            raise InputError("There is nothing to change. See `apiary restore --list`.")
-        rows = [_put_view(put) for put in puts]
-        if not previews:
-            _carry_out(visit, puts)
-    done = "Discarded your change to" if discard else "Restored"
-    lines = [row["diff"] if previews else f"{done} {row['path']}." for row in rows]
-    output.report(as_json, rows, "\n".join(lines))
+            _list(api.listing(visit, paths, name, number, with_diff=previews), as_json)
+        elif discard:
+            output.finish(as_json, api.discard(visit, paths, previews=previews))
+        else:
+            output.finish(as_json, api.restore(visit, paths, name, number, previews=previews))
 
 
 def _purge(as_json: bool) -> None:
@@ -91,147 +64,21 @@ def _purge(as_json: bool) -> None:
     output.report(as_json, {"freed_bytes": freed}, f"Deleted {freed:,} bytes of snapshots.")
 
 
-def _versions(
-    visit: Visit, paths: tuple[str, ...], name: str | None, number: int | None
-) -> list[Version]:
-    visit.git_root()
-    wanted = visit.selector(paths)
-    with visit.store.read() as tx:
-        author = visit.agent_named(tx, name).id if name else None
-        versions = ledger.everything(tx, visit.place.checkout_id)
-        writers = {version.agent_id for version in versions if version.agent_id}
-        # A parent answers for its finished subagents.
-        authors = {x for x in writers if author in (x, ledger.owner_of(tx, x).id)}
-    return [
-        version
-        for version in versions
-        if wanted(version.path)
-        and (not author or version.agent_id in authors)
-        and number in (None, version.seq)
-    ]
-
-
-def _restoring(
-    visit: Visit,
-    versions: list[Version],
-    paths: tuple[str, ...],
-    name: str | None,
-    number: int | None,
-) -> list[_Put]:
-    root = visit.checkout.root
-    named = {target.path for target in visit.targets(paths)}
-    chosen = versions if number else restoring.choose(root, versions, named, of_agent=bool(name))
-    for version in chosen:
-        if not restoring.is_kept(version.after_state):
-            output.warn(f"{version.path} was not kept: it was too large, secret, or purged.")
-    kept = (version for version in chosen if restoring.is_kept(version.after_state))
-    puts = [_Put(v.path, Contents(root, v.path), v.after_state, v) for v in kept]
-    status = tree.status(root, patience=None)
-    for put in puts:
-        if put.version and not number and (name or put.path not in named):
-            history = [version for version in versions if version.path == put.path]
-            put.state = restoring.on_top_of_later_work(put.version, history, put.contents, status)
-    return [put for put in puts if number or put.state != put.contents.current]
-
-
-def _undoing(visit: Visit, paths: tuple[str, ...]) -> list[_Put]:
-    wanted = visit.selector(paths)
-    with visit.store.write() as tx:
-        agent = visit.holder(tx)
-        recorded = ledger.changes(tx, visit.place.checkout_id)
-    puts = []
-    for change in (x for x in recorded if x.owner.id == agent.id and wanted(x.path)):
-        steps = merging.steps_of([v for v in change.versions if v.grade == "observed"])
-        contents = Contents(visit.checkout.root, change.path)
-        backwards = [(after, before) for before, after in reversed(steps)]
-        if not (state := merging.replay(contents, contents.current, backwards)):
-            raise RefusedError(f"Your change to {change.path} overlaps another's. Undo it by hand.")
-        puts += [_Put(change.path, contents, state, undone=change.versions)] if steps else []
-    return puts
-
-
-def _carry_out(visit: Visit, puts: list[_Put]) -> None:
-    root, place = visit.checkout.root, visit.place
-    paths = [put.path for put in puts]
-    status = tree.status_of(root, paths, patience=None)
-    replaced = tree.Keeper(root, seconds=60).states(path for path in paths if path in status.dirty)
-    if unkept := [path for path, state in replaced.items() if not restoring.is_kept(state)]:
-        raise RefusedError(f"What {unkept[0]} holds now cannot be kept. Move it aside and retry.")
-    if damaged := [put.path for put in puts if put.contents.of(put.state) is None]:
-        raise RefusedError(f"The snapshot of {damaged[0]} is damaged. Pick another from --list.")
-    with visit.store.write() as tx:
-        agent = visit.actor(tx)
-        _refuse_if_held(visit, tx, agent, paths)
-        for path, state in replaced.items():
-            last = ledger.latest(tx, place.checkout_id, path)
-            if not last or last.after_state != state:
-                states = (status.dirty[path].in_head, state)
-                ledger.add(tx, place, None, path, "found", states, status.head)
-    for put in puts:
-        restoring.put(root, put.path, put.state, put.contents.of(put.state) or b"")
-    with visit.store.write() as tx:
-        for put in puts:
-            log.append(tx, "change.restored", place.project_id, agent.id, detail=put.path)
-            if put.version and put.version.status == "lost":
-                ledger.reopen(tx, put.version)
-            for version in put.undone:
-                ledger.set_status(tx, version, "lost")
-    asked_at = time.time()
-    status = tree.status_of(root, paths, patience=None)
-    cause = review.Cause(
-        host=agent.host, session=agent.session, paths=set(paths), status=status, asked_at=asked_at
-    )
-    review.review(visit.store, visit.checkout, cause, seconds=30)
-
-
-def _refuse_if_held(visit: Visit, tx: Transaction, agent: Agent, paths: list[str]) -> None:
-    targets = [Target(checkout=visit.checkout, kind="file", path=path) for path in paths]
-    conflicts = leases.check(tx, agent, leases.slots_for(tx, targets), "checkout").conflicts
-    if conflicts and agent.name not in (names.PERSON, names.SCRIPT):
-        held = wording.held(conflicts[0], tx.now)
-        raise RefusedError(f"{held} Try again then, or {wording.ask_holder(conflicts)}.")
-
-
-def _put_view(put: _Put) -> View:
-    return {
-        "path": put.path,
-        "version": put.version.seq if put.version else None,
-        "agent": put.version.author if put.version else None,
-        "diff": diffs.between(put.path, put.contents, put.contents.current, put.state),
-    }
-
-
-def _list(visit: Visit, versions: list[Version], with_diff: bool, as_json: bool) -> None:
-    rows: list[View] = []
-    for version in versions:
-        rows.append(
-            {
-                "version": version.seq,
-                "path": version.path,
-                "agent": version.author,
-                "grade": version.grade,
-                "status": version.status,
-                "kept": restoring.is_kept(version.after_state),
-                "at": output.iso(version.created_at),
-            }
-        )
-        if with_diff:
-            contents = Contents(visit.checkout.root, version.path)
-            states = (version.before_state, version.after_state)
-            rows[-1]["diff"] = diffs.between(version.path, contents, *states)
+def _list(rows: list[View], as_json: bool) -> None:
     if as_json:
         output.emit(rows)
         return
     cells = (
         (
-            str(v.seq),
-            output.local_time(v.created_at),
-            (v.author or "-") + " (inferred)" * (v.grade == "inferred"),
-            v.status + ", not kept" * (not row["kept"]),
-            v.path,
+            str(row["version"]),
+            views.local_time(datetime.fromisoformat(row["at"]).timestamp()),
+            (row["agent"] or "-") + " (inferred)" * (row["grade"] == "inferred"),
+            row["status"] + ", not kept" * (not row["kept"]),
+            row["path"],
         )
-        for v, row in zip(versions, rows, strict=True)
+        for row in rows
     )
     output.table(("Version", "When", "By", "Status", "Path"), cells, "No versions are recorded.")
-    for row in rows if with_diff else ():
-        output.say(f"\nVersion {row['version']}:\n{row['diff']}")
+    for row in rows:
+        if "diff" in row:
+            output.say(f"\nVersion {row['version']}:\n{row['diff']}")

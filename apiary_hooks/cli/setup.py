@@ -15,7 +15,7 @@ from click.shell_completion import get_completion_class
 from apiary_hooks import home, settings
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.visit import working_checkout
+from apiary_hooks.cli.shell import working_checkout
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ConfigError, RefusedError

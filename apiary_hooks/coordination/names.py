@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from apiary_hooks import home
-from apiary_hooks.errors import InputError
+from apiary_hooks.errors import InputError, RefusedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,3 +43,13 @@ def check(text: str) -> str:
             "underscores, starting with a letter."
         )
     return name
+
+
+def for_an_agent(text: str) -> str:
+    if (name := check(text)) in (PERSON, SCRIPT, EVERYONE):
+        raise RefusedError(f"No agent can be called {name}. Choose another name.")
+    return name
+
+
+def from_environment() -> str | None:
+    return for_an_agent(given) if (given := os.environ.get("APIARY_AGENT")) else None

@@ -237,7 +237,7 @@ def test_h12_a_folder_with_awkward_characters_and_a_bare_path(world):
     packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
     put(packages / "outer.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
     shutil.copy(shutil.which("apiary-hook"), folder / "bin")
-    install = "from apiary_hooks.cli.main import main; main()"
+    install = "from apiary_hooks.__main__ import main; main()"
     world.run([str(folder / "bin" / "python"), "-c", install, "install", "--yes", "--host=claude"])
 
     command = world.commands_in(world.home / ".claude" / "settings.json")[0]

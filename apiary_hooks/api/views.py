@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
 from typing import Any
 
-from apiary_hooks.cli.output import iso
 from apiary_hooks.coordination.agents import ListedAgent
 from apiary_hooks.coordination.board import Card
 from apiary_hooks.coordination.leases import Lease, Overlap
@@ -12,6 +12,16 @@ from apiary_hooks.coordination.log import LoggedEvent
 from apiary_hooks.memory.entries import Memory
 
 View = dict[str, Any]
+
+
+def iso(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromtimestamp(seconds).strftime(form)
 
 
 def agent(agent: ListedAgent) -> View:

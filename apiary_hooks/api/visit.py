@@ -1,0 +1,145 @@
+"""One request's dealings with the store: where it is made, and by whom."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from apiary_hooks import settings, survey
+from apiary_hooks.coordination import agents, leases, names, patterns, projects
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.leases import Slot
+from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db.store import Store, Transaction
+from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.workspace import targets
+from apiary_hooks.workspace.badges import Badge
+from apiary_hooks.workspace.caller import UnidentifiedError
+from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.targets import Target
+
+
+@dataclass(frozen=True)
+class Caller:
+    # A badge or a name. It may refuse, so it is asked only where the answer matters.
+    identify: Callable[[], Badge | str]
+    cwd: str
+    checkout: Checkout
+    may_be_sandboxed: bool
+    warn: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Result:
+    """As JSON and in words. It is not `ok` if something stood in the way."""
+
+    view: Any
+    text: str
+    ok: bool = True
+
+
+@dataclass
+class Visit:
+    store: Store
+    caller: Caller
+    place: Place
+
+    @property
+    def checkout(self) -> Checkout:
+        return self.caller.checkout
+
+    def actor(self, tx: Transaction) -> Agent:
+        """The caller, heard from. A script with no name of its own acts as SCRIPT."""
+        who = self.caller.identify()
+        if not isinstance(who, Badge):
+            agent = agents.named(tx, self.place, who)
+        elif not (known := agents.by_session(tx, who.host, who.session)):
+            raise UnidentifiedError(f"the store has no record of {who.name}")
+        else:
+            agent = known
+        agents.hear_from(tx, agent)
+        return agent
+
+    def holder(self, tx: Transaction) -> Agent:
+        """The caller, who must be someone in particular: two scripts could not share a lease."""
+        if (agent := self.actor(tx)).name == names.SCRIPT:
+            raise UnidentifiedError("this is neither an agent's shell nor a terminal")
+        return agent
+
+    def agent_named(self, tx: Transaction, name: str) -> Agent:
+        if agent := agents.by_name(tx, self.place.project_id, names.check(name)):
+            return agent
+        raise InputError(f"This project has no agent called {name}. See `apiary agents --all`.")
+
+    def git_root(self) -> str:
+        if not self.checkout.is_git:
+            raise InputError("This needs a git repository, and there is none here. Run `git init`.")
+        return self.checkout.root
+
+    def targets(self, paths: Sequence[str]) -> list[Target]:
+        targets.check_count(len(paths))
+        return [targets.typed(path, self.caller.cwd, self.checkout) for path in paths]
+
+    def own_targets(self, paths: Sequence[str]) -> list[Target]:
+        """As `targets`, for work that is confined to the caller's checkout."""
+        found = self.targets(paths)
+        if stray := [x for x in found if x.checkout.root != self.checkout.root]:
+            raise InputError(f"{stray[0].path} is in {stray[0].checkout.root}. Run this there.")
+        return found
+
+    def selector(self, paths: Sequence[str]) -> Callable[[str], bool]:
+        """Tells whether the typed paths take in a file of this checkout. None take in all."""
+        found = self.own_targets(paths)
+        return lambda file: (
+            not found or any(patterns.overlap(x.kind, x.path, "file", file) for x in found)
+        )
+
+    def lease_scope(self, found: Sequence[Target] = ()) -> str:
+        in_force = settings.load(targets.policy_roots(self.checkout, list(found)))
+        for problem in in_force.problems:
+            self.caller.warn(problem)
+        return in_force.values["lease_scope"]
+
+    def slots(self, tx: Transaction, paths: Sequence[str]) -> tuple[list[Slot], str]:
+        """What the typed paths stand for, and the lease scope that applies to them."""
+        found = self.targets(paths)
+        return leases.slots_for(tx, found), self.lease_scope(found)
+
+    def tell_of_redaction(self, kinds: Sequence[str]) -> None:
+        if kinds:
+            self.caller.warn(
+                f"Redacted before storing: {', '.join(kinds)}. "
+                "Say where a secret is, not what it is."
+            )
+
+    def take_census(self) -> None:
+        survey.take_census(self.store, confined=self.caller.may_be_sandboxed)
+
+
+@contextmanager
+def visiting(caller: Caller) -> Iterator[Visit]:
+    for problem in caller.checkout.problems:
+        caller.warn(problem)
+    with Store() as store:
+        with store.write() as tx:
+            visit = Visit(store, caller, projects.locate(tx, caller.checkout))
+        visit.take_census()
+        if session := _calling_session(visit):
+            with suppress(OSError):  # in a sandbox, the hook after the command will do it
+                survey.record_command_so_far(store, caller.checkout, *session)
+        survey.review_changes(store, [caller.checkout])
+        yield visit
+
+
+def _calling_session(visit: Visit) -> tuple[str, str] | None:
+    try:
+        who = visit.caller.identify()
+    except RefusedError:
+        return None
+    if isinstance(who, Badge):
+        return who.host, who.session
+    with visit.store.read() as tx:
+        agent = agents.by_name(tx, visit.place.project_id, who)
+    return (agent.host, agent.session) if agent else None

@@ -1,0 +1,67 @@
+"""Who runs this command, and where."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+
+from apiary_hooks.api import visit as visits
+from apiary_hooks.api.visit import Caller, Visit
+from apiary_hooks.cli import output
+from apiary_hooks.coordination import names
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.workspace import caller, checkout, targets
+from apiary_hooks.workspace.badges import Badge
+from apiary_hooks.workspace.checkout import Checkout
+
+
+def who_calls() -> Badge | str:
+    """The badge of the agent whose shell this is, or else the name that the caller goes by."""
+    if name := names.from_environment():
+        return name
+    if caller.sign_of_an_agent():
+        return caller.find_agent()
+    return names.PERSON if caller.has_terminal() else names.SCRIPT
+
+
+def require_person(deed: str, instead: str, *, or_script: bool = False) -> None:
+    is_attended = or_script or caller.has_terminal()
+    if sign := caller.sign_of_an_agent() or (None if is_attended else "it has no terminal"):
+        raise RefusedError(
+            f"Only the person can {deed}, at their own terminal, and this command is not theirs: "
+            f"{sign}. {instead}"
+        )
+
+
+def working_checkout() -> Checkout:
+    try:
+        cwd = os.path.realpath(os.getcwd())
+    except FileNotFoundError as error:
+        raise InputError("The working directory was deleted. Change to another.") from error
+    if found := checkout.holding(cwd):
+        return found
+    try:
+        who = who_calls()
+    except RefusedError:
+        who = names.SCRIPT
+    # Outside git, an agent's project is the folder where its session began.
+    began_above = isinstance(who, Badge) and targets.contains(who.root, cwd)
+    return checkout.around(who.root if isinstance(who, Badge) and began_above else cwd)
+
+
+def visiting() -> AbstractContextManager[Visit]:
+    here = working_checkout()
+    if not os.path.isabs(os.path.expanduser(os.environ.get("APIARY_HOME") or "~")):
+        output.warn("APIARY_HOME is relative, so each folder gets its own store. Make it absolute.")
+    is_agent = caller.sign_of_an_agent() is not None
+    return visits.visiting(Caller(cache(who_calls), os.getcwd(), here, is_agent, output.warn))
+
+
+@contextmanager
+def transaction() -> Iterator[tuple[Visit, Transaction]]:
+    """Report after it ends, so that nothing looks stored before it is."""
+    with visiting() as visit, visit.store.write() as tx:
+        yield visit, tx
