@@ -9,6 +9,7 @@ demo: .venv/ready
 
 test: .venv/ready-test
 	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -m crowd -n 1
 
 # Linux only. It needs npm, about 2.4 GB of disk, and the right to make a network namespace.
 test-hosts: .venv/ready-test

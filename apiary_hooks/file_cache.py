@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 64 * 1024
 
+_WAIT_FOR_FIRST_COMER = 1.0
+
 
 def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] | None:
     """What `parse` makes of the file, or None if there is no such file."""
@@ -30,14 +32,19 @@ def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] 
     if (cached := _recall(cache, source)) is not None:
         return cached
 
-    try:
-        if len(source) > MAX_BYTES:
-            raise ConfigError(f"it is larger than {MAX_BYTES // 1024} KB. Shorten it.")
-        data = parse(source)
-    except ConfigError as error:
-        raise ConfigError(f"{file}: {error}") from error
-    if os.path.isdir(home.path()):  # reading, as in a dry run, creates no home
-        _remember(cache, source, data)
+    from apiary_hooks.head_start import HeadStart
+
+    with HeadStart(home.path("parsing"), _WAIT_FOR_FIRST_COMER):
+        if (cached := _recall(cache, source)) is not None:
+            return cached
+        try:
+            if len(source) > MAX_BYTES:
+                raise ConfigError(f"it is larger than {MAX_BYTES // 1024} KB. Shorten it.")
+            data = parse(source)
+        except ConfigError as error:
+            raise ConfigError(f"{file}: {error}") from error
+        if os.path.isdir(home.path()):  # reading, as in a dry run, creates no home
+            _remember(cache, source, data)
     return data
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from apiary_hooks import home
 from apiary_hooks.errors import StoreError
@@ -25,20 +24,12 @@ def scripts() -> list[str]:
 def bring_up_to_date(connection: sqlite3.Connection, file: str, patience: float) -> None:
     if not _pending(connection, file):
         return
-    # Many hooks start together. If all imported filelock at once, none would finish in time, so
-    # they give the first comer a head start. Safety rests on the lock alone.
-    sign = f"{file}.upgrading"
-    try:
-        os.close(home.private(sign, os.O_CREAT | os.O_EXCL))
-    except FileExistsError:
-        deadline = time.monotonic() + _WAIT_FOR_FIRST_COMER
-        while os.path.exists(sign) and time.monotonic() < deadline:
-            time.sleep(0.03)
-    try:
+
+    from apiary_hooks.head_start import HeadStart
+
+    with HeadStart(f"{file}.upgrading", _WAIT_FOR_FIRST_COMER):
         if _pending(connection, file):
             _migrate(connection, file, patience)
-    finally:
-        home.discard(sign)
 
 
 def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None:

@@ -17,6 +17,7 @@ else:  # the package around this only adds datetime, which would be a tenth of a
 
 PATIENCE = 10.0
 
+_BUSY = 5
 _MAX_LEFT_IN_WAL = 512 * 1024
 _left_open: list[Connection] = []
 
@@ -33,9 +34,10 @@ def new_id(prefix: str = "") -> str:
 class Transaction:
     """Runs named queries at one instant, which every query can use as `:now`."""
 
-    def __init__(self, connection: Connection, begin: str) -> None:
+    def __init__(self, connection: Connection, begin: str, patience: float) -> None:
         self._connection = connection
         self._begin = begin
+        self._patience = patience
 
     def __enter__(self) -> Transaction:
         self._statement(self._begin)
@@ -71,18 +73,24 @@ class Transaction:
     def _statement(
         self, sql: str, values: dict[str, object] | None = None
     ) -> tuple[list[Any], int]:
-        try:
-            cursor = self._connection.execute(sql, values or {})
-            return cursor.fetchall(), cursor.rowcount
-        except Error as error:
-            _fail(error)
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                cursor = self._connection.execute(sql, values or {})
+                return cursor.fetchall(), cursor.rowcount
+            except Error as error:
+                is_busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == _BUSY
+                if not is_busy or time.monotonic() > deadline:
+                    _fail(error)
+            # SQLite's own waiters wake in step, so that of a crowd only ten a second get through.
+            time.sleep(0.001 + os.urandom(1)[0] / 25_000)
 
 
 class Store:
     """An open, up-to-date store. `patience` is how long to wait for another writer."""
 
     def __init__(self, *, patience: float = PATIENCE, durable: bool = True) -> None:
-        file = store_file()
+        file, self._patience = store_file(), patience
         try:
             if not os.path.exists(file):
                 # SQLite gives its journal files the mode of this one.
@@ -94,6 +102,7 @@ class Store:
             self._connection.execute("PRAGMA foreign_keys = ON")
             # Under NORMAL a power cut can lose the last commits, and never corrupts.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._connection.execute("PRAGMA busy_timeout = 0")  # transactions do their own waiting
         except (Error, OSError) as error:
             _fail(error)
 
@@ -116,11 +125,11 @@ class Store:
             self._connection.close()
 
     def read(self) -> Transaction:
-        return Transaction(self._connection, "BEGIN")
+        return Transaction(self._connection, "BEGIN", self._patience)
 
     def write(self) -> Transaction:
         """Takes the write lock at once, so what it reads stays true until it commits."""
-        return Transaction(self._connection, "BEGIN IMMEDIATE")
+        return Transaction(self._connection, "BEGIN IMMEDIATE", self._patience)
 
     def check_integrity(self) -> None:
         from apiary_hooks.db import failures

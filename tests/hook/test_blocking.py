@@ -35,7 +35,7 @@ def patch(*headers):
     return {"tool_input": {"command": f"*** Begin Patch\n{lines}\n*** End Patch"}}
 
 
-@pytest.mark.usefixtures("one_crowd_at_a_time")
+@pytest.mark.crowd
 def test_h1_of_32_agents_racing_on_a_new_store_exactly_one_proceeds(blocking):
     blocking.cli("demo")  # compiles the bytecode, as installing does, in a store of its own
     assert not blocking.store.exists()
@@ -49,7 +49,7 @@ def test_h1_of_32_agents_racing_on_a_new_store_exactly_one_proceeds(blocking):
     assert len(blocking.live_names()) == 32
 
 
-@pytest.mark.usefixtures("one_crowd_at_a_time")
+@pytest.mark.crowd
 def test_overlapping_batches_in_opposite_orders_have_one_winner(blocking):
     sessions = [blocking.agent("codex") for _ in range(8)]
     for number in range(3):
