@@ -3,61 +3,71 @@
 from __future__ import annotations
 
 import io
+import pkgutil
 import sys
 from typing import Any
 
 import click
 
 from apiary_hooks import __version__
-from apiary_hooks.cli import (
-    cards,
-    config,
-    demo,
-    files,
-    memory,
-    output,
-    overview,
-    recovery,
-    setup,
-    work,
-)
-from apiary_hooks.cli.options import JSON_REQUESTED
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.text import printable
 
 _IF_UNWRITABLE = (
-    ". Check the path's permissions and the disk. In a sandbox, ask to run this command outside it."
+    ". Check the path's permissions and the disk. In a sandbox, use apiary's MCP tool of the same "
+    "name, or ask to run this command outside it."
 )
 
+# A command's module is loaded when it is run, so that none waits for the imports of all.
 _SECTIONS = {
-    "Set up": [
-        setup.install,
-        setup.uninstall,
-        setup.doctor,
-        demo.demo,
-        config.config,
-        setup.completion,
-    ],
-    "Look": [
-        overview.status,
-        overview.list_agents,
-        overview.whoami,
-        overview.context,
-        overview.show_log,
-    ],
-    "Coordinate": [
-        files.claim,
-        files.check,
-        files.release,
-        cards.say,
-        cards.read_board,
-        memory.memory,
-    ],
-    "Guard": [work.changes, work.commit, work.adopt, work.conflicts, recovery.restore],
+    "Set up": {
+        "install": "cli.setup:install",
+        "uninstall": "cli.setup:uninstall",
+        "doctor": "cli.setup:doctor",
+        "demo": "cli.demo:demo",
+        "config": "cli.config:config",
+        "teach": "cli.setup:teach",
+        "import": "cli.importing:import_data",
+        "completion": "cli.setup:completion",
+    },
+    "Look": {
+        "status": "cli.overview:status",
+        "agents": "cli.overview:list_agents",
+        "whoami": "cli.overview:whoami",
+        "context": "cli.overview:context",
+        "log": "cli.overview:show_log",
+    },
+    "Coordinate": {
+        "claim": "cli.files:claim",
+        "check": "cli.files:check",
+        "release": "cli.files:release",
+        "say": "cli.cards:say",
+        "board": "cli.cards:read_board",
+        "resolve": "cli.cards:resolve",
+        "memory": "cli.memory:memory",
+    },
+    "Work": {"task": "cli.tasks:task", "plan": "cli.plans:plan", "decision": "cli.plans:decision"},
+    "Guard": {
+        "changes": "cli.work:changes",
+        "commit": "cli.work:commit",
+        "adopt": "cli.work:adopt",
+        "conflicts": "cli.work:conflicts",
+        "restore": "cli.recovery:restore",
+    },
+    "Serve": {"mcp": "mcp.command:serve"},
 }
+_COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
 
 
 class _Apiary(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> Any:
+        return (
+            pkgutil.resolve_name(f"apiary_hooks.{_COMMANDS[name]}") if name in _COMMANDS else None
+        )
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -65,19 +75,21 @@ class _Apiary(click.Group):
             raise  # click ends quietly
         except (ApiaryError, OSError) as error:
             message = str(error) + _IF_UNWRITABLE * isinstance(error, OSError)
-            if context.meta.get(JSON_REQUESTED):
+            from apiary_hooks.cli import options, output
+
+            if context.meta.get(options.JSON_REQUESTED):
                 output.emit({"error": message})
             raise click.ClickException(printable(message)) from error
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(str(c.name), c.get_short_help_str(90)) for c in commands])
+                found = (self.get_command(context, name) for name in commands)
+                formatter.write_dl([(c.name, c.get_short_help_str(90)) for c in found])
 
 
 @click.group(
     cls=_Apiary,
-    commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="apiary")

@@ -30,14 +30,16 @@ def take_census(store: Store, *, confined: bool = False) -> None:
     A `confined` caller may be in a sandbox, so it takes a process that it cannot see for alive.
     """
     with store.read() as tx:
-        watched = agents.host_processes(tx)
-    alive = {token: processes.is_alive(token) for token in watched}
-    if confined:
-        alive = {token: seen is not False for token, seen in alive.items()}
+        alive = {token: processes.is_alive(token) for token in agents.host_processes(tx)}
+        if confined:
+            alive = {token: seen is not False for token, seen in alive.items()}
+        if not agents.absent(tx, alive):
+            return  # without having queued for the write lock
     with store.write() as tx:
-        for agent in agents.end_absent(tx, alive):
-            badges.remove(agent.host, agent.session)
-            Drawer(agent.host, agent.session).empty()
+        for agent, reason in agents.absent(tx, alive):
+            for ended in agents.end(tx, agent, reason):
+                badges.remove(ended.host, ended.session)
+                Drawer(ended.host, ended.session).empty()
 
 
 def record_command_so_far(store: Store, checkout: Checkout, host: str, session: str) -> None:
@@ -59,8 +61,8 @@ def record_command_so_far(store: Store, checkout: Checkout, host: str, session: 
 def review_changes(store: Store, checkouts: list[Checkout]) -> None:
     """Catch the record up with what happened behind the hooks' backs, such as a person's commit."""
     for checkout in checkouts:
-        with store.write() as tx:
-            if not tx.one("versions.any", checkout_id=projects.locate(tx, checkout).checkout_id):
+        with store.read() as tx:
+            if not tx.one("versions.any", root_key=checkout.key(checkout.root)):
                 continue
 
         from apiary_hooks.guard.review import review

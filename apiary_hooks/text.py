@@ -3,6 +3,8 @@
 from apiary_hooks.errors import InputError
 from apiary_hooks.redaction import redact
 
+MAX_TITLE, MAX_BODY = 200, 100_000
+
 # Joiners do not print, but Persian, Indic scripts and emoji need them.
 _JOINERS = "\u200c\u200d"
 
@@ -25,6 +27,12 @@ class Intake:
         text, found = redact(text)
         self.redacted += [kind for kind in found if kind not in self.redacted]
         return text
+
+    def title(self, text: str) -> str:
+        return " ".join(self.accept(text, "title", MAX_TITLE).split())
+
+    def body(self, text: str) -> str:
+        return self.accept(text, "body", MAX_BODY) if text.strip("\ufeff \t\r\n") else ""
 
 
 def storable(text: str) -> str:
@@ -55,6 +63,11 @@ def quoted(text: str, limit: int) -> str:
     return f'"{inline(escaped, limit)}"'
 
 
+def barred(text: str) -> str:
+    """Someone's words in full, with a bar that keeps their lines from passing for ours."""
+    return "\n".join(f"  | {line}" for line in printable(text).split("\n"))
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 1.5 * size:
@@ -64,6 +77,21 @@ def duration(seconds: float) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listing(items: list[str], budget: int, noun: str = "path") -> str:
+    """As many items as fit, and a count of the rest."""
+    shown: list[str] = []
+    for item in items:
+        rest = len(items) - len(shown) - 1
+        if len(", ".join([*shown, item])) + (len(f" and {rest:,} more") if rest else 0) > budget:
+            break
+        shown.append(item)
+    if not shown:
+        return counted(len(items), noun)
+    return ", ".join(shown) + (
+        f" and {len(items) - len(shown):,} more" if items[len(shown) :] else ""
+    )
 
 
 def _clip(text: str, limit: int) -> str:

@@ -11,7 +11,7 @@ const HOOK: string[] = ["apiary-hook", "opencode"]
 const TOOLS = new RegExp("")
 const TIMEOUT_MS = 3000
 
-type Answer = { deny?: string; context?: string; warning?: string }
+type Answer = { deny?: string; context?: string; warning?: string; extend?: string }
 
 function runHook(event: string, payload: object): Promise<Answer> {
   return new Promise<Answer>((resolve) => {
@@ -110,8 +110,16 @@ function isFirstCopy(folder: string): boolean {
 function version1(ctx: any) {
   const toast = (message: string) => ctx.client.tui.showToast({ body: { message, variant: "warning" } })
   const sessions = new Sessions(ctx.directory, (text) => void safely(toast)(text))
+  const interrupted = new Set<string>()
+  const onIdle = async (id: string) => {
+    // `opencode run` exits before the model would see another prompt.
+    const continued = interrupted.has(id) || process.argv.includes("run")
+    const { extend } = await sessions.tell("session.idle", id, { continued })
+    if (extend) await ctx.client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text: extend }] } })
+  }
   return {
     "chat.message": safely(async ({ sessionID }: any, output: any) => {
+      interrupted.delete(sessionID)
       const { context } = await sessions.ask("chat.message", sessionID)
       if (!context) return
       // Parts are ordered by id, so this one extends the id of the prompt's last part.
@@ -121,6 +129,7 @@ function version1(ctx: any) {
     }),
     "tool.execute.before": denying(async ({ tool, sessionID }: any, output: any) => {
       if (!TOOLS.test(tool)) return
+      if (tool.startsWith("apiary_")) output.args._opencode_session = sessionID
       return sessions.ask("tool.execute.before", sessionID, { tool, input: output.args })
     }),
     "tool.execute.after": safely(async ({ tool, sessionID, args }: any, output: any) => {
@@ -137,8 +146,9 @@ function version1(ctx: any) {
       const { sessionID, info, part } = properties
       if (type === "session.created") sessions.parents.set(info.id, info.parentID)
       else if (!sessions.parents.has(sessionID)) return
-      else if (["session.idle", "session.compacted", "session.deleted"].includes(type))
-        await sessions.tell(type, sessionID)
+      else if (type === "session.error") interrupted.add(sessionID)
+      else if (type === "session.idle") await onIdle(sessionID)
+      else if (["session.compacted", "session.deleted"].includes(type)) await sessions.tell(type, sessionID)
       else if (type === "message.part.updated" && part.state?.status === "error" && TOOLS.test(part.tool))
         await sessions.tell(type, sessionID, { tool: part.tool, input: part.state.input })
     }),
@@ -171,7 +181,8 @@ async function version2(ctx: any) {
     if (context) result.content.push({ type: "text", text: context })
   }
   const onIdle = async ({ sessionID }: any) => {
-    await sessions.tell("session.experimental.idle", sessionID)
+    const { extend } = await sessions.tell("session.experimental.idle", sessionID)
+    if (extend) await ctx.session.synthetic({ sessionID, text: extend })
   }
   const watchEvents = async () => {
     for await (const { type, data } of ctx.event.subscribe())

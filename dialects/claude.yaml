@@ -9,6 +9,8 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  continued: [stop_hook_active]
+  call: [tool_use_id]
 
 subagents: distinct
 
@@ -25,7 +27,7 @@ events:
   - {name: SubagentStart, moment: start, context: delivered}
   - {name: SubagentStop, moment: end}
   - {name: PreCompact, moment: compact}
-  - {name: Stop, moment: turn_end} # context here would make the agent go on
+  - {name: Stop, moment: turn_end, extends: true} # context here would make the agent go on
   - {name: StopFailure, moment: turn_end}
   - {name: SessionEnd, moment: end, tells_person: false}
 
@@ -47,6 +49,7 @@ answers:
       permissionDecision: deny
       permissionDecisionReason: $text
   tell_person: {systemMessage: $text}
+  extend: {decision: block, reason: $text}
 
 process: {variable: CLAUDE_PID, names: [claude]}
 
@@ -54,6 +57,11 @@ shell:
   session: CLAUDE_CODE_SESSION_ID
   markers: [CLAUDECODE]
   in_subagents: parents
+
+# The server's own CLAUDE_CODE_SESSION_ID goes stale at /clear, and names no subagent.
+mcp:
+  tool_prefixes: [mcp__apiary__, mcp__plugin_apiary_apiary__]
+  call: [_meta.claudecode/toolUseId]
 
 install:
   layout: grouped
@@ -69,3 +77,15 @@ install:
   off_switch: {disableAllHooks: true}
   also_reads: [.claude/settings.json]
   next_step: Hooks run once you have trusted the folder. Open sessions pick them up by themselves.
+
+server:
+  user: [$CLAUDE_CONFIG_DIR/.claude.json, ~/.claude.json]
+  project: .mcp.json
+  under: mcpServers
+  entry: {command: $program, args: $arguments}
+  approve_in: {list: permissions.allow, prefix: mcp__apiary__}
+
+bundle:
+  manifest: .claude-plugin/plugin.json
+  marketplace: .claude-plugin/marketplace.json
+  servers: .mcp.json

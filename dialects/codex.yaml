@@ -8,6 +8,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  continued: [stop_hook_active]
 
 subagents: distinct
 
@@ -22,7 +23,7 @@ events:
   - {name: SubagentStart, moment: start, context: delivered, entry: {additionalContextLimit: 10000}}
   - {name: SubagentStop, moment: end}
   - {name: PreCompact, moment: compact}
-  - {name: Stop, moment: turn_end}
+  - {name: Stop, moment: turn_end, extends: true}
   # A longer timeout on these two draws a warning at every start.
   - {name: Interrupt, moment: turn_end, entry: {timeout: 3}}
   - {name: SessionEnd, moment: end, tells_person: false, entry: {timeout: 3}}
@@ -42,6 +43,7 @@ answers:
       permissionDecision: deny
       permissionDecisionReason: $text
   tell_person: {systemMessage: $text}
+  extend: {decision: block, reason: $text}
 
 # The terminal interface runs all its sessions in one `codex app-server`.
 process: {names: [codex], shared_with_argument: app-server}
@@ -50,6 +52,8 @@ shell:
   session: CODEX_SESSION_ID
   subagent: CODEX_THREAD_ID
   markers: [CODEX_THREAD_ID, CODEX_SANDBOX, CODEX_SANDBOX_NETWORK_DISABLED]
+
+mcp: {session: [_meta.sessionId], subagent: [_meta.threadId]}
 
 install:
   layout: grouped
@@ -64,3 +68,15 @@ install:
   next_step: >-
     Start `codex` once and approve the hooks when it says "Hooks need review".
     Until you do, Codex skips them without a word.
+
+server:
+  user: [$CODEX_HOME/config.toml, ~/.codex/config.toml]
+  project: .codex/config.toml
+  under: mcp_servers
+  entry: {command: $program, args: $arguments, env_vars: [APIARY_HOME, APIARY_AGENT]}
+  approve_with: {approval_mode: approve}
+
+bundle:
+  manifest: .codex-plugin/plugin.json
+  marketplace: .agents/plugins/marketplace.json
+  servers: .mcp.json

@@ -9,6 +9,7 @@ payload:
   cwd: [cwd]
   tool: [toolName, tool_name]
   arguments: [toolArgs, tool_input]
+  continued: [stop_hook_active]
 
 subagents: distinct
 
@@ -21,10 +22,10 @@ events:
   - {name: subagentStart, moment: start}
   - {name: subagentStop, moment: end}
   - {name: preCompact, moment: compact}
-  - {name: agentStop, moment: turn_end}
+  - {name: agentStop, moment: turn_end, extends: true}
   - {name: sessionEnd, moment: end}
   - {name: UserPromptSubmit, moment: prompt, context: delivered, install: false}
-  - {name: Stop, moment: turn_end, install: false}
+  - {name: Stop, moment: turn_end, extends: true, install: false}
 
 tools:
   create: {does: write, effect: overwrites, paths: [path]}
@@ -41,6 +42,7 @@ tools:
 answers:
   context: {additionalContext: $text}
   deny: {permissionDecision: deny, permissionDecisionReason: $text}
+  extend: {decision: block, reason: $text}
 
 process: {names: [copilot]}
 
@@ -48,6 +50,8 @@ shell:
   session: COPILOT_AGENT_SESSION_ID
   markers: [COPILOT_CLI]
   in_subagents: unknown # an id that no hook is ever given
+
+mcp: {tool_prefixes: [apiary-]}
 
 install:
   layout: flat
@@ -59,3 +63,9 @@ install:
   entry: {type: command, command: $command, timeoutSec: 10}
   matcher: ^(create|edit|apply_patch|view|bash|powershell|apiary-.*)$
   next_step: Restart open sessions. A project's hooks run once you have trusted the folder.
+
+server:
+  user: [$COPILOT_HOME/mcp-config.json, ~/.copilot/mcp-config.json]
+  project: .github/mcp.json
+  under: mcpServers
+  entry: {type: local, command: $program, args: $arguments, tools: ["*"]}

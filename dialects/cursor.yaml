@@ -6,6 +6,7 @@ payload:
   cwd: [cwd, workspace_roots.0] # user hooks start in ~/.cursor, and cwd is often empty
   tool: [tool_name]
   arguments: [tool_input]
+  continued: [loop_count]
 
 # A subagent gets a conversation of its own, with no link to its parent's.
 subagents: unlinked
@@ -20,6 +21,7 @@ events:
   - {name: subagentStart, moment: heartbeat}
   - {name: subagentStop, moment: heartbeat}
   - {name: preCompact, moment: compact}
+  - {name: stop, when: {status: completed}, moment: turn_end, extends: true}
   - {name: stop, moment: turn_end}
   - {name: sessionEnd, moment: end}
 
@@ -34,11 +36,14 @@ tools:
 answers:
   context: {additional_context: $text}
   deny: {permission: deny, user_message: $text, agent_message: $text}
+  extend: {followup_message: $text}
   silent: {} # empty output counts as a failure
 
 shell:
   session: CURSOR_CONVERSATION_ID
   markers: [CURSOR_AGENT]
+
+mcp: {tool_prefixes: ["MCP:"]}
 
 install:
   layout: flat
@@ -49,4 +54,10 @@ install:
   top_level: {version: 1}
   entry: {command: $command, timeout: 10}
   # Cursor names an MCP tool without its server, so apiary's are listed.
-  matcher: ^(Write|StrReplace|Delete|ApplyPatch|Read|Shell|MCP:(whoami|register|context|(claim|release|check)_files|say|board|recall|propose|get_context|manage))$
+  matcher: ^(Write|StrReplace|Delete|ApplyPatch|Read|Shell|MCP:(whoami|register|context|(claim|release|check)_files|say|board|recall|propose|get_context|manage|task|task_(list|claim)|plan|decisions|changes|restore|adopt|commit))$
+
+server:
+  user: [~/.cursor/mcp.json]
+  project: .cursor/mcp.json
+  under: mcpServers
+  entry: {command: $program, args: $arguments}

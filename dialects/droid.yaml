@@ -7,6 +7,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  continued: [stop_hook_active]
 
 # Subagents could not be measured. One that has its own session is an agent like any other.
 subagents: merged
@@ -19,7 +20,7 @@ events:
   - {name: PostToolUse, moment: after_tool, context: delivered}
   - {name: SubagentStop, moment: heartbeat}
   - {name: PreCompact, moment: compact}
-  - {name: Stop, moment: turn_end}
+  - {name: Stop, moment: turn_end, extends: true}
   - {name: SessionEnd, moment: end}
 
 tools:
@@ -38,8 +39,11 @@ answers:
       permissionDecision: deny
       permissionDecisionReason: $text
   tell_person: {systemMessage: $text}
+  extend: {decision: block, reason: $text}
 
 process: {names: [droid]}
+
+mcp: {session: [_meta.assemblySessionId]}
 
 install:
   layout: grouped
@@ -50,3 +54,9 @@ install:
   entry: {type: command, command: $command, timeout: 10}
   matcher: ^(Create|Edit|ApplyPatch|Read|Execute|apiary___.*)$
   next_step: Restart open sessions.
+
+server:
+  user: [~/.factory/mcp.json]
+  project: .factory/mcp.json
+  under: mcpServers
+  entry: {type: stdio, command: $program, args: $arguments}

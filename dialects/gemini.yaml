@@ -7,6 +7,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  continued: [stop_hook_active]
 
 subagents: merged
 
@@ -20,7 +21,7 @@ events:
   # `auto` fires before every model request, with nothing compressed.
   - {name: PreCompress, when: {trigger: auto}, moment: heartbeat}
   - {name: PreCompress, moment: compact, matcher: manual}
-  - {name: AfterAgent, moment: turn_end}
+  - {name: AfterAgent, moment: turn_end, extends: true}
   - {name: SessionEnd, moment: end}
 
 tools:
@@ -38,11 +39,14 @@ answers:
     hookSpecificOutput: {hookEventName: $event, additionalContext: $text}
   deny: {decision: deny, reason: $text}
   tell_person: {systemMessage: $text}
+  extend: {decision: deny, reason: $text}
 
 process: {names: [gemini]}
 
 shell:
   markers: [GEMINI_CLI]
+
+mcp: {tool_prefixes: [mcp_apiary_]}
 
 install:
   layout: grouped
@@ -54,3 +58,12 @@ install:
   matcher: ^(write_file|replace|read_file|run_shell_command|mcp_apiary_.*)$
   off_switch: {hooksConfig.enabled: false}
   next_step: Restart open sessions. Hooks run in folders that you have trusted.
+
+server:
+  user: [$GEMINI_CLI_HOME/.gemini/settings.json, ~/.gemini/settings.json]
+  project: .gemini/settings.json
+  under: mcpServers
+  entry: {command: $program, args: $arguments}
+  approve_in: {list: tools.allowed, prefix: mcp_apiary_}
+
+bundle: {manifest: gemini-extension.json}

@@ -7,6 +7,7 @@ payload:
   cwd: [cwd]
   tool: [tool, input.tool, properties.part.tool]
   arguments: [output.args, input.args, properties.part.state.input, input]
+  continued: [continued]
 
 subagents: distinct
 
@@ -22,12 +23,12 @@ events:
   - {name: chat.message, moment: prompt, context: delivered}
   - {name: message.part.updated, moment: tool_failed} # sent for failed tools only
   - {name: session.idle, when: {parentID: "*"}, moment: end}
-  - {name: session.idle, moment: turn_end}
+  - {name: session.idle, moment: turn_end, extends: true}
   - {name: session.compacted, moment: compact}
   # Version 2
   - {name: session.prompt, moment: prompt, context: delivered}
   - {name: session.experimental.idle, when: {parentID: "*"}, moment: end}
-  - {name: session.experimental.idle, moment: turn_end}
+  - {name: session.experimental.idle, moment: turn_end, extends: true}
   - {name: session.execution.interrupted, moment: turn_end}
   - {name: session.execution.failed, moment: turn_end}
   - {name: session.compaction.ended, moment: compact}
@@ -45,6 +46,7 @@ answers:
   context: {context: $text}
   deny: {deny: $text}
   tell_person: {warning: $text}
+  extend: {extend: $text}
 
 # One process holds many sessions, and says nothing when one is left.
 process: {field: pid, names: [opencode], shared: true}
@@ -52,6 +54,10 @@ process: {field: pid, names: [opencode], shared: true}
 shell:
   session: OPENCODE_SESSION_ID # version 2 sets it; the plugin does in version 1
   markers: [OPENCODE]
+
+# Version 1 names no session, so the plugin adds it to the arguments.
+mcp:
+  session: [_meta.ai\.opencode/sessionID, arguments._opencode_session]
 
 install:
   layout: plugin
@@ -61,3 +67,9 @@ install:
   template: opencode-plugin.ts
   matcher: ^(write|edit|apply_patch|patch|read|bash|shell|apiary_.*)$
   next_step: Restart OpenCode (in version 2, with `opencode service stop` too).
+
+server:
+  user: [$XDG_CONFIG_HOME/opencode/opencode.json, ~/.config/opencode/opencode.json]
+  project: opencode.json
+  under: mcp
+  entry: {type: local, command: $words}

@@ -5,10 +5,14 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any
 
+from apiary_hooks.coordination import board, ids, tasks
 from apiary_hooks.coordination.agents import ListedAgent
 from apiary_hooks.coordination.board import Card
 from apiary_hooks.coordination.leases import Lease, Overlap
 from apiary_hooks.coordination.log import LoggedEvent
+from apiary_hooks.coordination.plans import Decision, Plan
+from apiary_hooks.coordination.tasks import Dependency, Task
+from apiary_hooks.coordination.waiting import Wait
 from apiary_hooks.memory.entries import Memory
 
 View = dict[str, Any]
@@ -65,8 +69,54 @@ def card(card: Card) -> View:
         "stage": card.stage,
         "refs": card.refs,
         "created": iso(card.created_at),
-        "expires": iso(card.expires_at),
-        "ttl": round(card.expires_at - card.created_at),
+        "expires": None if board.stays(card) else iso(card.expires_at),
+        "ttl": round(card.ttl),
+        "body": card.body,
+        "task_id": card.task_id,
+        "thread_id": card.thread_id,
+        "open": board.is_open(card),
+        "resolved_by": card.resolved_by,
+    }
+
+
+def task(task: Task, needs: list[Dependency]) -> View:
+    return {
+        "id": ids.short(task.id),
+        "title": task.title,
+        "body": task.body,
+        "status": task.status,
+        "priority": task.priority,
+        "owner": task.owner,
+        "ready": tasks.is_ready(task),
+        "plan": task.plan_id and ids.short(task.plan_id),
+        "depends_on": [ids.short(need.needed_id) for need in needs],
+        "waiting_for": [ids.short(x.needed_id) for x in needs if x.status not in tasks.CLOSED],
+        "paths": [path for _, path, _ in task.paths],
+        "author": task.author,
+        "created": iso(task.created_at),
+        "updated": iso(task.updated_at),
+    }
+
+
+def plan(plan: Plan) -> View:
+    return decision(plan) | {"status": plan.status, "updated": iso(plan.updated_at)}
+
+
+def decision(decision: Decision | Plan) -> View:
+    return {
+        "id": ids.short(decision.id),
+        "title": decision.title,
+        "body": decision.body,
+        "author": decision.author,
+        "created": iso(decision.created_at),
+    }
+
+
+def wait(wait: Wait) -> View:
+    return {
+        "agent": wait.name,
+        "paths": [slot.path for slot in wait.slots],
+        "behind": list(dict.fromkeys(blocker.lease.holder for blocker in wait.blockers)),
     }
 
 

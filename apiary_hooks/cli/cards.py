@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import textwrap
+from typing import Any
 
 import click
 
-from apiary_hooks.api import views
+from apiary_hooks.api import cards as api
 from apiary_hooks.cli import output
-from apiary_hooks.cli.options import json_option, seconds, text_or_stdin
-from apiary_hooks.cli.shell import transaction, visiting
-from apiary_hooks.coordination import board
-from apiary_hooks.coordination.board import Card, Page
-from apiary_hooks.text import counted, duration, one_line
+from apiary_hooks.cli.options import body_option, json_option, seconds, text_or_stdin
+from apiary_hooks.cli.shell import visiting
+from apiary_hooks.coordination import board, posting
+from apiary_hooks.coordination.posting import Draft
 
 
 @click.command()
@@ -25,7 +24,7 @@ from apiary_hooks.text import counted, duration, one_line
     type=click.Choice(board.KINDS, case_sensitive=False),
     default=board.KINDS[0],
     show_default=True,
-    help="What it is.",
+    help="What it is. A question stays until it is resolved.",
 )
 @click.option(
     "--stage", type=click.Choice(board.STAGES, case_sensitive=False), help="Where the work stands."
@@ -34,44 +33,44 @@ from apiary_hooks.text import counted, duration, one_line
 @click.option(
     "--ttl",
     type=seconds,
-    default=board.DEFAULT_TTL,
+    default=posting.DEFAULT_TTL,
     metavar="TIME",
     help="Its lifetime: 24h unless given, held between 60s and 30d.",
 )
+@body_option
+@click.option("--task", "task_id", metavar="ID", help="The task that it is about.")
+@click.option(
+    "--reply-to", metavar="CARD", help="Add it to this card's thread, and call its author."
+)
+@click.option("--resolve", "resolves", is_flag=True, help="With --reply-to: close the question.")
 @json_option
 def say(
-    text: str,
-    to: tuple[str, ...],
-    kind: str,
-    stage: str | None,
-    refs: tuple[str, ...],
-    ttl: int,
-    as_json: bool,
+    text: str, to: tuple[str, ...], body: str | None, resolves: bool, as_json: bool, **fields: Any
 ) -> None:
     """Post a card. @NAME and @ALL in TEXT are mentions; `-` reads standard input."""
     if len(to) > 1:
         raise click.UsageError("A card has one --to. Call on others with @NAME in its text.")
-    text = text_or_stdin(text, board.MAX_SUMMARY)
-    with transaction() as (visit, tx):
-        author = visit.actor(tx)
-        posted = board.post(
-            tx, author, text, to=next(iter(to), None), kind=kind, stage=stage, refs=refs, ttl=ttl
-        )
-    card = posted.card
-    output.report(
-        as_json,
-        views.card(card) | {"redacted": posted.redacted, "notes": posted.notes},
-        f"Posted {card.id} as {card.author}, for {duration(card.expires_at - card.created_at)}.",
-    )
-    visit.tell_of_redaction(posted.redacted)
-    for note in posted.notes:
-        output.warn(note)
+    text = text_or_stdin(text, posting.MAX_SUMMARY)
+    draft = Draft(text, to=next(iter(to), None), body=body or "", **fields)
+    with visiting() as visit:
+        output.finish(as_json, api.say(visit, draft, resolves=resolves))
+
+
+@click.command()
+@click.argument("card_id", metavar="CARD")
+@json_option
+def resolve(card_id: str, as_json: bool) -> None:
+    """Close a question."""
+    with visiting() as visit:
+        output.finish(as_json, api.resolve(visit, card_id))
 
 
 @click.command("board")
 @click.argument("card_id", required=False)
 @click.option("--since", metavar="CARD", help="Show the cards after this one, read or not.")
-@click.option("--all", "everything", is_flag=True, help="Start from the oldest card, read or not.")
+@click.option("--all", "all_", is_flag=True, help="Start from the oldest card, read or not.")
+@click.option("--open", "open_", is_flag=True, help="Show the questions that are not resolved.")
+@click.option("--sent", is_flag=True, help="Show your own cards, and who has read each.")
 @click.option(
     "--limit",
     type=click.IntRange(1, board.MAX_PAGE),
@@ -81,62 +80,19 @@ def say(
 )
 @json_option
 def read_board(
-    card_id: str | None, since: str | None, everything: bool, limit: int, as_json: bool
+    card_id: str | None, since: str | None, limit: int, as_json: bool, **flags: bool
 ) -> None:
-    """Read your unread cards, oldest first, or one card in full."""
-    if sum(map(bool, (card_id, since, everything))) > 1:
-        raise click.UsageError("Give a card, --since or --all, and not two of them.")
+    """Read your unread cards, oldest first, or one card with its thread."""
+    asked = [name.rstrip("_") for name, is_set in flags.items() if is_set]
+    if len(asked) + bool(card_id) > 1 or (since and (card_id or flags["all_"])):
+        raise click.UsageError(
+            "Give a card, --since, --all, --open or --sent, and not two of them."
+        )
     with visiting() as visit:
-        with visit.store.write() as tx:
-            reader = visit.actor(tx)
-            if card_id:
-                cards = [board.get(tx, reader.project_id, card_id)]
-                view, text = views.card(cards[0]), _card_text(cards[0])
-            else:
-                page = board.read(tx, reader, since=since, everything=everything, limit=limit)
-                cards = page.items
-                view, text = _page(page, reader.name, by_cursor=bool(since or everything))
+        if card_id:
+            reading = api.read_thread(visit, card_id)
+        else:
+            reading = api.read_page(visit, next(iter(asked), board.VIEWS[0]), since, limit)
         # Between transactions: a pager may keep this waiting, and hooks need the write lock.
-        output.report(as_json, view, text)
-        with visit.store.write() as tx:
-            board.mark_read(tx, reader, cards)
-
-
-def _page(page: Page, reader: str, by_cursor: bool) -> tuple[views.View, str]:
-    note = _note(page, by_cursor)
-    view = {
-        "reader": reader,
-        "cursor": page.cursor,
-        "unread": page.unread,
-        "count": len(page.items),
-        "since_unknown": page.since_unknown,
-        "note": note or None,
-        "items": [views.card(card) for card in page.items],
-    }
-    empty = "No cards." if by_cursor else "No unread cards. --all shows the board."
-    parts = [_card_text(card) for card in page.items] or [empty]
-    return view, "\n\n".join(filter(None, [*parts, note]))
-
-
-def _note(page: Page, by_cursor: bool) -> str:
-    notes = []
-    if page.since_unknown:
-        notes.append("That card is not on this board any more, so this starts from the oldest.")
-    if rest := page.unread - len(page.items):
-        command = f"apiary board --since {page.cursor}" if by_cursor else "apiary board"
-        notes.append(f"{counted(rest, 'more card')}: run `{command}`.")
-    return " ".join(notes)
-
-
-def _card_text(card: Card) -> str:
-    facts = (
-        card.author + (f" to {card.recipient}" if card.recipient else ""),
-        views.local_time(card.created_at),
-        card.kind if card.kind != board.KINDS[0] else None,
-        card.stage,
-        card.id,
-    )
-    # The bar keeps a card's own lines from passing for another card's heading.
-    body = [card.summary, *(f"ref: {one_line(ref, board.MAX_REF)}" for ref in card.refs)]
-    quoted = textwrap.indent("\n".join(body), "  | ", lambda line: True)
-    return f"{'  '.join(filter(None, facts))}\n{quoted}"
+        output.finish(as_json, reading.result)
+        reading.mark_read()

@@ -23,7 +23,7 @@ from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ApiaryError
-from apiary_hooks.install.entries import hook_program
+from apiary_hooks.install.entries import program
 from apiary_hooks.memory import entries
 from apiary_hooks.workspace import badges, checkout, git
 
@@ -97,7 +97,7 @@ class _Session:
 
     def send(self, event: str, **fields: Any) -> None:
         payload = {"session_id": "demo", "cwd": str(self._repository), **fields}
-        command = [hook_program(), self._host, event]
+        command = [program(), self._host, event]
         done = subprocess.run(command, input=json.dumps(payload).encode(), stdout=subprocess.PIPE)
         answer = json.loads(done.stdout or "{}")
         who = f"{self.name} ({catalog.load(self._host).title})"

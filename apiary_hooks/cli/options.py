@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
 
 import click
 
+from apiary_hooks.coordination import leases
 from apiary_hooks.errors import InputError
+from apiary_hooks.text import MAX_BODY, duration
 
 JSON_REQUESTED = "apiary.json"
 
@@ -31,6 +36,17 @@ def seconds(text: str | int) -> int:
     return int(typed[1]) * _UNITS[typed[2]]
 
 
+def lease_time(text: str | int) -> int:
+    if not 0 < (ttl := seconds(text)) <= leases.MAX_TTL:
+        raise click.BadParameter(f"give 1 s to {duration(leases.MAX_TTL)}.")
+    return ttl
+
+
+def several(*options: Callable[..., Any]) -> Callable[..., Any]:
+    """One decorator that stands for these, in this order."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
 def text_or_stdin(text: str, limit: int) -> str:
     """`-` stands for standard input, which is read only far enough to see that it is too long."""
     if text != "-":
@@ -42,3 +58,10 @@ def text_or_stdin(text: str, limit: int) -> str:
     if len(piped) > limit:
         raise InputError(f"The input is too long: the limit is {limit:,} characters. Shorten it.")
     return piped
+
+
+body_option = click.option(
+    "--body",
+    callback=lambda _, __, text: text and text_or_stdin(text, MAX_BODY),
+    help="Longer text, in Markdown. `-` reads standard input.",
+)

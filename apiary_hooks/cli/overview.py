@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from contextlib import suppress
 
 import click
@@ -12,7 +13,7 @@ from apiary_hooks.api import views
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.shell import transaction, visiting, who_calls
-from apiary_hooks.coordination import agents, board, leases, log, names
+from apiary_hooks.coordination import agents, board, leases, log, names, tasks, waiting
 from apiary_hooks.coordination.agents import ListedAgent
 from apiary_hooks.coordination.briefing import Briefing
 from apiary_hooks.coordination.leases import Lease
@@ -26,6 +27,7 @@ from apiary_hooks.workspace.caller import UnidentifiedError
 _SENTENCES = {
     "agent.joined": "{agent} joined ({detail})",
     "agent.ended": "{agent} left: {detail}",
+    "agent.renamed": "{detail} took the name {agent}",
     "lease.taken": "{agent} took {detail}",
     "lease.released": "{agent} released {detail}",
     "lease.forced": "{agent} released {other}'s lease on {detail}",
@@ -39,6 +41,18 @@ _SENTENCES = {
     "change.committed": "{agent} committed {detail}",
     "work.protected": "{agent} was stopped from harming {other}'s work ({detail})",
     "card.posted": "{agent} posted {subject_id}",
+    "card.imported": "{agent}'s {subject_id} was imported",
+    "card.resolved": "{agent} resolved {subject_id}",
+    "wait.joined": "{agent} began to wait for {detail}",
+    "task.added": "{agent} added {subject_id:.8}",
+    "task.updated": "{agent} updated {subject_id:.8}",
+    "task.noted": "{agent} added a note to {subject_id:.8}",
+    "task.claimed": "{agent} took on {subject_id:.8}",
+    "task.moved": "{agent} moved {subject_id:.8} to {detail}",
+    "task.freed": "{subject_id:.8} was freed when {agent} left",
+    "plan.saved": "{agent} saved the plan {subject_id:.8} ({detail})",
+    "decision.added": "{agent} recorded the decision {subject_id:.8}",
+    "project.imported": "{agent} imported from {detail}",
     "memory.proposed": "{agent} proposed {subject_id}",
     "memory.confirmed": "{agent} confirmed {subject_id}",
     "memory.discarded": "{agent} discarded {subject_id}",
@@ -78,6 +92,9 @@ def status(as_json: bool) -> None:
         }
         person = agents.named(tx, place, names.PERSON)
         _, mentions = board.unread(tx, person, limit=1, mentions_only=True)
+        waits = [views.wait(x) for x in waiting.queue(tx) if x.project_id == place.project_id]
+        work = Counter(task.status for task in tasks.in_project(tx, place.project_id))
+        questions = board.read(tx, person, "open", limit=1).unread
     in_force = settings.load(visit.checkout.policy_roots)
     for problem in in_force.problems:
         output.warn(problem)
@@ -90,6 +107,9 @@ def status(as_json: bool) -> None:
                 "enforcement": level,
                 "agents": [views.agent(agent) for agent in roster],
                 "leases": [views.lease(lease) for lease in held],
+                "waiting": waits,
+                "tasks": work,
+                "open_questions": questions,
                 "memories": memories,
                 "cards_for_person": mentions,
             }
@@ -99,11 +119,18 @@ def status(as_json: bool) -> None:
     _show_agents(roster)
     output.say("")
     _show_leases(held, place.checkout_id)
+    for wait in (wait for wait in waits if wait["behind"]):
+        paths, behind = ", ".join(wait["paths"][:5]), ", ".join(wait["behind"])
+        output.say(f"{wait['agent']} waits for {paths}, behind {behind}.")
+    if work:
+        output.say(f"\nTasks: {', '.join(f'{n} {x}' for x, n in work.items())}: `apiary task list`")
+    if questions:
+        output.say(f"\n{counted(questions, 'open question')}: `apiary board --open`")
     if mentions:
         output.say(f"\n{counted(mentions, 'unread card')} for the person: `apiary board`")
     if memories["pending"]:
-        waiting = counted(memories["pending"], "proposed memory waits", "proposed memories wait")
-        output.say(f"\n{waiting} for the person: `apiary memory list --state pending`")
+        pending = counted(memories["pending"], "proposed memory waits", "proposed memories wait")
+        output.say(f"\n{pending} for the person: `apiary memory list --state pending`")
 
 
 @click.command("agents")

@@ -7,14 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import click
 from click.shell_completion import get_completion_class
 
 from apiary_hooks import home, settings
 from apiary_hooks.cli import output
-from apiary_hooks.cli.options import json_option
+from apiary_hooks.cli.options import json_option, several
 from apiary_hooks.cli.shell import working_checkout
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
@@ -37,42 +36,41 @@ class _Job:
     error: str | None = None
 
 
-def _setup_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    options = (
-        click.option(
-            "--host",
-            "names",
-            metavar="NAME",
-            multiple=True,
-            shell_complete=lambda _, __, typed: [n for n in catalog.names() if n.startswith(typed)],
-            help="Only this host. Repeatable.",
-        ),
-        click.option(
-            "--scope",
-            type=click.Choice(hosts.SCOPES, case_sensitive=False),
-            default="user",
-            show_default=True,
-            help="For all your projects, or for this one.",
-        ),
-        click.option("--yes", "-y", is_flag=True, help="Do not ask."),
-        click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
-        json_option,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_setup_options = several(
+    click.option(
+        "--host",
+        "names",
+        metavar="NAME",
+        multiple=True,
+        shell_complete=lambda _, __, typed: [n for n in catalog.names() if n.startswith(typed)],
+        help="Only this host. Repeatable.",
+    ),
+    click.option(
+        "--scope",
+        type=click.Choice(hosts.SCOPES, case_sensitive=False),
+        default="user",
+        show_default=True,
+        help="For all your projects, or for this one.",
+    ),
+    click.option("--yes", "-y", is_flag=True, help="Do not ask."),
+    click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
+    json_option,
+)
 
 
 @click.command()
 @_setup_options
-def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Add apiary's hooks to each coding agent found on this machine."""
+@click.option("--no-mcp", is_flag=True, help="Hooks only, with no MCP server.")
+def install(
+    names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool, no_mcp: bool
+) -> None:
+    """Add apiary's hooks and MCP server to each coding agent found on this machine."""
     chosen = _named(names) or [host for host in hosts.known() if host.is_present()]
     if not chosen:
         raise ConfigError(
             f"No coding agent was found. Name one with --host: {', '.join(catalog.names())}."
         )
-    jobs = _plan(chosen, scope, installing=True)
+    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp)
     if _agreed(jobs, yes, dry_run, as_json):
         with Store():  # created now, so that the first hooks find it ready
             _apply(jobs)
@@ -90,8 +88,8 @@ def install(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_jso
 @click.command()
 @_setup_options
 def uninstall(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Remove apiary's hooks. The store and its memories stay."""
-    jobs = _plan(_named(names) or hosts.known(), scope, installing=False)
+    """Remove apiary's hooks and MCP server. The store and its memories stay."""
+    jobs = _plan(_named(names) or hosts.known(), scope)
     jobs = [job for job in jobs if names or job.changes or job.error]
     if _agreed(jobs, yes, dry_run, as_json):
         _apply(jobs)
@@ -100,7 +98,7 @@ def uninstall(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_j
         if not jobs:
             output.say(f"No hooks of apiary were found at {scope} scope.")
         other = "project" if scope == "user" else "user"
-        if any(job.changes for job in _plan(hosts.known(), other, installing=False)):
+        if any(job.changes for job in _plan(hosts.known(), other)):
             output.say(f"Others remain: `apiary uninstall --scope {other}` removes them.")
         output.say(f"Your data stays in {home.path()}.")
     sys.exit(1 if any(job.error for job in jobs) else 0)
@@ -119,6 +117,14 @@ def doctor(as_json: bool) -> None:
         if finding.remedy:
             output.say(f"{'':<16}{finding.remedy}")
     sys.exit(1 if any(finding.state == "fail" for finding in findings) else 0)
+
+
+@click.command()
+@click.option("--skill", is_flag=True, help="Print the agent skill in its place.")
+def teach(skill: bool) -> None:
+    """Print a block for AGENTS.md, which teaches apiary to hosts without hooks."""
+    text = Path(home.data("assets", "SKILL.md" if skill else "agents-block.md")).read_text("utf-8")
+    click.echo(text, nl=False)
 
 
 @click.command()
@@ -146,12 +152,12 @@ def _warn_if_switched_off(jobs: list[_Job]) -> None:
                 output.warn(f"{finding.message} {finding.remedy}")
 
 
-def _plan(chosen: list[Host], scope: str, *, installing: bool) -> list[_Job]:
+def _plan(chosen: list[Host], scope: str, *, hooks: bool = False, mcp: bool = False) -> list[_Job]:
     checkout = working_checkout()
     jobs = [_Job(host, host.config_file(scope, checkout)) for host in chosen]
     for job in jobs:
         try:
-            job.changes = plan.changes(job.host, job.file, installing=installing)
+            job.changes = plan.changes(job.host, scope, checkout, hooks=hooks, mcp=mcp)
         except ConfigError as error:
             job.error = str(error)
     return jobs
@@ -182,7 +188,7 @@ def _apply(jobs: list[_Job]) -> None:
 
 
 def _step_after_removal(job: _Job) -> str | None:
-    if job.host.install.approval and any(change.after for change in job.changes):
+    if job.host.install.approval and any(x.after for x in job.changes if x.file == job.file):
         return f"{job.host.dialect.title} may ask you to approve your other hooks again."
     return None
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import leases, log, names, notices
+from apiary_hooks.coordination import ids, leases, log, names, notices
 from apiary_hooks.db.store import new_id
+from apiary_hooks.errors import RefusedError
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
@@ -27,6 +28,7 @@ class Agent(Record):
     project_id: str
     checkout_id: str
     name: str
+    former_name: str | None
     host: str
     session: str
     parent_id: str | None
@@ -39,6 +41,8 @@ class Agent(Record):
     briefed_at: float
     start_source: str | None
     told_seq: int
+    extended: int
+    extended_seq: int
     joined_at: float
     seen_at: float
     end_reason: str | None
@@ -59,7 +63,8 @@ def by_session(tx: Transaction, host: str, session: str) -> Agent | None:
 
 
 def by_name(tx: Transaction, project_id: str, name: str) -> Agent | None:
-    row = tx.one("agents.by_name", project_id=project_id, name=name)
+    key = {"project_id": project_id, "name": name}
+    row = tx.one("agents.by_name", **key) or tx.one("agents.by_former_name", **key)
     return Agent(**row) if row else None
 
 
@@ -126,6 +131,18 @@ def move(tx: Transaction, agent: Agent, place: Place) -> None:
     log.append(tx, "agent.joined", agent.project_id, agent.id, detail=agent.host)
 
 
+def rename(tx: Transaction, agent: Agent, name: str) -> None:
+    """Once only, since the name that others know it by must go on reaching it."""
+    if name in names.in_use(tx, agent.project_id):
+        raise RefusedError(f"{name} is taken, so you are still {agent.name}. Choose another name.")
+    if agent.former_name:
+        raise RefusedError(f"A name can be changed once, so you are still {agent.name}. Keep it.")
+    agent.former_name, agent.name = agent.name, name
+    tx.run("agents.rename", **vars(agent))
+    tx.run("cards.readdress", **vars(agent))
+    log.append(tx, "agent.renamed", agent.project_id, agent.id, detail=agent.former_name)
+
+
 def live_family(tx: Transaction, agent: Agent) -> list[Agent]:
     return [Agent(**row) for row in tx.all("agents.live_family", lineage=agent.lineage)]
 
@@ -137,27 +154,37 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
     for member in sorted(family, key=lambda member: -len(member.lineage)):
         leases.end_session(tx, member)
         set_status(tx, member, "ended", reason)
+        tx.run("waits.tidy", ended_id=member.id)
         notices.wind_up(tx, member)
+        _free_tasks(tx, member)
         log.append(tx, "agent.ended", member.project_id, member.id, detail=reason)
     return family
 
 
+def _free_tasks(tx: Transaction, agent: Agent) -> None:
+    for task in tx.all("tasks.free", agent_id=agent.id):
+        log.append(tx, "task.freed", task["project_id"], agent.id, task["id"])
+        name = ids.short(task["id"])
+        told = f"The task {name} was freed when {agent.name} ended. To go on with it, claim it."
+        notices.add(tx, agent.parent_id or agent.id, f"task {task['id']}", told)
+
+
 def host_processes(tx: Transaction) -> set[str]:
-    """The processes that `end_absent` wants to know about."""
+    """The processes that `absent` wants to know about."""
     return {row["process"] for row in tx.all("agents.live") if row["process"]}
 
 
-def end_absent(tx: Transaction, alive: dict[str, bool | None]) -> list[Agent]:
-    """End each agent whose host is gone, or that is silent with no process of its own alive."""
+def absent(tx: Transaction, alive: dict[str, bool | None]) -> list[tuple[Agent, str]]:
+    """Each agent whose host is gone, or that is silent with no process of its own alive."""
     live = [Agent(**row) for row in tx.all("agents.live")]
     hosting = [agent.process for agent in live if not agent.parent_id]
-    ended = []
+    found = []
     for agent in live:
         seen = alive.get(agent.process or "")
         if seen is False:
-            ended += end(tx, agent, PROCESS_GONE)
+            found.append((agent, PROCESS_GONE))
         elif tx.now - agent.seen_at > SILENCE_LIMIT:
             is_own = not (agent.process_shared or agent.parent_id)
             if not (seen and is_own and hosting.count(agent.process) == 1):
-                ended += end(tx, agent, SILENT)
-    return ended
+                found.append((agent, SILENT))
+    return found

@@ -1,29 +1,26 @@
-"""The board: expiring cards that a project's agents and its person write to each other."""
+"""Reading the board: expiring cards that a project's agents and its person write to each other."""
 
 from __future__ import annotations
 
 import json
-import re
 
-from apiary_hooks.coordination import log, names
-from apiary_hooks.db.store import new_id
 from apiary_hooks.errors import InputError
 from apiary_hooks.record import Record
-from apiary_hooks.text import Intake, duration
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable
     from typing import Any
 
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.db.store import Transaction
 
-KINDS = ("data", "handoff", "result")
+KINDS = ("data", "handoff", "result", "question")
 STAGES = ("start", "handoff", "done", "blocked")
-DEFAULT_TTL, MIN_TTL, MAX_TTL = 86400, 60, 30 * 86400
+VIEWS = ("unread", "all", "open", "sent")
 DEFAULT_PAGE, MAX_PAGE = 20, 100
-MAX_SUMMARY, MAX_REFS, MAX_REF = 8000, 20, 500
+ID_PREFIX = "card_"
+NEVER = 2e11  # when the cards of an open question expire
 
 # A card's urgency for one reader.
 FOR_ALL, FOR_READER = 1, 2
@@ -32,21 +29,22 @@ FOR_ALL, FOR_READER = 1, 2
 class Card(Record):
     id: str
     seq: int
+    project_id: str
     author: str
+    author_id: str
     recipient: str | None
     kind: str
     stage: str | None
     refs: list[str]
     summary: str
+    body: str | None
+    task_id: str | None
+    thread_id: str | None
+    ttl: float
+    resolved_by: str | None
     created_at: float
     expires_at: float
     urgency: int = 0
-
-
-class Posted(Record):
-    card: Card
-    redacted: list[str]
-    notes: list[str]
 
 
 class Page(Record):
@@ -56,87 +54,64 @@ class Page(Record):
     since_unknown: bool
 
 
-def post(
-    tx: Transaction,
-    author: Agent,
-    summary: str,
-    *,
-    to: str | None = None,
-    kind: str = KINDS[0],
-    stage: str | None = None,
-    refs: Sequence[str] = (),
-    ttl: float = DEFAULT_TTL,
-) -> Posted:
-    if len(refs) > MAX_REFS:
-        raise InputError(f"A card takes up to {MAX_REFS} refs. Nothing was stored: give fewer.")
-    intake = Intake()
-    summary = intake.accept(summary, "card", MAX_SUMMARY)
-    recipient = names.check(intake.accept(to, "recipient", MAX_REF)) if to else None
-    lifetime = min(max(ttl, MIN_TTL), MAX_TTL)
-    project_id = _project_of(tx, recipient, author.project_id) or author.project_id
-    card_id = new_id("card_")
-    tx.run(
-        "cards.add",
-        id=card_id,
-        seq=log.append(tx, "card.posted", project_id, author.id, card_id, recipient),
-        project_id=project_id,
-        author_id=author.id,
-        recipient=recipient,
-        kind=kind,
-        stage=stage,
-        refs=json.dumps([intake.accept(ref, "ref", MAX_REF) for ref in refs]),
-        summary=summary,
-        expires_at=tx.now + lifetime,
+class Delivery(Record):
+    read_by: list[str]
+    unread_by: list[str]  # of those that it calls on by name
+
+
+def is_open(card: Card) -> bool:
+    return card.kind == "question" and not card.resolved_by
+
+
+def stays(card: Card) -> bool:
+    return card.expires_at > NEVER / 2
+
+
+def get(tx: Transaction, project_id: str, typed: str) -> Card:
+    if card := _find(tx, project_id, typed):
+        return card
+    raise InputError(f"No single card {typed!r:.40} is on this board; see `apiary board --all`.")
+
+
+def thread(tx: Transaction, card: Card) -> list[Card]:
+    return [_card(row) for row in tx.all("cards.thread", id=card.thread_id or card.id)]
+
+
+def delivery(tx: Transaction, card: Card) -> Delivery:
+    readers = tx.all("cards.readers", id=card.id)
+    reached = {card.author, *(name for row in readers for name in row)}
+    return Delivery(
+        read_by=[row["name"] for row in readers],
+        unread_by=[
+            x["name"] for x in tx.all("cards.called", id=card.id) if x["name"] not in reached
+        ],
     )
-    called = mentions(summary) | set(filter(None, [recipient]))
-    for name in called:
-        tx.run("cards.mention", card_id=card_id, name=name)
-
-    notes = []
-    if lifetime != ttl:
-        notes.append(f"The lifetime was held to {duration(lifetime)}.")
-    if absent := sorted(name for name in called if _project_of(tx, name, project_id) != project_id):
-        notes.append(f"No live agent is called {', '.join(absent[:5])}; see `apiary agents`.")
-    return Posted(card=get(tx, project_id, card_id), redacted=intake.redacted, notes=notes)
-
-
-def mentions(text: str) -> set[str]:
-    """The names after an @ that starts a word, so that an e-mail address calls on nobody."""
-    found = re.findall(r"(?<![\w.@/])@([A-Za-z][\w-]*)", text, re.ASCII)
-    return {name.upper().rstrip("-_") for name in found}
-
-
-def get(tx: Transaction, project_id: str, card_id: str) -> Card:
-    if row := tx.one("cards.one", project_id=project_id, id=card_id):
-        return _card(row)
-    raise InputError(f"No card {card_id:.40} is on this board; see `apiary board --all`.")
 
 
 def read(
     tx: Transaction,
     reader: Agent,
+    view: str = VIEWS[0],
     *,
     since: str | None = None,
-    everything: bool = False,
     limit: int = DEFAULT_PAGE,
 ) -> Page:
-    """The reader's unread cards, oldest first; or all after the card `since`; or `everything`.
+    """A page of one view, oldest first. After the card `since`, read cards are shown too.
 
     They stay unread until the caller has delivered them and calls `mark_read`.
     """
     board = {"project_id": reader.project_id, "reader_id": reader.id}
-    start = tx.one("cards.one", id=since, **board) if since else None
+    start = _find(tx, reader.project_id, since) if since else None
     rows = tx.all(
         "cards.live",
-        after=start["seq"] if start else 0,
-        unread_only=int(not (since or everything)),
+        after=start.seq if start else 0,
+        view="all" if since and view == "unread" else view,
         limit=min(limit, MAX_PAGE),
         **board,
     )
-    cards = [_card(row) for row in rows]
-    last = rows[-1] if rows else start or tx.one("cards.cursor", **board)
+    last = rows[-1] if rows else vars(start) if start else tx.one("cards.cursor", **board)
     return Page(
-        items=cards,
+        items=[_card(row) for row in rows],
         unread=rows[0]["total"] if rows else 0,
         cursor=last["id"] if last else None,
         since_unknown=bool(since and not start),
@@ -163,12 +138,12 @@ def mark_read(tx: Transaction, reader: Agent, cards: Iterable[Card]) -> None:
         tx.run("cards.mark_read", card_id=card.id, reader_id=reader.id)
 
 
-def _project_of(tx: Transaction, recipient: str | None, own: str) -> str | None:
-    """The board that a live recipient reads. An agent of another project can hold a file here."""
-    if recipient in (None, names.PERSON, names.EVERYONE):
-        return own
-    row = tx.one("agents.project_of", name=recipient, project_id=own)
-    return row["project_id"] if row and row["status"] != "ended" else None
+def _find(tx: Transaction, project_id: str, typed: str) -> Card | None:
+    digits = typed.strip().lower().removeprefix(ID_PREFIX)
+    if not (digits.isascii() and digits.isalnum() and len(digits) >= 4):
+        return None
+    rows = tx.all("cards.by_prefix", project_id=project_id, prefix=ID_PREFIX + digits)
+    return _card(rows[0]) if len(rows) == 1 else None
 
 
 def _card(row: Any) -> Card:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import time
 
-from apiary_hooks.coordination import agents, board, leases, notices
+from apiary_hooks.coordination import agents, board, leases, notices, plans, task_wording, tasks
 from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries
-from apiary_hooks.text import counted, inline, quoted
+from apiary_hooks.text import inline, listing, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from apiary_hooks.coordination.agents import Agent, ListedAgent
     from apiary_hooks.coordination.board import Card
@@ -21,8 +22,11 @@ if TYPE_CHECKING:
 
 # Budgets in characters. Memory gets what the others leave.
 TOTAL = 6000
-_AGENTS = 660
+_AGENTS = 620
 _UNFINISHED = 110
+_BEFORE_INBOX = 1800  # the plan and tasks get what is left of this
+_TASK_NEWS = 400
+_QUESTIONS = 400
 _NOTICES = 900
 _CARDS = 2000
 _WITHDRAWN = 400
@@ -30,14 +34,14 @@ _WITHDRAWN = 400
 _CARD_TEXT = 400
 _MEMORY_TEXT = 600
 _MAX_ROWS = 120  # more than any section has room for
-_LEFT_OUT = 80  # room for the line that counts what a section left out
+_LEFT_OUT = 20  # with its hint, room for the line that counts what a section left out
 _OPEN, _CLOSE = "<apiary>", "</apiary>"
 
 _COMPANY = "Other coding agents may work in this repository at the same time. "
 _LEASING = "A file that you edit is leased to you until your turn ends; leave others' files alone. "
 _COMMANDS = (
-    "In your shell: `apiary status`, `apiary say TEXT [--to NAME]`, `apiary commit -m TEXT` (only "
-    "your changes), `apiary memory propose TEXT`."
+    "Use apiary's tools, or in your shell `apiary status`, `task`, `say TEXT [--to NAME]`, "
+    "`commit -m TEXT` (only your changes), `memory propose TEXT`."
 )
 
 
@@ -69,7 +73,9 @@ class Briefing:
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), held):
             self._lines.append("No other agent is here now.")
         self._add_unfinished_work()
+        self._add_work()
         self._add_inbox()
+        self._add_open_questions()
         recalled, total = entries.recall(self._tx, agent.project_id, relevant, _MAX_ROWS)
         self._add_memories("Memory, confirmed by the person:", recalled, total)
         return self
@@ -85,7 +91,9 @@ class Briefing:
                 joined={e["agent_id"] for e in events if e["kind"] == "agent.joined"},
                 ended={e["agent_id"] for e in events if e["kind"] == "agent.ended"},
                 taken={e["subject_id"] for e in events if e["kind"] == "lease.taken"},
+                renamed={e["agent_id"] for e in events if e["kind"] == "agent.renamed"},
             )
+            self._add_work_news(events)
         self._add_inbox()
         ids = sorted({e["subject_id"] for e in events if e["kind"].startswith("memory.")})
         decided = [entries.get(tx, memory_id) for memory_id in ids[:_MAX_ROWS]]
@@ -109,14 +117,20 @@ class Briefing:
         for topic in self._topics:
             notices.mark_delivered(self._tx, self._agent.id, topic)
 
-    def _add_changes(self, joined: set[str], ended: set[str], taken: set[str]) -> None:
+    def _add_changes(
+        self, joined: set[str], ended: set[str], taken: set[str], renamed: set[str]
+    ) -> None:
         project_id = self._agent.project_id
         everyone = agents.roster(self._tx, project_id, ended=bool(ended))
         held = leases.in_project(self._tx, project_id) if taken else []
         arrivals = [a for a in everyone if a.id in joined and a.status != "ended"]
         self._add_agents("New here:", arrivals, [lease for lease in held if lease.id in taken])
         if gone := [a.name for a in everyone if a.id in ended - joined and a.status == "ended"]:
-            self._lines.append(f"Left: {_listing(gone, 200)}.")
+            self._lines.append(f"Left: {listing(gone, 200)}.")
+        if pairs := [
+            f"{a.former_name} is now {a.name}" for a in everyone if a.id in renamed - joined
+        ]:
+            self._lines.append(f"{listing(pairs, 150, 'new name')}.")
 
     def _add_agents(self, heading: str, listed: list[ListedAgent], held: list[Lease]) -> int:
         """A line for each listed agent and each other holder, sharing the budget evenly."""
@@ -129,13 +143,16 @@ class Briefing:
         for lease in held:
             elsewhere = "" if lease.checkout_id == me.checkout_id else " (other checkout)"
             paths[lease.agent_id].append(inline(lease.path, 70) + elsewhere)
-        spare = _AGENTS - _LEFT_OUT - len(heading) - sum(len(x) + 11 for x in labels.values())
+        hint = "`apiary status` lists them"
+        spare = (
+            _AGENTS - _LEFT_OUT - len(heading + hint) - sum(len(x) + 11 for x in labels.values())
+        )
         share = max(spare // max(sum(map(bool, paths.values())), 1), 20)
         rows = [
-            f"{label} holds {_listing(paths[agent_id], share)}" if paths[agent_id] else label
+            f"{label} holds {listing(paths[agent_id], share)}" if paths[agent_id] else label
             for agent_id, label in labels.items()
         ]
-        return self._add(heading, rows, len(rows), _AGENTS, "`apiary status` lists them")
+        return self._add(heading, rows, len(rows), _AGENTS, hint)
 
     def _add_unfinished_work(self) -> None:
         by_owner: dict[str, list[str]] = {}
@@ -144,9 +161,52 @@ class Briefing:
                 by_owner.setdefault(change.owner.name, []).append(inline(change.path, 50))
         if by_owner:
             share = _UNFINISHED // len(by_owner) - 12
-            work = [f"{name} ({_listing(paths, share)})" for name, paths in by_owner.items()]
-            listing = _listing(work, _UNFINISHED, "agent")
-            self._lines.append(f"Uncommitted (`apiary changes`): {listing}.")
+            work = [f"{name} ({listing(paths, share)})" for name, paths in by_owner.items()]
+            named = listing(work, _UNFINISHED, "agent")
+            self._lines.append(f"Uncommitted (`apiary changes`): {named}.")
+
+    def _add_work(self) -> None:
+        """The plan, decisions and open tasks: the agent's own, then the ready, then the rest."""
+        tx, agent = self._tx, self._agent
+        if plan := plans.active(tx, agent.project_id):
+            self._lines.append(task_wording.plan_line(plan, (_BEFORE_INBOX - len(self.text)) // 6))
+        latest, total = plans.decisions(tx, agent.project_id, limit=1)
+        self._lines += [task_wording.decision_line(decision, total) for decision in latest]
+        found = tasks.in_project(tx, agent.project_id)
+        found.sort(key=lambda x: (x.owner_id != agent.id, not tasks.is_ready(x), not x.owner_id))
+        rows = [task_wording.task_line(task, agent) for task in found[:_MAX_ROWS]]
+        if found and found[0].owner_id == agent.id:
+            rows[0] += task_wording.last_note(tx, found[0], 80)
+        heading = "Tasks (`apiary task claim` takes the next ready one):"
+        room = _BEFORE_INBOX - len(self.text) - 1
+        self._add(heading, rows, len(found), room, "`apiary task list`")
+
+    def _add_work_news(self, events: list[Any]) -> None:
+        tx, agent = self._tx, self._agent
+        subjects = {event["subject_id"] for event in events}
+        topics = {event["kind"].partition(".")[0] for event in events}
+        if "plan" in topics and (plan := plans.active(tx, agent.project_id)):
+            self._lines += [task_wording.plan_line(plan, 150)] * (plan.id in subjects)
+        if "decision" in topics:
+            latest, _ = plans.decisions(tx, agent.project_id, limit=_MAX_ROWS)
+            new = [decision for decision in latest if decision.id in subjects]
+            self._lines += [task_wording.decision_line(x, len(new)) for x in new[:1]]
+        if "task" in topics:
+            found = tasks.in_project(tx, agent.project_id, closed=True)
+            finished = {x.id for x in found if x.id in subjects and x.status in tasks.CLOSED}
+            needs = tasks.dependencies(tx, agent.project_id) if finished else {}
+            freed = {key for key in needs if any(x.needed_id in finished for x in needs[key])}
+            moved = [x for x in found if x.id in subjects or (x.id in freed and tasks.is_ready(x))]
+            rows = [task_wording.task_line(task, agent) for task in moved[:_MAX_ROWS]]
+            self._add("Tasks that changed:", rows, len(moved), _TASK_NEWS, "`apiary task list`")
+
+    def _add_open_questions(self) -> None:
+        page = board.read(self._tx, self._agent, "open", limit=board.MAX_PAGE)
+        shown = {card.id for card in self._cards}
+        others = [card for card in page.items if card.id not in shown]
+        rows = [f"{card.author} ({card.id}): {quoted(card.summary, 100)}" for card in others]
+        total = page.unread - len(page.items) + len(others)
+        self._add("Questions still open:", rows, total, _QUESTIONS, "`apiary board --open`")
 
     def _add_inbox(self) -> None:
         self._add_notices()
@@ -175,7 +235,7 @@ class Briefing:
         if not total:
             return 0
         self._lines.append(heading)
-        room = budget - len(heading) - _LEFT_OUT
+        room = budget - len(heading) - len(hint) - _LEFT_OUT
         shown = 0
         while shown < len(rows) and (room := room - len(rows[shown]) - 3) >= 0:
             self._lines.append(f"- {rows[shown]}")
@@ -196,29 +256,21 @@ def _label(agent: ListedAgent, me: Agent) -> str:
     return f"{agent.name} ({', '.join(facts)})"
 
 
-def _listing(items: list[str], budget: int, noun: str = "path") -> str:
-    """As many items as fit, and a count of the rest."""
-    shown: list[str] = []
-    for item in items:
-        rest = len(items) - len(shown) - 1
-        if len(", ".join([*shown, item])) + (len(f" and {rest:,} more") if rest else 0) > budget:
-            break
-        shown.append(item)
-    if not shown:
-        return counted(len(items), noun)
-    return ", ".join(shown) + (
-        f" and {len(items) - len(shown):,} more" if items[len(shown) :] else ""
-    )
-
-
 def _card_line(card: Card) -> str:
     addressed = {board.FOR_READER: "you", board.FOR_ALL: "all"}.get(card.urgency, card.recipient)
     to = f" to {addressed}" if addressed else ""
-    labels = [label for label in (card.kind, card.stage) if label and label != board.KINDS[0]]
+    kind = "resolved question" if card.resolved_by else card.kind
+    task = card.task_id and f"task {quoted(card.task_id, 30)}"
+    facts = (kind, card.stage, card.thread_id and "reply", task)
+    labels = [label for label in facts if label and label != board.KINDS[0]]
     tags = f" ({', '.join(dict.fromkeys(labels))})" if labels else ""
     refs = f" refs {quoted(', '.join(card.refs), 120)}" if card.refs else ""
     words = quoted(card.summary, _CARD_TEXT) + refs
+    if card.body:
+        words += f" {quoted(card.body, max(_CARD_TEXT - len(words), 80))}"
     rest = f" (in full: `apiary board {card.id}`)" if '…"' in words else ""
+    if board.is_open(card):
+        rest += f" (to answer: `apiary say --reply-to {card.id} --resolve TEXT`)"
     return f"{card.author}{to}{tags}: {words}{rest}"
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from apiary_hooks.coordination.agents import Agent
+    from apiary_hooks.coordination.waiting import Wait
     from apiary_hooks.db.store import Transaction
     from apiary_hooks.workspace.targets import Target
 
@@ -79,7 +80,7 @@ def slots_for(tx: Transaction, targets: Iterable[Target]) -> list[Slot]:
     return [slots[key] for key in sorted(slots)]
 
 
-def check(tx: Transaction, agent: Agent | None, slots: list[Slot], scope: str) -> Outcome:
+def check(tx: Transaction, agent: Agent | Wait | None, slots: list[Slot], scope: str) -> Outcome:
     """What stands in the way of `agent`. Its own and its ancestors' leases never do."""
     outcome = Outcome(conflicts=[], merge_risks=[])
     for slot in slots:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import agents, leases, log, notices, projects
+from apiary_hooks.coordination import agents, leases, log, notices, projects, waiting
 from apiary_hooks.guard import judging
 from apiary_hooks.record import Record
 
@@ -42,6 +42,7 @@ class Report(Record):
     targets: Sequence[Target] = ()  # about to be written or, after the tool, written
     spent: Sequence[Target] = ()  # leased for a call that is now over
     by_shell: bool = False
+    may_extend: bool = False  # the host would let this turn go on
     work: Work | None = None
     process: str | None = None
     process_shared: bool = False
@@ -60,6 +61,7 @@ class Decision(Record):
     agent: Agent | None = None
     denial: str = ""
     context: str = ""
+    extension: str = ""  # why the turn goes on
     ended: list[Agent] | None = None
 
 
@@ -80,6 +82,12 @@ def respond(tx: Transaction, report: Report) -> Decision:
         return Decision()
 
     agent = agent or _register(tx, place, report)
+    if report.moment == "turn_end" and _extends_turn(tx, agent, report):
+        from apiary_hooks.coordination import wording
+
+        _attend(tx, agent, place, report)
+        agents.set_status(tx, agent, "active")
+        return Decision(agent=agent, extension=wording.EXTENSION)
     _attend(tx, agent, place, report)
     slots = leases.slots_for(tx, report.targets)
     warnings: list[str] = []
@@ -108,7 +116,7 @@ def _is_straggler(agent: Agent, report: Report) -> bool:
 def _is_echo(agent: Agent, report: Report, now: float) -> bool:
     """Cursor and Copilot run Claude Code's entry as well as their own."""
     return (
-        report.moment in ("start", "prompt")
+        report.moment in ("start", "prompt", "turn_end")
         and report.moment == agent.hook_moment
         and report.entry != agent.hook_entry
         and agent.status != "ended"
@@ -153,6 +161,17 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
         agents.set_status(tx, agent, "active")
 
 
+def _extends_turn(tx: Transaction, agent: Agent, report: Report) -> bool:
+    """Once in a turn and once for a card, so that two agents cannot keep each other going."""
+    was_extended, agent.extended = agent.extended, 0
+    if was_extended or not report.may_extend or report.level == "off":
+        return False
+    reader = {"project_id": agent.project_id, "reader_id": agent.id, "name": agent.name}
+    if card := tx.one("cards.newest_mention", after=agent.extended_seq, **reader):
+        agent.extended, agent.extended_seq = 1, card["seq"]
+    return bool(card)
+
+
 def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
     leases.end_turn(tx, agent)
     if report.running_subagents is not None:
@@ -163,7 +182,9 @@ def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
 
 
 def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, term: str) -> Outcome:
-    outcome = leases.claim(tx, agent, slots, report.lease_scope, term)
+    # Only a call that can still be denied has to wait its turn.
+    claim = waiting.claim if term == "edit" and report.level == "block" else leases.claim
+    outcome = claim(tx, agent, slots, report.lease_scope, term)
     if outcome.conflicts and not report.census_taken:
         raise CensusNeeded
     for risk in () if outcome.conflicts else outcome.merge_risks:
@@ -201,7 +222,9 @@ def _before_tool(
         lease = conflict.lease
         log.append(tx, "edit.denied", lease.project_id, agent.id, lease.agent_id, conflict.path)
     if firm:
-        return wording.denial(agent, firm, tx.now, by_shell=report.by_shell), []
+        denial = wording.denial(agent, firm, tx.now, by_shell=report.by_shell)
+        cycle = waiting.join(tx, agent, slots, report.lease_scope)
+        return f"{denial} {wording.deadlock(cycle)}" if cycle else denial, []
     if grave:
         judging.log_denial(tx, agent, grave)
         return guard_wording.denial(agent, grave), []
@@ -246,6 +269,8 @@ def _inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) 
     """The context for this event. What an event cannot carry stays due for the next that can."""
     if report.context == "dropped":
         return ""
+    if report.moment != "before_tool":  # which may be the very edit that it waited to make
+        waiting.tell(tx, agent)
     is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
     with_cards = "nag" in report.actions
     if not (is_turn_start or with_cards or warnings or notices.waiting(tx, agent.id)):

@@ -22,9 +22,13 @@ def pool() -> list[str]:
         return [name for line in stream if not line.startswith("#") for name in line.split()]
 
 
+def in_use(tx: Transaction, project_id: str) -> set[str]:
+    return {row["name"] for row in tx.all("agents.names_in_use", project_id=project_id)}
+
+
 def unused(tx: Transaction, project_id: str) -> str:
     """A name that the project has never had. Once the pool is spent: ORION-2, then ORION-3."""
-    taken = {row["name"] for row in tx.all("agents.names_in_use", project_id=project_id)}
+    taken = in_use(tx, project_id)
     words = candidates = pool()
     generation = 1
     while not (free := [name for name in candidates if name not in taken]):

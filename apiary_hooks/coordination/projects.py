@@ -13,7 +13,18 @@ if TYPE_CHECKING:
     from apiary_hooks.db.store import Transaction
     from apiary_hooks.workspace.checkout import Checkout
 
-_HISTORY = ("checkouts", "agents", "leases", "cards", "memories", "events")
+_HISTORY = (
+    "checkouts",
+    "agents",
+    "leases",
+    "waits",
+    "cards",
+    "tasks",
+    "plans",
+    "decisions",
+    "memories",
+    "events",
+)
 
 
 class Place(Record):

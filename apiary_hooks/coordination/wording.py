@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from apiary_hooks.text import counted, duration, inline
+from apiary_hooks.text import counted, duration, inline, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.coordination.leases import Lease, Overlap
+    from apiary_hooks.coordination.waiting import Wait
 
 _MAX_NAMED = 3
+
+
+# A host shows this as the person's prompt, so it holds nobody's words, not even a name.
+EXTENSION = (
+    "apiary: a card that mentions you arrived as you were finishing. Read it with apiary's "
+    "`board` tool or `apiary board`, answer if it needs that, and then end your turn."
+)
+QUEUED = "You are in the queue, and will be told when it is free."
 
 
 def denial(agent: Agent, conflicts: list[Overlap], now: float, *, by_shell: bool) -> str:
     call = "command" if by_shell else "edit"
     return (
         f"apiary blocked this {call} deliberately; it is not a tool error, and nothing was "
-        f"written. {_held(conflicts, now)} You are {agent.name}. Work on other files and retry "
-        f"later (`apiary status` shows what is held), or {ask_holder(conflicts)}. "
+        f"written. {_held(conflicts, now)} You are {agent.name}. {QUEUED} Work on other "
+        f"files meanwhile (`apiary claim --wait 60 PATH` waits), or {ask_holder(conflicts)}. "
         "Do not write it in another way instead."
     )
 
@@ -64,14 +73,43 @@ def held(overlap: Overlap, now: float) -> str:
     path = lease.path if lease.kind == "file" else overlap.path
     through = "" if lease.path == path else f" through a lease on {inline(lease.path)}"
     where = f" in the checkout {inline(lease.root)}" if overlap.elsewhere else ""
+    if lease.term == "queue":
+        return (
+            f"{inline(overlap.path, 200)} is kept for {lease.holder} ({lease.host}), who has "
+            f"waited for it{where}, for up to {duration(lease.expires_at - now)} more."
+        )
     return (
         f"{inline(path, 200)} is held by {lease.holder} ({lease.host}){through}{where} "
         f"for {time_left(lease, now)}."
     )
 
 
+def now_free(wait: Wait, kept_for: float) -> str:
+    paths = listing([inline(slot.path) for slot in wait.slots], 200)
+    return f"What you waited for is free, and is kept for you for {duration(kept_for)}: {paths}."
+
+
+def awaited(wait: Wait, blocker: Overlap) -> str:
+    return (
+        f"{wait.name} ({wait.host}) is waiting for {inline(blocker.lease.path)}, which you hold. "
+        "When you are done with it: `apiary release PATH`."
+    )
+
+
+def deadlock(cycle: list[Wait]) -> str:
+    links = []
+    for wait, holder in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
+        path = next(x.lease.path for x in wait.blockers if x.lease.agent_id == holder.agent_id)
+        links.append(f"{wait.name} waits for {inline(path, 60)}, which {holder.name} holds")
+    more = f"; and {len(links) - _MAX_NAMED} more" if links[_MAX_NAMED:] else ""
+    return (
+        f"You are waiting for each other: {'; '.join(links[:_MAX_NAMED])}{more}. One of you has to "
+        f"give way with `apiary release PATH`; {max(cycle, key=lambda x: x.seq).name} asked last."
+    )
+
+
 def time_left(lease: Lease, now: float) -> str:
-    has_turns = lease.term != "timed" and lease.host not in ("person", "cli")
+    has_turns = lease.term != "timed" and lease.host not in ("person", "cli", "mcp")
     return f"{duration(lease.expires_at - now)} more{', or until its turn ends' * has_turns}"
 
 

@@ -7,8 +7,8 @@ from apiary_hooks.errors import StoreError
 
 _UNWRITABLE = (
     "is read-only or cannot be opened from here ({error}). In a sandbox, edits are still leased "
-    "for you; for this command, ask to run it outside the sandbox, or have the person add {folder} "
-    "to its writable folders (writable_roots in Codex). Otherwise check who owns that folder."
+    "for you; for this command, use apiary's MCP tool of the same name, or have the person add "
+    "{folder} to the writable folders (writable_roots in Codex). Otherwise check who owns it."
 )
 _DAMAGED = (
     "is corrupt ({error}). Restore it from a backup, or move apiary.db* out of {folder} to "

@@ -39,6 +39,8 @@ class Fields(Record):
     cwd: Sequence[str] = ()
     tool: Sequence[str] = ()
     arguments: Sequence[str] = ()
+    call: Sequence[str] = ()
+    continued: Sequence[str] = ()
 
 
 class EventRow(Record):
@@ -47,6 +49,7 @@ class EventRow(Record):
     when: dict[str, str] | None = None
     context: str = "dropped"  # or delivered, or unsure
     tells_person: bool = True
+    extends: bool = False
     install: bool = True
     matcher: str | None = None
     entry: dict[str, Any] | None = None
@@ -66,6 +69,7 @@ class Answers(Record):
     context: dict[str, Any]
     deny: dict[str, Any]
     tell_person: dict[str, Any] | None = None
+    extend: dict[str, Any] | None = None
     silent: dict[str, Any] | None = None
 
 
@@ -82,6 +86,30 @@ class Shell(Record):
     subagent: str | None = None
     markers: Sequence[str] = ()
     in_subagents: str = "own"  # whose session a subagent's shell names: own, parents or unknown
+
+
+class Mcp(Record):
+    """How the MCP server learns who calls. Fields are in the request: `_meta.x`, `arguments.x`."""
+
+    tool_prefixes: Sequence[str] = ()  # what the host's hooks put before the name of our tool
+    session: Sequence[str] = ()
+    subagent: Sequence[str] = ()
+    call: Sequence[str] = ()
+
+
+class ServerEntry(Record):
+    user: Sequence[str]
+    project: str
+    under: str
+    entry: dict[str, Any]
+    approve_with: dict[str, Any] | None = None  # what to put under `tools.NAME` in the entry
+    approve_in: dict[str, str] | None = None  # a `list` in the hooks file, and its names' `prefix`
+
+
+class Bundle(Record):
+    manifest: str
+    marketplace: str | None = None
+    servers: str | None = None  # a file of their own; else they are in the manifest
 
 
 class Install(Record):
@@ -115,6 +143,9 @@ class Dialect:
         self.answers = Answers(**table["answers"])
         self.process = HostProcess(**table.get("process", {}))
         self.shell = Shell(**table.get("shell", {}))
+        self.mcp = Mcp(**table.get("mcp", {}))
+        self.server = ServerEntry(**table["server"]) if "server" in table else None
+        self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
         self.install = Install(**table["install"]) if "install" in table else None
 
     @property

@@ -9,10 +9,14 @@ if TYPE_CHECKING:
 
 
 def lookup(data: Any, paths: Iterable[str]) -> Any:
-    """The first value that is present at one of the dotted paths; `.` is the data itself."""
+    """The first value that is present at one of the dotted paths; `.` is the data itself.
+
+    A dot within a key has a backslash before it.
+    """
     for path in paths:
         value = data
-        for key in filter(None, path.split(".")):
+        for key in filter(None, path.replace("\\.", "\0").split(".")):
+            key = key.replace("\0", ".")
             if isinstance(value, list):
                 value = value[int(key)] if key.isdigit() and int(key) < len(value) else None
             else:
@@ -27,7 +31,7 @@ def lookup_text(data: Any, paths: Iterable[str]) -> str | None:
     return next((value for value in values if isinstance(value, str)), None)
 
 
-def fill(template: Any, values: dict[str, str]) -> Any:
+def fill(template: Any, values: dict[str, Any]) -> Any:
     """The template with each whole value such as `$text` replaced. No text is ever expanded."""
     if isinstance(template, dict):
         return {key: fill(item, values) for key, item in template.items()}

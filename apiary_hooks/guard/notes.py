@@ -50,6 +50,9 @@ class Drawer:
         home.discard(os.path.join(self._folder, key))
         return note
 
+    def has(self, key: str) -> bool:
+        return os.path.exists(os.path.join(self._folder, key))
+
     def mark_calling(self, key: str) -> None:
         """This call is a shell command that goes on to run apiary itself."""
         home.publish(os.path.join(self._folder, _CALLING), key.encode())

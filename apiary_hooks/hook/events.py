@@ -28,6 +28,7 @@ class Event(Record):
     running_subagents: list[str] | None
     cwd: str | None
     tool: Tool | None
+    own_tool: str | None  # the name of a tool of apiary's MCP server
     arguments: Any
     payload: dict[str, Any]
 
@@ -55,6 +56,8 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
             f"{' or '.join(fields.session)}. Check that this entry names the right dialect."
         )
     parent = root if session != root else lookup_text(payload, fields.parent)
+    tool = lookup_text(payload, fields.tool) or ""
+    own = (tool.removeprefix(x) for x in dialect.mcp.tool_prefixes if tool.startswith(x))
     return Event(
         name=name,
         row=row,
@@ -63,7 +66,8 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
         parent_session=parent if parent != session else None,
         running_subagents=_sessions_of(lookup(payload, fields.running_subagents), root),
         cwd=lookup_text(payload, fields.cwd),
-        tool=dialect.tools.get(lookup_text(payload, fields.tool) or ""),
+        tool=dialect.tools.get(tool),
+        own_tool=next(own, None),
         arguments=_decoded(lookup(payload, fields.arguments)),
         payload=payload,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from apiary_hooks import home
 from apiary_hooks.coordination import lifecycle
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
@@ -23,14 +24,18 @@ MAX_PAYLOAD = 16 * 1024 * 1024
 STORE_PATIENCE = 2.2
 
 
-def handle(reply: Reply, event_name: str | None, raw: bytes) -> None:
+def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool) -> None:
+    _make_home()
     entry = reply.dialect = catalog.load(reply.entry)
     payload = _parse(raw)
     dialect = reply.dialect = events.real_host(entry, payload)
     event = reply.event = events.classify(dialect, event_name, payload)
+    if event.own_tool and not dialect.mcp.session:
+        observe.announce_call(dialect, event)
 
     badge = badges.read(dialect.name, event.session)
-    report, call, problems = observe.observe(dialect, entry.name, event, badge)
+    fired = f"{entry.name} plugin" if by_plugin else entry.name
+    report, call, problems = observe.observe(dialect, fired, event, badge)
     store = Store(patience=STORE_PATIENCE, durable=False)
     if call:
         call.observe(store, report)
@@ -52,6 +57,14 @@ def handle(reply: Reply, event_name: str | None, raw: bytes) -> None:
 
         pruning.prune_if_due(store)
     store.leave()
+
+
+def _make_home() -> None:
+    """At once, so that a crowd of first hooks can share one parsed dialect."""
+    try:
+        home.make_folder(home.path())
+    except OSError:
+        return  # opening the store will say why
 
 
 def _parse(raw: bytes) -> dict[str, Any]:
@@ -77,7 +90,9 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
             with store.write() as tx:
                 decision = lifecycle.respond(tx, report)
                 # Before the commit: if the host has stopped listening, no card counts as read.
-                reply.send(denial=decision.denial, context=decision.context)
+                reply.send(
+                    denial=decision.denial, context=decision.context, extension=decision.extension
+                )
                 return decision
         except lifecycle.CensusNeeded:
             from apiary_hooks import survey

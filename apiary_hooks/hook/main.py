@@ -30,8 +30,11 @@ def main() -> None:
         raw = sys.stdin.buffer.read(handler.MAX_PAYLOAD + 1)
         while sys.stdin.buffer.read(1 << 20):  # a host that cannot finish writing may fail
             pass
-        reply.entry, event_name = _read_arguments(sys.argv[1:])
-        handler.handle(reply, event_name, raw)
+        arguments = [word for word in sys.argv[1:] if word != "--plugin"]
+        reply.entry, event_name = _read_arguments(arguments)
+        by_plugin = arguments != sys.argv[1:]
+        if not (by_plugin and _is_also_installed(reply.entry)):
+            handler.handle(reply, event_name, raw, by_plugin=by_plugin)
     except ApiaryError as error:
         _stand_aside(reply, str(error))
     except BaseException as error:  # noqa: BLE001
@@ -49,6 +52,13 @@ def _read_arguments(arguments: list[str]) -> tuple[str, str | None]:
     if not 1 <= len(arguments) <= 2 or any(word.startswith("-") for word in arguments):
         raise InputError(f"Unknown flag or arguments {' '.join(arguments)!r:.80}. {USAGE}")
     return arguments[0], arguments[1] if arguments[1:] else None
+
+
+def _is_also_installed(host: str) -> bool:
+    """A plugin's entry leaves the work to that of `apiary install`, so nothing is done twice."""
+    from apiary_hooks.dialect import catalog, places
+
+    return places.has_own_hooks(catalog.load(host))
 
 
 def _give_up_in_time(reply: Reply) -> None:

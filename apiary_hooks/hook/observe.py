@@ -42,6 +42,7 @@ def observe(
         context=event.row.context,
         kin_unknown=dialect.subagents == "unlinked",
         running_subagents=event.running_subagents,
+        may_extend=event.row.extends and not lookup(event.payload, dialect.payload.continued),
         checkout=here,
         level=level,
         lease_scope=in_force.values["lease_scope"],
@@ -70,6 +71,7 @@ def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -
         parent=event.parent_session,
         project_id=agent.project_id,
         root=old.root if old and report.moment != "start" else report.checkout.root,
+        cwd=event.cwd or "",
         process=agent.process,
         process_shared=bool(agent.process_shared),
         inherited=inherited,
@@ -78,6 +80,16 @@ def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -
     )
     if badge != old:
         badges.write(badge)
+
+
+def announce_call(dialect: Dialect, event: Event) -> None:
+    """Tell apiary's MCP server whose call is on its way, where the host will not."""
+    from apiary_hooks import tickets
+
+    call_id = lookup_text(event.payload, dialect.payload.call)
+    ticket = tickets.for_call(call_id, event.own_tool or "", event.arguments)
+    mark = tickets.issue if event.row.moment == "before_tool" else tickets.withdraw
+    mark(dialect.name, event.session, ticket)
 
 
 def _may_be_a_new_process(event: Event, badge: Badge | None) -> bool:

@@ -39,19 +39,20 @@ class Reply:
         if is_news:
             self._for_person.append(fault.message)
 
-    def send(self, *, denial: str = "", context: str = "") -> None:
+    def send(self, *, denial: str = "", context: str = "", extension: str = "") -> None:
         if not self._unsent.acquire(blocking=False):
             return
-        answer = self._answer(denial, context)
+        answer = self._answer(denial, context, extension)
         unwritten = b"" if answer is None else json.dumps(answer).encode() + b"\n"
         while unwritten:
             unwritten = unwritten[os.write(1, unwritten) :]
 
-    def _answer(self, denial: str, context: str) -> dict[str, Any] | None:
+    def _answer(self, denial: str, context: str, extension: str) -> dict[str, Any] | None:
         if self.dialect is None:
             return {}  # no opinion, to every host
         answers = self.dialect.answers
         answer = self._filled(answers.deny, denial) or self._filled(answers.context, context)
+        answer |= self._filled(answers.extend, extension)
         if self._for_person and (self.event is None or self.event.row.tells_person):
             text = f"apiary: {' '.join(self._for_person)} See `apiary doctor`."
             answer |= self._filled(answers.tell_person, text)

@@ -20,6 +20,7 @@ class Badge(Record):
     parent: str | None  # the session of the agent that started it
     project_id: str
     root: str
+    cwd: str = ""
     process: str | None
     process_shared: bool
     inherited: list[list[str]]  # [host, session] of the agents whose variables its host inherited

@@ -6,6 +6,19 @@ SELECT * FROM agents WHERE host = :host AND session = :session;
 -- The agent of this name in a project.
 SELECT * FROM agents WHERE project_id = :project_id AND name = :name;
 
+-- name: by_former_name
+SELECT * FROM agents WHERE project_id = :project_id AND former_name = :name AND status <> 'ended';
+
+-- name: by_id
+SELECT * FROM agents WHERE id = :id;
+
+-- name: rename
+UPDATE agents SET former_name = name, name = :name WHERE id = :id;
+
+-- name: take_over
+-- Give an ended agent that no hook knows to a new session.
+UPDATE agents SET session = :session WHERE id = :id;
+
 -- name: project_of
 -- Who is meant by a name: this project's agent, or else a hook's live agent in another.
 SELECT project_id, status FROM agents WHERE project_id = :project_id AND name = :name
@@ -17,6 +30,7 @@ WHERE status <> 'ended' AND name = :name AND hooked_at IS NOT NULL
 -- name: names_in_use
 -- Live agents of other projects count too, since one can hold a file in this project.
 SELECT name FROM agents WHERE project_id = :project_id
+UNION SELECT former_name FROM agents WHERE project_id = :project_id
 UNION SELECT name FROM agents WHERE status <> 'ended';
 
 -- name: add
@@ -32,7 +46,8 @@ INSERT INTO agents (
 UPDATE agents SET
     checkout_id = :checkout_id, branch = :branch, process = :process,
     process_shared = :process_shared, briefing_due = :briefing_due, briefed_at = :briefed_at,
-    start_source = :start_source, told_seq = :told_seq,
+    start_source = :start_source, told_seq = :told_seq, extended = :extended,
+    extended_seq = :extended_seq,
     hooked_at = :hooked_at, hook_entry = :hook_entry, hook_moment = :hook_moment,
     hook_level = :hook_level, seen_at = :now
 WHERE id = :id;

@@ -11,7 +11,10 @@ SELECT coalesce(max(seq), 0) AS seq FROM events;
 -- What has happened in a project since an agent was last told.
 SELECT DISTINCT kind, agent_id, subject_id FROM events
 WHERE seq > :after AND (project_id = :project_id OR project_id IS NULL)
-  AND kind IN ('agent.joined', 'agent.ended', 'lease.taken', 'memory.confirmed', 'memory.discarded');
+  AND kind IN (
+      'agent.joined', 'agent.ended', 'agent.renamed', 'lease.taken', 'memory.confirmed',
+      'memory.discarded', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
+      'decision.added');
 
 -- name: recent
 -- A project's newest events, of one agent if :agent is not empty.

@@ -72,6 +72,19 @@ UPDATE leases SET project_id = :new WHERE project_id = :old;
 -- name: move_cards
 UPDATE cards SET project_id = :new WHERE project_id = :old;
 
+-- name: move_tasks
+UPDATE tasks SET project_id = :new WHERE project_id = :old;
+
+-- name: move_plans
+UPDATE plans SET project_id = :new WHERE project_id = :old;
+
+-- name: move_decisions
+UPDATE decisions SET project_id = :new WHERE project_id = :old;
+
+-- name: move_waits
+-- Their slots name the old project, so waiters join again at their next try.
+DELETE FROM waits WHERE project_id = :old;
+
 -- name: move_memories
 UPDATE memories SET project_id = :new, revision = :seq WHERE project_id = :old;
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from apiary_hooks.coordination.board import mentions
+from apiary_hooks.coordination.posting import mentions
 
 
 def read(world, *options, agent="bob"):

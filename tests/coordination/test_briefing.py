@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from apiary_hooks.coordination import agents, board, leases, names, notices, projects
+from apiary_hooks.coordination import agents, leases, names, notices, posting, projects, tasks
 from apiary_hooks.db.store import Store
 from apiary_hooks.guard import ledger, snapshots
 from apiary_hooks.memory import entries
@@ -31,7 +31,7 @@ def fill(world, *, peers=0, files=0, path="f", cards=(), memories=(), notice_for
                 states = (snapshots.ABSENT, snapshots.read(str(file))[0])
                 ledger.add(tx, place, agent, target.path, "observed", states, "")
         for text in cards:
-            board.post(tx, person, text, refs=[text[:500]] * (len(text) > 500))
+            posting.post(tx, person, posting.Draft(text, refs=[text[:500]] * (len(text) > 500)))
         for text in memories:
             proposed = entries.propose(tx, person, text, project_id=place.project_id, person="p")
             entries.confirm(tx, person, proposed.memory)
@@ -48,6 +48,27 @@ def test_five_agents_and_twenty_leases_fit_in_1200_characters(world, path):
     assert len(told) <= 1200
     assert "Uncommitted" in told
     assert told.count("(opencode, idle") == told.count(" holds ") == 5
+
+
+def add_work(world, count, words):
+    with Store(durable=False) as store, store.write() as tx:
+        place = projects.locate(tx, checkout.around(world.repo))
+        person = agents.named(tx, place, names.PERSON)
+        for _ in range(count):
+            tasks.add(tx, person, place.project_id, words[:200], None)
+    world.cli("plan", "add", words[:200], "--body", words)
+    world.cli("decision", "add", words[:200])
+
+
+@pytest.mark.parametrize("words", ["Port the invoices to cents", '<"long"> ' * 900])
+def test_with_ten_tasks_and_a_plan_too_it_fits_in_1800(world, words):
+    fill(world, peers=5, files=4, path="src/billing/invoice_")
+    add_work(world, 10, words)
+    told = world.session().start().context
+    assert len(told) <= 1800
+    left_out = re.search(r"\((\d+) more; `apiary task list`", told)
+    assert told.count("(ready)") == 10 - int(left_out[1] if left_out else 0) >= 3
+    assert ("Plan" in told, "Decided" in told) == (True, True)
 
 
 def test_twenty_ordinary_paths_are_all_named(world):
@@ -155,12 +176,14 @@ def test_b2_oversized_text_is_refused_when_written(world):
 
 def test_b3_a_large_memory_is_counted_quiet_prompts_are_one_line_and_compaction_rebriefs(world):
     fill(world, memories=[f"Fact number {number} about the system" for number in range(500)])
+    add_work(world, 200, "A task")
     agent = world.session()
 
     first = agent.start().context
     shown = first.count("Fact number")
     assert len(first) <= 6000
     assert f"({500 - shown} more;" in first
+    assert f"({200 - first.count('(ready)')} more;" in first
 
     for _ in range(50):
         assert agent.prompt().context == f"<apiary>You are {agent.name}.</apiary>"

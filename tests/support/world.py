@@ -7,12 +7,14 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from tests.support.mcp_client import McpClient
 from tests.support.sessions import Answer, Session
 
 ROOT = Path(__file__).parents[2]
@@ -87,6 +89,15 @@ class World(ExitStack):
         with terminal() as keyboard:
             return self.cli(*arguments, stdin=keyboard, **options)
 
+    def mcp(self, *options, **places):
+        return McpClient(self, *options, **places)
+
+    def until(self, condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
     def run(self, command, *, stdin=b"", env=None, cwd=None):
         env = self.env | {name: str(value) for name, value in (env or {}).items()}
         done = subprocess.run(
@@ -131,7 +142,7 @@ class World(ExitStack):
     def commands_in(self, config):
         found = re.findall(r'"command": (".*?[^\\]")', config.read_text(encoding="utf-8"))
         assert found
-        return [json.loads(command) for command in found]
+        return [json.loads(command) for command in found if "apiary-hook" in command]
 
     def status(self, **options):
         return self.cli("status", "--json", **options).json

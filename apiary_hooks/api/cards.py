@@ -1,0 +1,133 @@
+"""Posting to the board and reading it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import board, posting
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.board import Card, Delivery, Page
+from apiary_hooks.coordination.posting import Draft
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError
+from apiary_hooks.text import barred, counted, duration, one_line
+
+SINCE_UNKNOWN = "That card is not on this board any more, so this starts from the oldest."
+
+_EMPTY = {
+    "unread": "No unread cards. --all shows the board.",
+    "all": "No cards.",
+    "open": "No question is open.",
+    "sent": "You have no card on the board.",
+}
+
+
+@dataclass
+class Reading:
+    """Cards stay unread until the door has delivered them and calls `mark_read`."""
+
+    visit: Visit
+    reader: Agent
+    cards: list[Card]
+    result: Result
+
+    def mark_read(self) -> None:
+        with self.visit.store.write() as tx:
+            board.mark_read(tx, self.reader, self.cards)
+
+
+def say(visit: Visit, draft: Draft, *, resolves: bool) -> Result:
+    if resolves and not draft.reply_to:
+        raise InputError("Only a reply can resolve a question. Name the card that it answers.")
+    with visit.store.write() as tx:
+        author = visit.actor(tx)
+        posted = posting.post(tx, author, draft)
+        if resolves:
+            posting.resolve(tx, author, posted.card, quietly=True)
+        card = board.get(tx, posted.card.project_id, posted.card.id)
+    visit.tell_of_redaction(posted.redacted)
+    for note in posted.notes:
+        visit.caller.warn(note)
+    lasting = "until the question is resolved" if board.stays(card) else f"for {duration(card.ttl)}"
+    return Result(
+        views.card(card) | {"redacted": posted.redacted, "notes": posted.notes},
+        f"Posted {card.id} as {card.author}, {lasting}." + " The question is resolved." * resolves,
+    )
+
+
+def resolve(visit: Visit, card_id: str) -> Result:
+    with visit.store.write() as tx:
+        agent = visit.actor(tx)
+        question = posting.resolve(tx, agent, board.get(tx, agent.project_id, card_id))
+    return Result(views.card(question), f"{question.id} is resolved, by {question.resolved_by}.")
+
+
+def read_thread(visit: Visit, card_id: str) -> Reading:
+    """The view is that of the card named, with all of its thread under `thread`."""
+    with visit.store.write() as tx:
+        reader = visit.actor(tx)
+        named = board.get(tx, reader.project_id, card_id)
+        cards = board.thread(tx, named)
+        items, texts = _shown(tx, reader, cards)
+    view = items[cards.index(named)] | {"thread": items}
+    return Reading(visit, reader, cards, Result(view, "\n\n".join(texts)))
+
+
+def read_page(visit: Visit, view: str, since: str | None, limit: int) -> Reading:
+    with visit.store.write() as tx:
+        reader = visit.actor(tx)
+        page = board.read(tx, reader, view, since=since, limit=limit)
+        items, texts = _shown(tx, reader, page.items)
+    view = "all" if since and view == "unread" else view
+    note = _note(page, view)
+    fields = {
+        "reader": reader.name,
+        "cursor": page.cursor,
+        "unread": page.unread,
+        "count": len(page.items),
+        "since_unknown": page.since_unknown,
+        "note": note or None,
+        "items": items,
+    }
+    text = "\n\n".join(filter(None, [*(texts or [_EMPTY[view]]), note]))
+    return Reading(visit, reader, page.items, Result(fields, text))
+
+
+def _shown(tx: Transaction, reader: Agent, cards: list[Card]) -> tuple[list[View], list[str]]:
+    own = {card.id: board.delivery(tx, card) for card in cards if card.author_id == reader.id}
+    items = [views.card(card) | (vars(own[card.id]) if card.id in own else {}) for card in cards]
+    return items, [_card_text(card, own.get(card.id)) for card in cards]
+
+
+def _note(page: Page, view: str) -> str:
+    notes = [SINCE_UNKNOWN] if page.since_unknown else []
+    if rest := page.unread - len(page.items):
+        flag = f" --{view}" if view in ("open", "sent") else ""
+        further = "" if view == "unread" else f"{flag} --since {page.cursor}"
+        notes.append(f"{counted(rest, 'more card')}: run `apiary board{further}`.")
+    return " ".join(notes)
+
+
+def _card_text(card: Card, delivery: Delivery | None) -> str:
+    facts = (
+        card.author + (f" to {card.recipient}" if card.recipient else ""),
+        views.local_time(card.created_at),
+        "open question" if board.is_open(card) else card.kind * (card.kind != board.KINDS[0]),
+        card.resolved_by and f"resolved by {card.resolved_by}",
+        card.stage,
+        card.id,
+        card.thread_id and f"in reply to {card.thread_id}",
+    )
+    words = [
+        card.summary + (f"\n\n{card.body}" if card.body else ""),
+        *([f"task: {one_line(card.task_id, posting.MAX_REF)}"] if card.task_id else []),
+        *(f"ref: {one_line(ref, posting.MAX_REF)}" for ref in card.refs),
+    ]
+    lines = ["  ".join(filter(None, facts)), barred("\n".join(words))]
+    if delivery:
+        pending = f"; not yet by {', '.join(delivery.unread_by)}" if delivery.unread_by else ""
+        lines.append(f"  Read by {', '.join(delivery.read_by) or 'nobody'}{pending}.")
+    return "\n".join(lines)

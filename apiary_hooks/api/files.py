@@ -1,0 +1,161 @@
+"""Claiming, checking and releasing leases."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+
+from apiary_hooks.api import views
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import leases, notices, waiting, wording
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.leases import Lease, Outcome, Slot
+from apiary_hooks.coordination.waiting import Wait
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import RefusedError
+from apiary_hooks.workspace.caller import UnidentifiedError
+
+MAX_WAIT = 3600
+
+_POLL = 0.25
+
+
+def claim(
+    visit: Visit, paths: Sequence[str], ttl: int | None, wait: float, give_up: Event | None = None
+) -> Result:
+    """Take all the paths or none, trying for up to `wait` seconds."""
+    deadline, give_up = time.monotonic() + wait, give_up or Event()
+    with visit.store.write() as tx:
+        slots, scope = visit.slots(tx, paths)
+    while True:
+        with visit.store.write() as tx:
+            agent = visit.holder(tx)
+            outcome = waiting.claim(tx, agent, slots, scope, "timed" if ttl else "turn", ttl)
+            if not outcome.conflicts:
+                return _granted(visit, tx, agent, slots, outcome)
+            cycle = waiting.join(tx, agent, slots, scope, blocking=True) if wait else []
+            _pass_on_deadlocks(visit, tx, agent)
+            is_hopeless = bool(cycle) and _must_give_way(cycle)
+            if is_hopeless or give_up.is_set() or time.monotonic() >= deadline:
+                return _refused(tx, agent, slots, scope, outcome, cycle)
+        give_up.wait(min(_POLL, max(deadline - time.monotonic(), 0)))
+        visit.take_census()
+
+
+def check(visit: Visit, paths: Sequence[str]) -> Result:
+    with visit.store.write() as tx:
+        try:
+            agent = visit.actor(tx)
+        except UnidentifiedError:
+            agent = None
+        slots, scope = visit.slots(tx, paths)
+        outcome = waiting.check(tx, agent, slots, scope)
+    free = [] if outcome.conflicts else [f"Free to edit: {', '.join(x.path for x in slots)}"]
+    view = [views.overlap(overlap) for overlap in outcome.conflicts]
+    return Result(view, "\n".join([*free, *_obstacles(outcome, tx.now)]), not outcome.conflicts)
+
+
+def release(
+    visit: Visit, paths: Sequence[str], *, force: bool = False, name: str | None = None
+) -> Result:
+    """Without paths: all of the caller's or, by force, all of the named agent's or everyone's."""
+    with visit.store.write() as tx:
+        agent = visit.holder(tx)
+        if paths:
+            released = _named_leases(visit, tx, agent, paths, force)
+        elif force and not name:
+            released = leases.in_project(tx, visit.place.project_id)
+        else:
+            released = leases.held_by(tx, visit.agent_named(tx, name) if name else agent)
+        for lease in released:
+            leases.release(tx, agent, lease)
+            if lease.agent_id != agent.id:
+                notices.add(tx, lease.agent_id, f"forced {lease.path}", wording.forced(lease))
+    lines = [f"Released {lease.path}, held by {lease.holder}." for lease in released]
+    return Result([views.lease(x) for x in released], "\n".join(lines) or "Nothing to release.")
+
+
+def _granted(
+    visit: Visit, tx: Transaction, agent: Agent, slots: list[Slot], outcome: Outcome
+) -> Result:
+    asked = {(slot.checkout_id, slot.path_key) for slot in slots}
+    granted = [x for x in leases.held_by(tx, agent) if (x.checkout_id, x.path_key) in asked]
+    for lease in granted:
+        if lease.kind == "file" and _may_mean_a_folder(Path(lease.root, lease.path)):
+            visit.caller.warn(
+                f"That is a file which does not exist yet; {lease.path}/ is a folder."
+            )
+    lines = [f"{agent.name} holds {x.path} for {wording.time_left(x, tx.now)}." for x in granted]
+    return Result(_view(granted, outcome), "\n".join([*lines, *_obstacles(outcome, tx.now)]))
+
+
+def _refused(
+    tx: Transaction,
+    agent: Agent,
+    slots: list[Slot],
+    scope: str,
+    outcome: Outcome,
+    cycle: list[Wait],
+) -> Result:
+    # A caller that nothing can reach would never hear that a file was being kept for it.
+    is_queued = agent.host not in ("cli", "person")
+    if is_queued:
+        cycle = waiting.join(tx, agent, slots, scope)
+    else:
+        waiting.leave(tx, agent, slots)
+    verdict = "Nothing was claimed. " + f"{wording.QUEUED} " * is_queued
+    lines = _obstacles(outcome, tx.now, verdict) + ([wording.deadlock(cycle)] if cycle else [])
+    view = _view([], outcome) | {"queued": is_queued, "deadlock": [wait.name for wait in cycle]}
+    return Result(view, "\n".join(lines), ok=False)
+
+
+def _must_give_way(cycle: list[Wait]) -> bool:
+    """When all are blocked in a command, none can release anything until the last comer stops."""
+    return all(wait.blocking and wait.seq <= cycle[0].seq for wait in cycle)
+
+
+def _pass_on_deadlocks(visit: Visit, tx: Transaction, agent: Agent) -> None:
+    """No hook fires for an agent while its command waits."""
+    for topic, body in notices.waiting(tx, agent.id).items():
+        if topic.startswith("deadlock "):
+            visit.caller.warn(body)
+            notices.mark_delivered(tx, agent.id, topic)
+
+
+def _view(granted: list[Lease], outcome: Outcome) -> views.View:
+    return {
+        "granted": not outcome.conflicts,
+        "leases": [views.lease(lease) for lease in granted],
+        "conflicts": [views.overlap(overlap) for overlap in outcome.conflicts],
+        "merge_risks": [views.overlap(overlap) for overlap in outcome.merge_risks],
+    }
+
+
+def _obstacles(outcome: Outcome, now: float, verdict: str = "") -> list[str]:
+    lines = [wording.held(conflict, now) for conflict in outcome.conflicts]
+    if outcome.conflicts:
+        lines.append(f"{verdict}Try again later, or {wording.ask_holder(outcome.conflicts)}.")
+    return lines + [wording.merge_risk(risk) for risk in outcome.merge_risks]
+
+
+def _named_leases(
+    visit: Visit, tx: Transaction, agent: Agent, paths: Sequence[str], force: bool
+) -> list[Lease]:
+    found: dict[str, Lease] = {}
+    for slot in visit.slots(tx, paths)[0]:
+        mine = [lease for lease in leases.within(tx, slot) if force or lease.agent_id == agent.id]
+        covering = [x for x in leases.overlapping(tx, slot) if x.checkout_id == slot.checkout_id]
+        if covering and not mine:
+            lease = covering[0]
+            may = force or lease.agent_id == agent.id
+            step = "Release that instead." if may else "Ask them; the person can use --force."
+            raise RefusedError(f"Nothing was released: {lease.holder} holds {lease.path}. {step}")
+        found |= {lease.id: lease for lease in mine}
+    return list(found.values())
+
+
+def _may_mean_a_folder(path: Path) -> bool:
+    return "." not in path.name and not os.path.lexists(path)

@@ -1,0 +1,86 @@
+"""Plans and the decision log."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import ids, plans, tasks
+from apiary_hooks.errors import InputError
+from apiary_hooks.text import Intake, barred
+
+
+def save(
+    visit: Visit, plan_id: str | None, title: str | None, body: str | None, status: str | None
+) -> Result:
+    """Change the plan named, or else add one. What is None stays as it is."""
+    if plan_id and (title, body, status) == (None, None, None):
+        raise InputError("There is nothing to change. Give a title, a body or a status.")
+    intake, project_id = Intake(), visit.place.project_id
+    with visit.store.write() as tx:
+        agent = visit.actor(tx)
+        plan = plans.get(tx, project_id, plan_id) if plan_id else plans.blank(tx, agent, project_id)
+        plan.title = intake.title(plan.title if title is None else title)
+        plan.body = plan.body if body is None else intake.body(body)
+        plan.status = status or plan.status
+        set_aside = plans.save(tx, agent, plan)
+    visit.tell_of_redaction(intake.redacted)
+    for former in set_aside:
+        visit.caller.warn(
+            f"One plan is active at a time, so {ids.short(former.id)} is now a draft."
+        )
+    return Result(views.plan(plan), f"{ids.short(plan.id)} ({plan.status}): {plan.title}")
+
+
+def show(visit: Visit, plan_id: str | None) -> Result:
+    """The plan named, or else the active one."""
+    project_id = visit.place.project_id
+    with visit.store.read() as tx:
+        plan = plans.get(tx, project_id, plan_id) if plan_id else plans.active(tx, project_id)
+        found = tasks.in_project(tx, project_id, closed=True)
+    if not plan:
+        return Result(None, "No plan is active. `apiary plan add TITLE` starts one.")
+    counts = Counter(task.status for task in found if task.plan_id == plan.id)
+    progress = ", ".join(
+        f"{counts[status]} {status}" for status in tasks.STATUSES if counts[status]
+    )
+    lines = [f"{ids.short(plan.id)} ({plan.status}, by {plan.author}): {plan.title}"]
+    lines += [barred(plan.body)] if plan.body else []
+    lines.append(f"Tasks: {progress or 'none'}.")
+    return Result(views.plan(plan) | {"tasks": counts}, "\n".join(lines))
+
+
+def listing(visit: Visit) -> list[View]:
+    with visit.store.read() as tx:
+        return [views.plan(plan) for plan in plans.in_project(tx, visit.place.project_id)]
+
+
+def decide(visit: Visit, title: str, body: str) -> Result:
+    intake = Intake()
+    with visit.store.write() as tx:
+        decision = plans.decide(tx, visit.actor(tx), visit.place.project_id, title, body, intake)
+    visit.tell_of_redaction(intake.redacted)
+    return Result(views.decision(decision), f"Recorded {ids.short(decision.id)}: {decision.title}")
+
+
+def decision(visit: Visit, decision_id: str) -> Result:
+    with visit.store.read() as tx:
+        found = plans.decision(tx, visit.place.project_id, decision_id)
+    return Result(views.decision(found), _decision_text(found, with_body=True))
+
+
+def decisions(visit: Visit, limit: int = plans.DEFAULT_DECISIONS) -> Result:
+    """Newest first."""
+    with visit.store.read() as tx:
+        found, total = plans.decisions(tx, visit.place.project_id, limit)
+    lines = [_decision_text(each, with_body=False) for each in found]
+    lines += [f"({total - limit:,} older; `apiary decision list -n {total}`.)"] * (total > limit)
+    return Result([views.decision(x) for x in found], "\n".join(lines) or "Nothing is decided yet.")
+
+
+def _decision_text(decision: plans.Decision, *, with_body: bool) -> str:
+    origin = f"{decision.author}, {views.local_time(decision.created_at)}"
+    body = f"\n{barred(decision.body)}" if with_body and decision.body else ""
+    return f"{ids.short(decision.id)} ({origin}): {decision.title}{body}"

@@ -1,0 +1,74 @@
+"""Brings plans, tasks, decisions and messages over from succubus's database."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import projects
+from apiary_hooks.coordination.importing import Importer, Tables
+from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError
+from apiary_hooks.text import counted, one_line
+from apiary_hooks.workspace import checkout, remotes
+
+_TABLES = ("projects", "agents", "plans", "tasks", "task_deps", "decisions", "messages")
+
+
+def import_file(visit: Visit, file: Path, only: str | None) -> Result:
+    """Each project goes to its own repository; the one named by `only` goes to this one."""
+    tables = _read(file)
+    sources = [x for x in tables["projects"] if only in (None, x["id"], x["display_name"])]
+    if only and len(sources) != 1:
+        known = ", ".join(f"{x['id']} ({x['display_name']})" for x in tables["projects"][:20])
+        raise InputError(f"No single project there is called {only}. Give an id of: {known}.")
+    rows, lines = [], []
+    for source in sources:
+        name = one_line(str(source["display_name"] or source["id"]), 60)
+        with visit.store.write() as tx:
+            if not (place := visit.place if only else _place_of(visit, tx, source)):
+                visit.caller.warn(
+                    f"{name} was left out, since {source['root_path']} is not there. In its "
+                    f"repository, run this again with --project {source['id']}."
+                )
+                continue
+            importer = Importer(tx, visit.actor(tx), place, tables, source["id"])
+            importer.run()
+        for problem in importer.problems:
+            visit.caller.warn(problem)
+        visit.tell_of_redaction(importer.intake.redacted)
+        added = {f"{noun}s": count for noun, count in importer.added.items()}
+        rows.append({"id": place.project_id, "name": name, **added, "skipped": importer.problems})
+        new = ", ".join(counted(count, noun) for noun, count in importer.added.items())
+        lines.append(f"{name}: {new} added; {importer.known:,} were here already.")
+    is_whole = len(rows) == len(sources) and not any(row["skipped"] for row in rows)
+    return Result(rows, "\n".join(lines) or "Nothing was imported.", ok=is_whole)
+
+
+def _place_of(visit: Visit, tx: Transaction, source: dict[str, Any]) -> Place | None:
+    remote, root = source["git_remote"], source["root_path"]
+    if remote and remotes.normalise(remote, visit.checkout.root) in visit.checkout.identities:
+        return visit.place
+    return projects.locate(tx, checkout.around(root)) if root and os.path.isdir(root) else None
+
+
+def _read(file: Path) -> Tables:
+    # Without a log beside it nobody is writing, and `immutable` keeps SQLite from creating one.
+    real = file.resolve()
+    address = f"{real.as_uri()}?{'mode=ro' if os.path.exists(f'{real}-wal') else 'immutable=1'}"
+    try:
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            database.text_factory = lambda raw: raw.decode(errors="replace")
+            database.execute("BEGIN")
+            return {x: list(map(dict, database.execute(f"SELECT * FROM {x}"))) for x in _TABLES}
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{file} cannot be read as succubus's database ({error}). That is usually "
+            "~/.succubus/succubus.db."
+        ) from error

@@ -1,0 +1,209 @@
+"""Adding, changing, claiming and listing tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import ids, log, ownership, plans, task_wording, tasks
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.ownership import Owning
+from apiary_hooks.coordination.tasks import Task
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError
+from apiary_hooks.text import Intake, barred
+
+# What a list can be narrowed to, beside a status.
+FILTERS = ("open", "ready", "all")
+
+_MAX_NOTES = 20
+
+
+@dataclass
+class Edit:
+    """What is None stays as it is. A list replaces the one before."""
+
+    title: str | None = None
+    body: str | None = None
+    priority: int | None = None
+    plan: str | None = None  # empty for none
+    depends_on: Sequence[str] | None = None
+    paths: Sequence[str] | None = None
+    note: str | None = None
+    assignee: str | None = None
+    status: str | None = None
+
+
+def add(visit: Visit, edit: Edit) -> Result:
+    """It joins the active plan unless the edit names another."""
+    intake, project_id = Intake(), visit.place.project_id
+    title = intake.title(edit.title or "")
+    with visit.store.write() as tx:
+        agent = visit.actor(tx)
+        plan = plans.active(tx, project_id)
+        task = tasks.add(tx, agent, project_id, title, plan.id if plan else None)
+        result = _apply(visit, tx, agent, task, edit, intake, "Added ")
+    visit.tell_of_redaction(intake.redacted)
+    return result
+
+
+def update(visit: Visit, task_id: str, edit: Edit) -> Result:
+    if edit == Edit():
+        raise InputError("There is nothing to change. Give a status, a note or another field.")
+    intake = Intake()
+    with visit.store.write() as tx:
+        agent = visit.actor(tx)
+        task = tasks.get(tx, visit.place.project_id, task_id)
+        log.append(tx, "task.updated", task.project_id, agent.id, task.id)
+        result = _apply(visit, tx, agent, task, edit, intake)
+    visit.tell_of_redaction(intake.redacted)
+    return result
+
+
+def add_paths(visit: Visit, task_id: str, paths: Sequence[str], ttl: int | None) -> Result:
+    """Lease more paths with a task, which the caller claims if it has not."""
+    with visit.store.write() as tx:
+        agent = visit.holder(tx)
+        task = tasks.get(tx, visit.place.project_id, task_id)
+        owning = Owning(tx, agent, visit.lease_scope(), ttl or ownership.DEFAULT_TTL)
+        owning.claim(task)
+        more = [path for path in _stored(visit, paths) if path not in task.paths]
+        owning.set_paths(task, task.paths + more)
+        return _in_full(tx, task, agent.checkout_id)
+
+
+def claim(
+    visit: Visit, task_id: str | None, plan: str | None = None, ttl: int = ownership.DEFAULT_TTL
+) -> Result:
+    """The task named, or else the next ready one."""
+    with visit.store.write() as tx:
+        agent = visit.holder(tx)
+        owning = Owning(tx, agent, visit.lease_scope(), ttl)
+        if task_id:
+            owning.claim(task := tasks.get(tx, visit.place.project_id, task_id))
+        else:
+            task = owning.claim_next(_in_plan(visit, tx, plan, closed=False))
+        return _in_full(tx, task, agent.checkout_id)
+
+
+def show(visit: Visit, task_id: str) -> Result:
+    with visit.store.read() as tx:
+        return _in_full(tx, tasks.get(tx, visit.place.project_id, task_id), visit.place.checkout_id)
+
+
+def listing(
+    visit: Visit, only: str = FILTERS[0], owner: str | None = None, plan: str | None = None
+) -> list[View]:
+    """`only` is a status or one of FILTERS."""
+    with visit.store.read() as tx:
+        found = _in_plan(visit, tx, plan, closed=only in ("all", *tasks.CLOSED))
+        owner_id = visit.agent_named(tx, owner).id if owner else None
+        needs = tasks.dependencies(tx, visit.place.project_id)
+    return [
+        views.task(task, needs.get(task.id, []))
+        for task in found
+        if (tasks.is_ready(task) if only == "ready" else only in (*FILTERS, task.status))
+        and owner_id in (None, task.owner_id)
+    ]
+
+
+def _in_plan(visit: Visit, tx: Transaction, plan: str | None, *, closed: bool) -> list[Task]:
+    plan_id = plans.get(tx, visit.place.project_id, plan).id if plan else None
+    found = tasks.in_project(tx, visit.place.project_id, closed=closed)
+    return [task for task in found if plan_id in (None, task.plan_id)]
+
+
+def _apply(
+    visit: Visit,
+    tx: Transaction,
+    agent: Agent,
+    task: Task,
+    edit: Edit,
+    intake: Intake,
+    verb: str = "",
+) -> Result:
+    owner_before = task.owner_id
+    _rewrite(tx, task, edit, intake)
+    if edit.note is not None:
+        tasks.add_note(tx, agent, task, edit.note, intake)
+    task = tasks.get(tx, task.project_id, task.id)
+    owning = Owning(tx, agent, visit.lease_scope())
+    if edit.paths is not None:
+        owning.set_paths(task, _stored(visit, edit.paths))
+    if edit.assignee:
+        if edit.status not in (None, "in_progress"):
+            raise InputError("A task that is handed over is in progress. Leave the status out.")
+        owning.hand_over(task, visit.agent_named(tx, edit.assignee))
+    elif edit.status:
+        if edit.status == "in_progress":
+            visit.holder(tx)
+        owning.move(task, edit.status)
+    if edit.note:
+        owning.renew(task)
+    task = tasks.get(tx, task.project_id, task.id)
+    result = _in_full(tx, task, agent.checkout_id)
+    if task.owner_id == agent.id != owner_before:
+        return result
+    return Result(result.view, f"{verb}{heading(result.view)}{_now_ready(tx, task, edit)}")
+
+
+def _stored(visit: Visit, paths: Sequence[str]) -> list[list[str]]:
+    found = {(x.kind, x.path, x.checkout.key(x.path)) for x in visit.own_targets(paths)}
+    return [list(path) for path in sorted(found)]
+
+
+def _rewrite(tx: Transaction, task: Task, edit: Edit, intake: Intake) -> None:
+    if edit.title is not None:
+        task.title = intake.title(edit.title)
+    if edit.body is not None:
+        task.body = intake.body(edit.body)
+    if edit.plan is not None:
+        task.plan_id = plans.get(tx, task.project_id, edit.plan).id if edit.plan else None
+    task.priority = edit.priority or task.priority
+    tasks.save(tx, task)
+    if edit.depends_on is not None:
+        tasks.depend_on(tx, task, edit.depends_on)
+
+
+def _now_ready(tx: Transaction, task: Task, edit: Edit) -> str:
+    if edit.status not in tasks.CLOSED:
+        return ""
+    needs = tasks.dependencies(tx, task.project_id)
+    ready = [
+        ids.short(other.id)
+        for other in filter(tasks.is_ready, tasks.in_project(tx, task.project_id))
+        if any(need.needed_id == task.id for need in needs.get(other.id, []))
+    ]
+    return f"\nNow ready: {', '.join(ready)}." if ready else ""
+
+
+def state_of(view: View) -> str:
+    waits = view["status"] == "todo" and view["waiting_for"]
+    return f"waits for {', '.join(waits)}" if waits else str(view["status"])
+
+
+def heading(view: View) -> str:
+    facts = filter(None, (state_of(view), view["owner"], f"priority {view['priority']}"))
+    return f"{view['id']} ({', '.join(facts)}): {view['title']}"
+
+
+def _in_full(tx: Transaction, task: Task, checkout_id: str) -> Result:
+    notes, left = tasks.notes(tx, task, _MAX_NOTES), tasks.left_behind(tx, task)
+    view: View = views.task(task, tasks.dependencies(tx, task.project_id).get(task.id, [])) | {
+        "notes": [{"by": x.author, "at": views.iso(x.created_at), "text": x.body} for x in notes],
+        "left_uncommitted": [{"agent": x.agent, "path": x.path, "checkout": x.root} for x in left],
+    }
+    listed: dict[str, list[str]] = {
+        "Plan": list(filter(None, [view["plan"]])),
+        "Depends on": view["depends_on"],
+        "Paths, leased with it": view["paths"],
+    }
+    lines = [heading(view), *(f"{key}: {', '.join(x)}" for key, x in listed.items() if x)]
+    lines += [f"By {task.author}:", barred(task.body)] if task.body else []
+    for note in notes:
+        lines += [f"Note by {note.author}, {views.local_time(note.created_at)}:", barred(note.body)]
+    lines += task_wording.leftovers(left, checkout_id, 2000)
+    return Result(view, "\n".join(lines))

@@ -1,0 +1,183 @@
+"""Stores the rows of one succubus project. Ids derive from its own, so nothing comes twice."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+from apiary_hooks.coordination import agents, board, ids, log, names, plans, posting, tasks
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError
+from apiary_hooks.text import MAX_TITLE, Intake, one_line
+
+Row = dict[str, Any]
+Tables = dict[str, list[Row]]
+
+_HOST = "succubus"
+
+
+class Importer:
+    def __init__(
+        self, tx: Transaction, by: Agent, place: Place, tables: Tables, source: str
+    ) -> None:
+        self._tx, self._by, self._place, self._tables = tx, by, place, tables
+        self._source = source
+        self._new_tasks: list[Row] = []
+        self.intake = Intake()
+        self.added = dict.fromkeys(("plan", "task", "decision", "message"), 0)
+        self.known = 0
+        self.problems: list[str] = []
+
+    def run(self) -> None:
+        for row in reversed(self._rows("plans")):  # so that the newest active plan stays so
+            self._import("plan", row, self._plan)
+        for row in self._rows("tasks"):
+            self._import("task", row, self._task)
+        self._link_tasks()
+        for row in self._rows("decisions"):
+            if row.get("kind") == "decision":
+                self._import("decision", row, self._decision)
+            else:
+                self._import("message", row, self._note_or_handoff)
+        for row in self._rows("messages"):
+            self._import("message", row, self._message)
+        if any(self.added.values()):
+            log.append(
+                self._tx, "project.imported", self._place.project_id, self._by.id, None, _HOST
+            )
+
+    def _rows(self, table: str) -> list[Row]:
+        own = (row for row in self._tables[table] if row["project_id"] == self._source)
+        return sorted(own, key=lambda row: (row.get("sort_key") or 0, row["created_at"] or 0))
+
+    def _id(self, noun: str, theirs: object) -> str:
+        digest = hashlib.sha256(f"{self._source} {theirs}".encode(errors="replace")).hexdigest()
+        return (board.ID_PREFIX if noun == "message" else f"{noun[0]}-") + digest[:16]
+
+    def _has(self, noun: str, theirs: object) -> bool:
+        own_id = self._id(noun, theirs)
+        if noun == "message":
+            return bool(self._tx.one("cards.exists", id=own_id))
+        return bool(ids.matches(self._tx, noun, self._place.project_id, own_id))
+
+    def _import(self, noun: str, row: Row, store: Callable[[Row, Row], None]) -> None:
+        if self._has(noun, row["id"]):
+            self.known += 1
+            return
+        try:
+            created_at = (row["created_at"] or 0) / 1000
+            common = {"id": self._id(noun, row["id"]), "project_id": self._place.project_id}
+            updated_at = (row.get("updated_at") or 0) / 1000 or created_at
+            store(row, common | {"created_at": created_at, "updated_at": updated_at})
+            self.added[noun] += 1
+        except (InputError, KeyError, TypeError) as error:
+            self.problems.append(f"The {noun} {row['id']} was left out: {error}")
+
+    def _texts(self, row: Row) -> Row:
+        """succubus has no limits, so what a title has too much goes into the body."""
+        title, body = self.intake.body(str(row["title"] or "")), str(row["body_md"] or "")
+        if len(title) > MAX_TITLE:
+            body = f"{title}\n\n{body}"
+        return {"title": one_line(title, MAX_TITLE) or "Untitled", "body": self.intake.body(body)}
+
+    def _plan(self, row: Row, common: Row) -> None:
+        status = row["status"] if row["status"] in plans.STATUSES else "draft"
+        if status == "active" and plans.active(self._tx, self._place.project_id):
+            status = "draft"
+        author = self._name(row.get("created_by"))
+        self._tx.run("plans.put", **common, **self._texts(row), status=status, author=author)
+
+    def _task(self, row: Row, common: Row) -> None:
+        """Whoever owned it is not an agent here, so work in progress is ready to be claimed."""
+        texts, status = self._texts(row), row["status"]
+        self._tx.run(
+            "tasks.add",
+            seq=log.append(self._tx, "task.added", common["project_id"], self._by.id, common["id"]),
+            plan_id=self._id("plan", row["plan_id"]) if self._has("plan", row["plan_id"]) else None,
+            status=status if status in tasks.STATUSES and status != "in_progress" else "todo",
+            priority=min(max(row["priority"] or tasks.DEFAULT_PRIORITY, 1), 3),
+            author=_HOST.upper(),
+            **common,
+            **texts,
+        )
+        self._new_tasks.append(row)
+        if row["assignee_name"] or status == "in_progress":
+            task = tasks.get(self._tx, common["project_id"], common["id"])
+            note = f"In succubus it was {status}, with {self._name(row['assignee_name'])}."
+            tasks.add_note(self._tx, self._by, task, note, self.intake)
+
+    def _link_tasks(self) -> None:
+        needs: dict[str, list[str]] = {}
+        for link in self._tables["task_deps"]:
+            if self._has("task", link["depends_on_id"]):
+                needs.setdefault(link["task_id"], []).append(
+                    self._id("task", link["depends_on_id"])
+                )
+        for row in (row for row in self._new_tasks if row["id"] in needs):
+            task = tasks.get(self._tx, self._place.project_id, self._id("task", row["id"]))
+            try:
+                tasks.depend_on(self._tx, task, needs[row["id"]])
+            except InputError as error:
+                self.problems.append(f"{ids.short(task.id)} came without dependencies: {error}")
+
+    def _decision(self, row: Row, common: Row) -> None:
+        author = self._name(row["author_name"])
+        self._tx.run("decisions.add", **common, **self._texts(row), author=author)
+
+    def _note_or_handoff(self, row: Row, common: Row) -> None:
+        texts, kind = self._texts(row), "handoff" if row["kind"] == "handoff" else "data"
+        recipient = row["target_agent_name"] and self._name(row["target_agent_name"])
+        card = {"summary": texts["title"], "body": texts["body"] or None, "recipient": recipient}
+        self._card(row, common | card | {"kind": kind})
+
+    def _message(self, row: Row, common: Row) -> None:
+        text = self.intake.body(str(row["body_md"] or "")) or "(empty)"
+        is_long = len(text) > posting.MAX_SUMMARY
+        card: Row = {"summary": one_line(text, 200) if is_long else text, "kind": "data"}
+        card["body"] = text if is_long else None
+        if row["parent_id"] and self._has("message", row["parent_id"]):
+            parent = self._tx.one("cards.exists", id=self._id("message", row["parent_id"]))
+            card["thread_id"] = parent["thread_id"] or parent["id"]
+            card["expires_at"] = max(parent["expires_at"], self._tx.now + posting.MAX_TTL)
+        elif row["kind"] == "question":
+            card["kind"] = "question"
+            if row["resolved_at"]:
+                card["resolved_by"] = self._name(row["resolved_by"])
+            else:
+                card["expires_at"] = board.NEVER
+        self._card(row, common | card)
+
+    def _card(self, row: Row, card: Row) -> None:
+        """Old cards get the longest life from today, and call on nobody."""
+        author = self._author(self._name(row["author_name"]))
+        blank = dict.fromkeys(("recipient", "stage", "task_id", "thread_id", "resolved_by"))
+        blank |= {
+            "refs": "[]",
+            "ttl": posting.MAX_TTL,
+            "expires_at": self._tx.now + posting.MAX_TTL,
+        }
+        seq = log.append(self._tx, "card.imported", card["project_id"], author.id, card["id"])
+        self._tx.run("cards.add", **blank | card, seq=seq, author_id=author.id, archived=1)
+
+    def _name(self, given: object) -> str:
+        by_id = (x["name"] for x in self._tables["agents"] if x["id"] == given)
+        try:
+            return names.check(str(next(by_id, given or _HOST)))
+        except InputError:
+            return _HOST.upper()
+
+    def _author(self, name: str) -> Agent:
+        """An ended agent, which is never the agent of ours that has the same name."""
+        tx, session = self._tx, f"{self._source} {name}"
+        if name == names.PERSON:
+            return agents.named(tx, self._place, name)
+        if known := agents.by_session(tx, _HOST, session):
+            return known
+        taken = names.in_use(tx, self._place.project_id) | {names.SCRIPT, names.EVERYONE}
+        free = next((x for x in (name, f"{name[:28]}-OLD") if x not in taken), None)
+        agent = agents.register(tx, self._place, _HOST, session, name=free)
+        agents.end(tx, agent, "it was imported")
+        return agent
