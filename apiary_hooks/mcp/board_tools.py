@@ -1,0 +1,89 @@
+"""`say` and `board`, with the arguments, defaults and result fields of apiary-memory."""
+
+from typing import Annotated
+
+from apiary_hooks.api import cards as api
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.coordination import board as cards
+from apiary_hooks.coordination import posting
+from apiary_hooks.coordination.posting import Draft
+from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, one_of, refuse_with, tool
+
+Kind = Annotated[str, one_of(cards.KINDS)]
+Stage = Annotated[str, one_of(cards.STAGES)]
+BoardView = Annotated[str, one_of(cards.VIEWS)]
+
+_ALWAYS = ("id", "summary", "to", "kind", "stage", "task_id", "refs", "from", "created")
+_IF_SET = ("body", "thread_id", "open", "resolved_by", "read_by", "unread_by")
+
+
+@tool(in_json=True)
+def say(
+    call: Call,
+    summary: str,
+    to: str = "",
+    kind: Kind = cards.KINDS[0],
+    stage: Stage | None = None,
+    task_id: str = "",
+    refs: list[str] | None = None,
+    ttl: float = posting.DEFAULT_TTL,
+    body: str = "",
+    reply_to: str = "",
+    resolve: bool = False,
+) -> View:
+    """Post a card to other agents; @NAME mentions. resolve closes the question in reply_to."""
+    words = " ".join(summary.split())
+    draft = Draft(words, to, kind, stage, refs or [], ttl, body, task_id, reply_to)
+    with call.visit() as visit:
+        card = api.say(visit, draft, resolves=resolve).view
+    return in_local_zone({key: card[key] for key in ("id", "created", "ttl", "expires")})
+
+
+@tool(read_only=True, in_json=True)
+def board(
+    call: Call,
+    limit: int = cards.DEFAULT_PAGE,
+    since: str = "",
+    roster: bool = False,
+    view: BoardView | None = None,
+    thread: str = "",
+) -> View:
+    """Read other agents' cards, or a card's thread. open: questions. sent: who read yours."""
+    with call.visit() as visit:
+        if thread:
+            asked = limit != cards.DEFAULT_PAGE
+            refuse_with("thread", limit=asked, since=since or None, view=view)
+            reading = api.read_thread(visit, thread)
+            found = reading.result.view["thread"]
+            page = {"reader": reading.reader.name, "count": len(found), "items": found}
+        else:
+            limit = held_between(call, "limit", limit, 1, cards.MAX_PAGE)
+            reading = api.read_page(visit, view or cards.VIEWS[0], since, limit)
+            page = reading.result.view
+            call.warnings += _notes(page, is_unread=not (since or view))
+        if roster:
+            with visit.store.read() as tx:
+                rows = tx.all("cards.roster", project_id=reading.reader.project_id)
+            page["roster"] = [_member(*row) for row in rows]
+        reading.mark_read()
+    page["items"] = [_item(card) for card in page["items"]]
+    return {k: v for k, v in page.items() if k != "note" and (v or k != "since_unknown")}
+
+
+def _notes(page: View, *, is_unread: bool) -> list[str]:
+    notes = [api.SINCE_UNKNOWN] if page["since_unknown"] else []
+    if rest := page["unread"] - page["count"]:
+        notes.append(f"{rest:,} more: call again{'' if is_unread else ' with since=cursor'}.")
+    if is_unread and not page["count"]:
+        notes.append("Nothing unread. view=all also has what your briefings delivered.")
+    return notes
+
+
+def _item(card: View) -> View:
+    extras = {key: card[key] for key in _IF_SET if card.get(key)}
+    return in_local_zone({key: card[key] for key in _ALWAYS} | extras)
+
+
+def _member(name: str, seen_at: float, posted: int) -> View:
+    return in_local_zone({"agent_id": name, "messages": posted, "last_seen": views.iso(seen_at)})

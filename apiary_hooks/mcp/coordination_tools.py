@@ -1,0 +1,91 @@
+"""Tools for identity and leases."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from apiary_hooks import survey
+from apiary_hooks.api import files, tasks
+from apiary_hooks.coordination import agents, leases, names
+from apiary_hooks.coordination.briefing import Briefing
+from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.mcp.tool import Call, refuse_with, tool
+from apiary_hooks.workspace import badges
+from apiary_hooks.workspace.badges import Badge
+
+MAX_WAIT = 50  # hosts give up on a call after about a minute
+
+Paths = Annotated[list[str], Field(min_length=1)]
+
+
+@tool(read_only=True)
+def whoami(call: Call) -> str:
+    """Your name among the agents in this repository."""
+    who = call.connection.identify(call.request)
+    return f"You are {who.name if isinstance(who, Badge) else who}."
+
+
+@tool()
+def register(call: Call, preferred_name: str = "") -> str:
+    """Join this repository's agents, or choose your name."""
+    name = call.preferred_name = names.for_an_agent(preferred_name) if preferred_name else None
+    with call.visit() as visit, visit.store.write() as tx:
+        agent = visit.actor(tx)
+        if name and name != agent.name:
+            if names.from_environment():
+                raise RefusedError(f"APIARY_AGENT names you {agent.name}. Go on under that name.")
+            agents.rename(tx, agent, name)
+    if (badge := badges.read(agent.host, agent.session)) and badge.name != agent.name:
+        badge.name = agent.name
+        badges.write(badge)
+    if not agent.hooked_at:
+        call.warnings.append(
+            "No hook runs for you: claim files before you edit them, and release them after. In "
+            f"your shell, put APIARY_AGENT={agent.name} before apiary commands."
+        )
+    return _briefing(call)
+
+
+@tool(read_only=True)
+def context(call: Call) -> str:
+    """Briefing: other agents, their files, plan, tasks, messages."""
+    return _briefing(call)
+
+
+@tool()
+def claim_files(
+    call: Call,
+    paths: Paths,
+    ttl_sec: Annotated[int, Field(ge=1, le=leases.MAX_TTL)] | None = None,
+    wait_sec: Annotated[int, Field(ge=0, le=MAX_WAIT)] = 0,
+    task_id: str = "",
+) -> str:
+    """Lease files, folders or globs to edit, all or none, for this turn, ttl_sec or a task."""
+    with call.visit() as visit:
+        if task_id:
+            refuse_with("task_id", wait_sec=wait_sec)
+            return tasks.add_paths(visit, task_id, paths, ttl_sec).text
+        return files.claim(visit, paths, ttl_sec, wait_sec, call.abandoned).text
+
+
+@tool()
+def release_files(call: Call, paths: list[str] | None = None, all: bool = False) -> str:
+    """Give up your file leases."""
+    if bool(paths) == all:
+        raise InputError("Nothing was released. Give paths, or all=true, and not both.")
+    with call.visit() as visit:
+        return files.release(visit, paths or []).text
+
+
+@tool(read_only=True)
+def check_files(call: Call, paths: Paths) -> str:
+    """See if another agent holds these paths."""
+    with call.visit() as visit:
+        return files.check(visit, paths).text
+
+
+def _briefing(call: Call) -> str:
+    with call.visit() as visit:
+        relevant = survey.relevant_memories(visit.store, visit.checkout)
+        with visit.store.write() as tx:
+            return Briefing(tx, visit.actor(tx)).full(relevant).text

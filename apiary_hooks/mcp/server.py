@@ -1,0 +1,126 @@
+"""The server: lists the tools, runs each call on a thread, and words its failures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Event
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from apiary_hooks import __version__, faults
+from apiary_hooks.coordination import waiting
+from apiary_hooks.coordination.briefing import Briefing
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import ApiaryError, InputError, StoreError
+from apiary_hooks.mcp import board_tools, coordination_tools, guard_tools, task_tools
+from apiary_hooks.mcp.identity import Connection, Request
+from apiary_hooks.mcp.tool import Call, Tool, compact_json
+from apiary_hooks.text import printable, storable
+
+INSTRUCTIONS = (
+    "apiary coordinates the coding agents that share this repository. Where it suggests a shell "
+    "command such as `apiary commit`, the tool of that name does the same, also from a sandbox."
+)
+
+_CARRY_ON = "Nothing was stored. Carry on with your work without apiary, and tell the person."
+
+_MODULES = (coordination_tools, task_tools, guard_tools, board_tools)
+TOOLS = {x.name: x for module in _MODULES for x in vars(module).values() if isinstance(x, Tool)}
+
+
+def build(names: Sequence[str], prefix: str = "") -> Server[Any]:
+    offered = {prefix + name: TOOLS[name] for name in names}
+    connection = Connection()
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(name, x) for name, x in offered.items()])
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        request = Request(params.name, params.arguments or {}, dict(context.meta or {}))
+        call = Call(connection, request, abandoned=Event())
+        try:
+            text, failed = await anyio.to_thread.run_sync(
+                _answer, offered.get(params.name), call, abandon_on_cancel=True
+            )
+        finally:
+            call.abandoned.set()  # or a claim that waits would outlive the client
+        block = types.TextContent(type="text", text=storable(text))
+        return types.CallToolResult(content=[block], is_error=failed)
+
+    return Server(
+        "apiary",
+        version=__version__,
+        instructions=INSTRUCTIONS if offered else None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def run_on_stdio(names: Sequence[str], prefix: str) -> None:
+    async def serve() -> None:
+        server = build(names, prefix)
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+def _listed(name: str, tool: Tool) -> types.Tool:
+    listed = types.Tool(name=name, description=tool.description, input_schema=tool.schema)
+    if tool.is_read_only:
+        listed.annotations = types.ToolAnnotations(read_only_hint=True)
+    return listed
+
+
+def _answer(tool: Tool | None, call: Call) -> tuple[str, bool]:
+    """The text of the result, and whether it is a failure."""
+    try:
+        if not tool:
+            raise InputError(f"There is no tool {call.request.tool!r:.60}. List the tools again.")
+        result = tool.run(call, call.connection.own_arguments(call.request))
+    except Exception as error:  # noqa: BLE001
+        message = printable(_explained(error))
+        is_json = tool and tool.answers_in_json
+        return _in_json({"ok": False, "error": message}) if is_json else message, True
+    notes = list(dict.fromkeys(call.warnings))
+    if tool.answers_in_json:
+        return _in_json({"ok": True} | result | ({"note": " ".join(notes)} if notes else {})), False
+    return printable("\n".join(filter(None, [result, *notes, _news_for_the_unhooked(call)]))), False
+
+
+def _in_json(fields: dict[str, Any]) -> str:
+    return compact_json(fields | {"mode": "local"})
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, StoreError):
+        return f"apiary's store is unavailable. {_CARRY_ON} {error}"
+    if isinstance(error, ApiaryError):
+        return str(error)
+
+    import traceback
+
+    message = f"Unexpected {type(error).__name__}: {error}."
+    with suppress(OSError):
+        faults.record(faults.describe("mcp", "", message, traceback.format_exc()))
+    return f"{message} Take it that nothing was done. Carry on, and tell the person."
+
+
+def _news_for_the_unhooked(call: Call) -> str:
+    """Without hooks, a tool's result is the only way in which mentions and notices arrive."""
+    if not call.unhooked or call.request.tool.endswith(("context", "register")):
+        return ""
+    with suppress(StoreError), Store() as store, store.write() as tx:
+        waiting.tell(tx, call.unhooked)
+        briefing = Briefing(tx, call.unhooked).urgent(with_cards=True)
+        briefing.mark_delivered()
+        return briefing.text
+    return ""
