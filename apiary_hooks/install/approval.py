@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
-import threading
 from pathlib import Path
 from typing import Any
 
 from apiary_hooks import __version__
 from apiary_hooks.install.entries import own_command
-
-_PATIENCE = 10
+from apiary_hooks.install.probe import last_result
 
 
 def is_approved(program: str, folder: str, file: Path) -> bool | None:
@@ -31,21 +27,4 @@ def list_hooks(program: str, folder: str) -> list[dict[str, Any]]:
         {"id": 1, "method": "initialize", "params": hello},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [folder]}},
     ]
-    return list(_last_result([program, "app-server"], requests)["data"][0]["hooks"])
-
-
-def _last_result(command: list[str], requests: list[dict[str, Any]]) -> Any:
-    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere) as server:
-        assert server.stdin
-        assert server.stdout
-        timer = threading.Timer(_PATIENCE, server.terminate)
-        timer.start()
-        try:
-            server.stdin.write(b"".join(json.dumps(r).encode() + b"\n" for r in requests))
-            server.stdin.flush()
-            replies = map(json.loads, server.stdout)
-            return next((r["result"] for r in replies if r.get("id") == requests[-1]["id"]), None)
-        finally:
-            timer.cancel()
-            server.terminate()
+    return list(last_result([program, "app-server"], requests)["data"][0]["hooks"])

@@ -23,16 +23,13 @@ _PROGRAM = re.compile(r"(^|[/\\])apiary-hook(\.exe)?$", re.IGNORECASE)
 _POSIX_ENDING = " 2>/dev/null || echo '{}'"
 
 
-def hook_program() -> str:
-    """The absolute path of the `apiary-hook` that was installed with this package."""
+def program(name: str = "apiary-hook") -> str:
+    """The absolute path of a program that was installed with this package."""
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     folders = [sysconfig.get_path("scripts", scheme) for scheme in schemes]
-    program = shutil.which("apiary-hook", path=os.pathsep.join(folders)) or shutil.which(
-        "apiary-hook"
-    )
-    if not program:
-        raise ConfigError("The program apiary-hook was not found. Install the package again.")
-    return os.path.abspath(program)
+    if not (found := shutil.which(name, path=os.pathsep.join(folders)) or shutil.which(name)):
+        raise ConfigError(f"The program {name} was not found. Install the package again.")
+    return os.path.abspath(found)
 
 
 def home_option() -> list[str]:
@@ -55,24 +52,27 @@ def command_line(words: list[str], shell: str) -> str:
 
 def for_host(host: Host) -> dict[str, dict[str, Any]]:
     """The item to list under each event."""
-    install, program = host.install, hook_program()
-    if any("$" in word for word in (program, *home_option())):
+    if any("$" in word for word in (program(), *home_option())):
         raise ConfigError(
             "Some hosts expand a $ even inside quotes, and the path of apiary or of APIARY_HOME "
             "has one. Move it to a folder without."
         )
-    items = {}
+    return items(host, program(), home_option(), shell_of(host))
+
+
+def items(host: Host, hook: str, options: list[str], shell: str) -> dict[str, dict[str, Any]]:
+    install, by_event = host.install, {}
     for row in host.dialect.events:
         if not row.install or row.when:
             continue
-        words = [program, host.dialect.name, row.name, *home_option()]
-        handler = fill(install.entry, {"$command": command_line(words, shell_of(host))})
+        words = [hook, host.dialect.name, row.name, *options]
+        handler = fill(install.entry, {"$command": command_line(words, shell)})
         handler |= row.entry or {}
         matcher = row.matcher or (install.matcher if row.moment in _TOOL_MOMENTS else None)
         filters = {"matcher": matcher} if matcher else {}
         is_grouped = install.layout == "grouped"
-        items[row.name] = filters | {"hooks": [handler]} if is_grouped else handler | filters
-    return items
+        by_event[row.name] = filters | {"hooks": [handler]} if is_grouped else handler | filters
+    return by_event
 
 
 def own_command(handler: Any) -> str | None:

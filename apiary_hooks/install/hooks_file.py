@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
 
-from apiary_hooks import jsonc
 from apiary_hooks.dialect.model import Install
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.install.entries import own_command
+from apiary_hooks.install.json_file import JsonFile
 from apiary_hooks.jsonc import KeyPath
 
 
-@dataclass
-class Scaffolding:
-    """What had to be added around the entries, so that uninstalling removes that and no more."""
-
-    root: str = ""  # the text that gave a blank or missing file its braces
-    keys: list[list[str | int]] = field(default_factory=list)
-
-
 class HooksFile:
-    def __init__(self, text: str, install: Install, under: str | None) -> None:
-        self._install = install
+    def __init__(self, file: JsonFile, install: Install, under: str | None) -> None:
+        self._file, self._document, self._install = file, file.document, install
         self._under: KeyPath = (under,) if under else ()
-        self.added = Scaffolding()
-        if jsonc.is_blank(text):
-            self.added.root = ("\n" if text.strip("\ufeff") else "") + "{}\n"
-        self._original = text
-        self._document = jsonc.Document(text + self.added.root)
-        self._expect((), dict)
-        if under in self._document.data:
-            self._expect(self._under, dict)
         self._strangers = self._others_handlers()
 
     @property
     def events(self) -> dict[str, list[Any]]:
-        data = self._document.data
-        listed = data.get(self._under[0], {}) if self._under else data
+        listed = self._file.find(self._under, dict) or {}
         return {event: items for event, items in listed.items() if isinstance(items, list)}
 
     def own_commands(self) -> list[tuple[str, str]]:
@@ -51,28 +33,28 @@ class HooksFile:
         """Whether the person lists this event here, with hooks of their own or with none."""
         return self.events.get(event) == [] or any(listed == event for listed, _ in self._strangers)
 
-    def with_entries(self, wanted: dict[str, Any], earlier: Scaffolding | None) -> str:
-        """The text with exactly these entries of ours. Without any, `earlier` is taken down."""
-        if not wanted and not self.own_commands():
-            return self._original
-        for key, value in (self._install.top_level or {}).items() if wanted else ():
-            self._ensure((key,), value)
+    def set_entries(self, wanted: dict[str, Any]) -> None:
+        """Have exactly these entries of ours."""
+        top_level = self._install.top_level or {}
+        self._file.holds_ours |= bool(wanted)
+        for key, value in top_level.items() if wanted else ():
+            self._file.ensure((key,), value)
         for event, item in wanted.items():
             self._put(event, item)
         for event in self.events.keys() - wanted.keys():
             if self._remove_ours(event):
-                self._prune((*self._under, event), earlier)
+                self._file.prune((*self._under, event))
         if self._others_handlers() != self._strangers:
             raise ConfigError("editing it would disturb hooks that are not apiary's.")
-        return self._document.text if wanted else self._without_scaffolding(earlier)
+        for key in () if self.events else top_level:
+            if self._file.was_added((key,)) and key in self._document.data:
+                self._document.remove((key,))
 
     def _put(self, event: str, item: Any) -> None:
         """In place or at the end, since Codex ties its approval of each hook to its position."""
         path = (*self._under, event)
-        if self._under:
-            self._ensure(self._under, {})
-        self._ensure(path, [])
-        self._expect(path, list)
+        self._file.ensure(path, [])
+        self._file.expect(path, list)
         items = self._document.get(path)
         index = next((i for i, old in enumerate(items) if self._is_all_ours(old)), len(items))
         if index == len(items):
@@ -92,30 +74,6 @@ class HooksFile:
         for path in reversed(doomed):
             self._document.remove(path)
         return bool(doomed)
-
-    def _without_scaffolding(self, earlier: Scaffolding | None) -> str:
-        if self._under:
-            self._prune(self._under, earlier)
-        if not earlier:
-            return self._document.text
-        for key in () if self.events else self._install.top_level or ():
-            if [key] in earlier.keys and key in self._document.data:
-                self._document.remove((key,))
-        return self._document.text.removesuffix(earlier.root if not self._document.data else "")
-
-    def _prune(self, path: KeyPath, earlier: Scaffolding | None) -> None:
-        if not self._document.get(path) and (earlier is None or list(path) in earlier.keys):
-            self._document.remove(path)
-
-    def _ensure(self, path: KeyPath, value: Any) -> None:
-        if path[-1] not in self._document.get(path[:-1]):
-            self._document.append(path[:-1], value, key=str(path[-1]))
-            self.added.keys.append(list(path))
-
-    def _expect(self, path: KeyPath, kind: type) -> None:
-        if not isinstance(self._document.get(path), kind):
-            what = ".".join(map(str, path)) or "the top level"
-            raise ConfigError(f"{what} should be {'an object' if kind is dict else 'a list'}.")
 
     def _handlers(self, event: str) -> list[KeyPath]:
         paths: list[KeyPath] = []

@@ -13,7 +13,7 @@ from pathlib import Path
 from apiary_hooks import jsonc
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install import approval, entries, plan, plugin_file, probe
+from apiary_hooks.install import approval, entries, plan, plugin_file, probe, server_entry
 from apiary_hooks.install.findings import Finding
 from apiary_hooks.install.hosts import Host
 from apiary_hooks.text import counted, duration
@@ -38,6 +38,7 @@ def check(host: Host, checkout: Checkout, last_hook: tuple[float, str] | None) -
             findings += _check_file(host, file, scope, checkout)
         if findings:
             findings += off_switches(host, checkout)
+            findings += _check_server(host, checkout)
     except ConfigError as error:
         findings.append(Finding("fail", name, str(error)))
 
@@ -75,8 +76,8 @@ def _check_file(host: Host, file: Path, scope: str, checkout: Checkout) -> Itera
     name = host.dialect.name
     if not (installed := _installed(host, file)):
         return
-    again = f"Run `apiary install --host {name}{' --scope project' * (scope == 'project')}`."
-    programs = {entry.words[0] for entry in installed} - {entries.hook_program(), "apiary-hook"}
+    again = _again(host, scope)
+    programs = {entry.words[0] for entry in installed} - {entries.program(), "apiary-hook"}
     if scope != "user" and programs:  # a project's file may have arrived with a clone
         exists = all(map(os.path.exists, programs))
         message = f"{file} names {min(programs)}, which is not this installation and was not run."
@@ -110,19 +111,53 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
     shell = probe.SHELLS[entries.shell_of(host)]
     return [
         _Entry(event, entries.words_of(command) or [], [*shell, command])
-        for hooks in plan.open_hooks_files(host, file).values()
+        for hooks in plan.Draft().hooks_files(host, file).values()
         for event, command in hooks.own_commands()
     ]
 
 
 def _check_currency(host: Host, file: Path, words: list[str], again: str) -> Iterator[Finding]:
     name = host.dialect.name
+    draft = plan.Draft()
+    draft.set_hooks(host, file, wanted=True)
     if words[-2:-1] == ["--home"] and words[-2:] != entries.home_option():
         other = f"The hooks in {file} use another store, in {words[-1]}."
         yield Finding("warn", name, other, "Set APIARY_HOME to that folder to see it.")
-    elif plan.changes(host, file, installing=True):
+    elif draft.changes():
         differs = f"The entries in {file} are incomplete, edited, or of another installation."
         yield Finding("warn", name, differs, again)
+
+
+def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
+    name, server = host.dialect.name, host.dialect.server
+    if not server:
+        return
+    registered = {}
+    for scope in ("project", "user"):
+        if file := host.server_file(scope, checkout):
+            with plan.naming(file):
+                registered[file] = (
+                    scope,
+                    server_entry.words_of(plan.Draft().server_in(server, file)),
+                )
+    if not any(words for _, words in registered.values()):
+        missing = "The MCP server is not registered, so agents have the shell commands only."
+        yield Finding("warn", name, missing, _again(host, "user"))
+    for file, (scope, words) in registered.items():
+        if not words:
+            continue
+        if scope == "project" and words[0] not in (entries.program("apiary"), "apiary"):
+            message = f"{file} names {words[0]}, which is not this installation and was not run."
+            yield Finding("warn", name, message, _again(host, scope))
+        elif problem := probe.problem_with_server(tuple(words)):
+            yield Finding("fail", name, f"The MCP server in {file} {problem}.", _again(host, scope))
+        else:
+            yield Finding("ok", name, f"The MCP server in {file} starts and lists its tools.")
+
+
+def _again(host: Host, scope: str) -> str:
+    where = " --scope project" * (scope == "project")
+    return f"Run `apiary install --host {host.dialect.name}{where}`."
 
 
 def _check_approval(host: Host, file: Path, checkout: Checkout) -> Finding:

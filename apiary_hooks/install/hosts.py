@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from apiary_hooks.dialect import catalog
+from apiary_hooks.dialect import catalog, places
 from apiary_hooks.dialect.model import Dialect, Install
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.workspace.checkout import Checkout
@@ -27,6 +26,13 @@ class Host:
         in_main = self.install.project_in_main_worktree
         return Path(checkout.main_root if in_main else checkout.root, self.install.project)
 
+    def server_file(self, scope: str, checkout: Checkout) -> Path | None:
+        if not (server := self.dialect.server):
+            return None
+        if scope == "user":
+            return Path(places.user_file(self.dialect, server))
+        return Path(checkout.root, server.project)
+
     def is_present(self) -> bool:
         folder = self._user_file().parent
         # A file of our own sits in a folder that the host need not have made yet.
@@ -34,17 +40,7 @@ class Host:
         return own_folder.is_dir() or any(map(shutil.which, self.install.commands))
 
     def _user_file(self) -> Path:
-        """The first of the dialect's places whose variable, if it has one, is set."""
-        for place in self.install.user:
-            variable, _, rest = place.partition("/")
-            if not variable.startswith("$"):
-                return Path(place).expanduser()
-            if folder := os.environ.get(variable[1:]):
-                return Path(folder, rest).expanduser().absolute()
-        raise ConfigError(
-            f"None of {', '.join(self.install.user)} is set for {self.dialect.title}. "
-            "Add a path that starts with ~ to install.user in its dialect."
-        )
+        return Path(places.user_file(self.dialect, self.install))
 
 
 def known() -> list[Host]:

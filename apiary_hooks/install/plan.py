@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from apiary_hooks import jsonc
+from apiary_hooks.dialect.model import ServerEntry
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install import entries, plugin_file
-from apiary_hooks.install.hooks_file import HooksFile, Scaffolding
+from apiary_hooks.install import entries, plugin_file, server_entry, toml_file
+from apiary_hooks.install.hooks_file import HooksFile
 from apiary_hooks.install.hosts import Host
+from apiary_hooks.install.json_file import JsonFile, Scaffolding
 from apiary_hooks.install.receipts import Receipts
 from apiary_hooks.redaction import redact
+from apiary_hooks.workspace.checkout import Checkout
 
-MAX_BYTES = 1024 * 1024
+MAX_BYTES = 16 * 1024 * 1024  # Claude Code keeps its history beside its servers
 
 
 @dataclass
@@ -35,26 +39,91 @@ class Change:
         return redact("\n".join(lines))[0]
 
 
-def changes(host: Host, file: Path, *, installing: bool) -> list[Change]:
-    if host.install.layout == "plugin":
+class Draft:
+    """Edits that are not written yet. One file may hold hooks, a server and approvals."""
+
+    def __init__(self) -> None:
+        self._receipts = Receipts()
+        self._json: dict[Path, tuple[str | None, JsonFile]] = {}
+        self._whole: list[Change] = []
+
+    def set_hooks(self, host: Host, file: Path, *, wanted: bool) -> None:
+        if host.install.layout == "plugin":
+            with naming(file):
+                if (before := read(file)) is not None:
+                    plugin_file.hook_of(before)
+            after = plugin_file.render(host) if wanted else None
+            self._whole.append(Change(file, before, after, uninstalls=not wanted))
+            return
+        opened = self.hooks_files(host, file)
+        items = entries.for_host(host) if wanted else {}
+        # Ours go where the person's own hooks for that event are, so that neither hides the other.
+        homes = {
+            event: next((path for path, hooks in opened.items() if hooks.is_used_for(event)), file)
+            for event in items
+        }
+        for path, hooks in opened.items():
+            with naming(path):
+                hooks.set_entries({event: x for event, x in items.items() if homes[event] == path})
+
+    def set_server(self, server: ServerEntry, file: Path, hooks: Path, *, wanted: bool) -> None:
         with naming(file):
-            if (before := read(file)) is not None:
-                plugin_file.hook_of(before)
-        after = plugin_file.render(host) if installing else None
-        planned = [Change(file, before, after, uninstalls=not installing)]
-    else:
-        planned = _json_changes(host, file, installing)
-    return [change for change in planned if change.before != change.after]
+            if file.suffix == ".toml":
+                entry = server_entry.updated(server, self.server_in(server, file), wanted=wanted)
+                before = read(file)
+                after = toml_file.with_table(before or "", server.under, server_entry.NAME, entry)
+                self._whole.append(self._change(file, before, after, Scaffolding(), wanted))
+            else:
+                server_entry.put_in_json(self._open(file), server, wanted=wanted)
+        if server.approve_in:
+            with naming(hooks):
+                server_entry.approve_in_json(self._open(hooks), server.approve_in, wanted=wanted)
+
+    def server_in(self, server: ServerEntry, file: Path) -> Any:
+        if file.suffix == ".toml":
+            return toml_file.table_in(read(file) or "", server.under, server_entry.NAME)
+        return server_entry.in_json(self._open(file), server)
+
+    def hooks_files(self, host: Host, file: Path) -> dict[Path, HooksFile]:
+        """The host's hooks file, then any beside it whose hooks it hides, event by event."""
+        opened = {}
+        for path in (file, *(file.with_name(name) for name in host.install.hides)):
+            with naming(path):
+                under = host.install.under if path == file else "hooks"
+                opened[path] = HooksFile(self._open(path), host.install, under)
+        return opened
+
+    def changes(self) -> list[Change]:
+        edited = (
+            self._change(path, before, file.text, file.added, file.holds_ours)
+            for path, (before, file) in self._json.items()
+        )
+        return [change for change in (*edited, *self._whole) if change.before != change.after]
+
+    def _open(self, path: Path) -> JsonFile:
+        if path not in self._json:
+            before, receipt = read(path), self._receipts.get(path)
+            self._json[path] = (
+                before,
+                JsonFile(before or "", receipt.scaffolding if receipt else None),
+            )
+        return self._json[path][1]
+
+    def _change(
+        self, path: Path, before: str | None, text: str, added: Scaffolding, holds_ours: bool
+    ) -> Change:
+        receipt = self._receipts.get(path)
+        is_gone = not text and (before is None or (receipt is not None and receipt.is_new))
+        return Change(path, before, None if is_gone else text, added, not holds_ours)
 
 
-def open_hooks_files(host: Host, file: Path) -> dict[Path, HooksFile]:
-    """The host's hooks file, then any beside it whose hooks it hides, event by event."""
-    opened = {}
-    for path in (file, *(file.with_name(name) for name in host.install.hides)):
-        with naming(path):
-            under = host.install.under if path == file else "hooks"
-            opened[path] = HooksFile(read(path) or "", host.install, under)
-    return opened
+def changes(host: Host, scope: str, checkout: Checkout, *, hooks: bool, mcp: bool) -> list[Change]:
+    draft, file = Draft(), host.config_file(scope, checkout)
+    draft.set_hooks(host, file, wanted=hooks)
+    if (server := host.dialect.server) and (server_file := host.server_file(scope, checkout)):
+        draft.set_server(server, server_file, file, wanted=mcp)
+    # The first file to be written made the folder, and so is the last to go.
+    return draft.changes()[:: 1 if hooks else -1]
 
 
 def read(file: Path) -> str | None:
@@ -76,24 +145,3 @@ def naming(file: Path) -> Iterator[None]:
         raise ConfigError(
             f"{file} cannot be used and was left alone: {error} Correct it."
         ) from error
-
-
-def _json_changes(host: Host, file: Path, installing: bool) -> list[Change]:
-    opened = open_hooks_files(host, file)
-    wanted = entries.for_host(host) if installing else {}
-    # Ours go where the person's own hooks for that event are, so that neither hides the other.
-    homes = {
-        event: next((path for path, hooks in opened.items() if hooks.is_used_for(event)), file)
-        for event in wanted
-    }
-    receipts = Receipts()
-    planned = []
-    for path, hooks in opened.items():
-        here = {event: item for event, item in wanted.items() if homes[event] == path}
-        receipt = receipts.get(path)
-        with naming(path):
-            before = read(path)
-            text = hooks.with_entries(here, receipt.scaffolding if receipt else None)
-        is_gone = not text and (before is None or (receipt is not None and receipt.is_new))
-        planned.append(Change(path, before, None if is_gone else text, hooks.added, not here))
-    return planned

@@ -17,7 +17,7 @@ _TOOLS = re.compile(r"^(const TOOLS = new RegExp)\(.*\)", re.MULTILINE)
 
 def render(host: Host) -> str:
     text = Path(home.data("assets", host.install.template or "")).read_text(encoding="utf-8")
-    hook = json.dumps([entries.hook_program(), host.dialect.name, *entries.home_option()])
+    hook = json.dumps([entries.program(), host.dialect.name, *entries.home_option()])
     text = _HOOK.sub(lambda line: line[1] + hook, text)
     return _TOOLS.sub(lambda line: f"{line[1]}({json.dumps(host.install.matcher or '')})", text)
 

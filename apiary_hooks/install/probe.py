@@ -7,10 +7,12 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from apiary_hooks import home
+from apiary_hooks import __version__, home
 from apiary_hooks.dialect.model import Dialect
 
 SHELLS = {"posix": ["sh", "-c"], "powershell": ["powershell", "-NoProfile", "-Command"]}
@@ -42,6 +44,40 @@ def problem_with(dialect: Dialect, event: str, command: list[str]) -> str | None
         if done.returncode or not (scratch / "apiary.db").exists():
             return "apiary-hook did not run; the package is missing, moved or broken"
         return None
+
+
+@cache
+def problem_with_server(command: tuple[str, ...]) -> str | None:
+    client = {"name": "apiary-doctor", "version": __version__}
+    hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": client}
+    requests: list[dict[str, Any]] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    ]
+    try:
+        result = last_result(list(command), [{"jsonrpc": "2.0"} | x for x in requests])
+    except (OSError, ValueError) as error:
+        return f"could not be run ({error})"
+    return None if result and result.get("tools") else "lists no tools; check its options"
+
+
+def last_result(command: list[str], requests: list[dict[str, Any]]) -> Any:
+    """Send JSON lines to a program, and return its answer to the last."""
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere) as server:
+        assert server.stdin
+        assert server.stdout
+        timer = threading.Timer(_PATIENCE, server.terminate)
+        timer.start()
+        try:
+            server.stdin.write(b"".join(json.dumps(r).encode() + b"\n" for r in requests))
+            server.stdin.flush()
+            replies = map(json.loads, server.stdout)
+            return next((r["result"] for r in replies if r.get("id") == requests[-1]["id"]), None)
+        finally:
+            timer.cancel()
+            server.terminate()
 
 
 def _payload(dialect: Dialect, event: str, cwd: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from apiary_hooks import home
-from apiary_hooks.install.hooks_file import Scaffolding
+from apiary_hooks.install.json_file import Scaffolding
 
 
 @dataclass

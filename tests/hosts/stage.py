@@ -33,6 +33,10 @@ def rival_of(host):
     return "codex" if host == "claude" else "claude"
 
 
+def tool(name, /, **arguments):
+    return {"mcp": ["apiary", name], "args": arguments}
+
+
 def name_told(run):
     """The name in the first briefing that reached the model."""
     return re.search(r"You are ([A-Z0-9-]+), in project", json.dumps(run.requests))[1]
@@ -60,9 +64,10 @@ class Stage(ExitStack):
         self._pool = self.enter_context(ThreadPoolExecutor())
         gemini.prepare(world.home)
 
-    def install(self, *hosts, level="block", scope="user"):
+    def install(self, *hosts, level="block", scope="user", mcp=False):
+        """The server adds a second to each start, so only the tests that call it have it."""
         named = [f"--host={dialect_of(host)}" for host in hosts]
-        self.world.cli("install", "--yes", f"--scope={scope}", *named)
+        self.world.cli("install", "--yes", f"--scope={scope}", *named, *["--no-mcp"] * (not mcp))
         self.world.cli("config", "set", "enforcement", level)
 
     def run(self, host, steps, **options):

@@ -12,7 +12,7 @@ import pytest
 from apiary_hooks.install.approval import list_hooks
 from tests.hosts.drivers import codex
 from tests.hosts.drivers.common import HOSTS_DIR
-from tests.hosts.stage import DRIVERS, dialect_of, name_told
+from tests.hosts.stage import DRIVERS, dialect_of, name_told, tool
 from tests.support.world import ROOT
 
 pytestmark = pytest.mark.hosts
@@ -30,8 +30,10 @@ def registered(stage):
 
 @pytest.mark.parametrize("host", DRIVERS)
 def test_project_scope_works_and_beside_user_scope_does_no_harm(stage, host):
-    stage.install(host, scope="project")
-    assert stage.run(host, []).model_saw("in project")
+    stage.install(host, scope="project", mcp=True)
+    run = stage.run(host, [{"shell": "true"}, tool("check_files", paths=["x"])])
+    assert run.model_saw("in project")
+    assert run.model_saw("Free to edit: x")
 
     stage.install(host, scope="user")
     run = stage.run(host, [stage.apiary("whoami", into="who.txt")])
@@ -80,11 +82,11 @@ def test_gemini_is_denied_a_file_that_it_finds_by_searching(stage):
 
 @pytest.mark.parametrize("host", ["claude", "codex", "copilot", "opencode", "opencode2"])
 def test_a_subagent_has_a_name_of_its_own(stage, host):
-    stage.install(host)
-    who = stage.apiary("whoami", into="child.txt")
+    stage.install(host, mcp=True)
+    who, claim = stage.apiary("whoami", into="child.txt"), tool("claim_files", paths=["kid.txt"])
     task = {"description": "d", "prompt": "the subagent's task"}
     done = stage.world.home / "done"
-    alongside = [who, {"touch": done}]
+    alongside = [who, claim, {"touch": done}]
     steps = {
         "claude": [{"call": "Agent", "args": task, "steps": alongside}, {"wait_for": done}],
         "codex": [
@@ -99,9 +101,10 @@ def test_a_subagent_has_a_name_of_its_own(stage, host):
         "copilot": [
             {"call": "task", "args": task | {"agent_type": "general-purpose", "name": "kid"}},
             who,
+            claim,
         ],
-        "opencode": [{"call": "task", "args": task | {"subagent_type": "general"}}, who],
-        "opencode2": [{"call": "subagent", "args": task | {"agent": "general"}}, who],
+        "opencode": [{"call": "task", "args": task | {"subagent_type": "general"}}, who, claim],
+        "opencode2": [{"call": "subagent", "args": task | {"agent": "general"}}, who, claim],
     }[host]
 
     run = stage.run(host, steps)
@@ -110,6 +113,7 @@ def test_a_subagent_has_a_name_of_its_own(stage, host):
     assert (child["parent"], child["status"]) == (parent["name"], "ended")
     assert said(stage, "child.txt") == child["name"]
     assert run.model_saw(f"You are {child['name']}, in project")
+    assert f"{child['name']} took kid.txt" in stage.world.cli("log").out
     assert stage.world.faults() == []
 
 

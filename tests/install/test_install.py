@@ -123,7 +123,7 @@ def test_every_host_installs_passes_the_doctor_and_leaves_no_trace(world, scope)
 @posix_only
 def test_entries_are_exactly_those_that_were_released(world):
     """Codex revokes its approval of an entry that changes, so these must not."""
-    installed = world.cli("install", "--yes", "--json", *EVERY_HOST).json
+    installed = world.cli("install", "--yes", "--json", "--no-mcp", *EVERY_HOST).json
     program = shlex.quote(shutil.which("apiary-hook"))
     written = {
         host["host"]: json.loads(Path(host["file"]).read_text().replace(program, "HOOK"))
@@ -145,7 +145,7 @@ def test_install_finds_hosts_shows_the_diff_and_asks(world):
     assert files_in(world.home) == before
 
     assert "approve the hooks" in world.cli("install", stdin=b"y\n").out
-    assert [path.name for path in files_in(world.home)] == [".codex", "hooks.json"]
+    assert {path.name for path in files_in(world.home)} == {".codex", "hooks.json", "config.toml"}
 
 
 def test_an_older_entry_is_updated_in_place_and_later_hooks_survive_uninstall(world):

@@ -1,0 +1,86 @@
+"""The entry that has a host start `apiary mcp`, and the approval of its harmless tools."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from apiary_hooks import toolsets
+from apiary_hooks.dialect.model import ServerEntry
+from apiary_hooks.dialect.shapes import fill
+from apiary_hooks.errors import ConfigError
+from apiary_hooks.install import entries
+from apiary_hooks.install.json_file import JsonFile
+
+NAME = "apiary"
+
+_PROGRAM = re.compile(r"(^|[/\\])apiary(\.exe)?$", re.IGNORECASE)
+
+
+def words_of(entry: Any) -> list[str] | None:
+    """The command of an entry that runs `apiary mcp`."""
+    if not isinstance(entry, dict):
+        return None
+    parts = (entry.get("command"), entry.get("args", []))
+    words = [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+    return words if words[1:2] == ["mcp"] and _PROGRAM.search(words[0]) else None
+
+
+def filled(server: ServerEntry, words: list[str]) -> dict[str, Any]:
+    values = {"$program": words[0], "$arguments": words[1:], "$words": words}
+    return dict(fill(server.entry, values))
+
+
+def updated(server: ServerEntry, old: Any, *, wanted: bool) -> Any:
+    """The entry as it should be; None for none. Options and keys that the person added stay."""
+    if old is not None and not words_of(old):
+        if wanted:
+            raise ConfigError(f"its MCP server {NAME} does not run `apiary mcp`. Rename that one.")
+        return old
+    if not wanted:
+        return None
+    options = (words_of(old) or [])[2:]
+    if "--home" in options:
+        del options[options.index("--home") : options.index("--home") + 2]
+    words = [entries.program("apiary"), "mcp", *options, *entries.home_option()]
+    new = filled(server, words)
+    entry = new | (old or {}) | {key: new[key] for key in ("command", "args") if key in new}
+    if server.approve_with:
+        approved = dict.fromkeys(toolsets.PRE_APPROVED, server.approve_with)
+        entry["tools"] = approved | entry.pop("tools", {})
+    return entry
+
+
+def in_json(file: JsonFile, server: ServerEntry) -> Any:
+    return (file.find((server.under,), dict) or {}).get(NAME)
+
+
+def put_in_json(file: JsonFile, server: ServerEntry, *, wanted: bool) -> None:
+    old = in_json(file, server)
+    new = updated(server, old, wanted=wanted)
+    file.holds_ours |= wanted
+    if new == old:
+        return
+    if new is None:
+        file.document.remove((server.under, NAME))
+        file.prune((server.under,))
+    elif old is None:
+        file.ensure((server.under,), {})
+        file.document.append((server.under,), new, key=NAME)
+    else:
+        file.document.replace((server.under, NAME), new)
+
+
+def approve_in_json(file: JsonFile, how: dict[str, str], *, wanted: bool) -> None:
+    path = tuple(how["list"].split("."))
+    ours = [how["prefix"] + name for name in toolsets.PRE_APPROVED]
+    listed = list(file.find(path, list) or [])
+    file.holds_ours |= wanted
+    if wanted:
+        file.ensure(path, [])
+        for name in (name for name in ours if name not in listed):
+            file.document.append(path, name)
+    elif doomed := [index for index, name in enumerate(listed) if name in ours]:
+        for index in reversed(doomed):
+            file.document.remove((*path, index))
+        file.prune(path)

@@ -1,0 +1,81 @@
+"""Sets or removes one table of a host's TOML config, and leaves the rest of its text alone."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+import tomlkit
+
+from apiary_hooks.errors import ConfigError
+
+
+def parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{error}.") from error
+
+
+def table_in(text: str, under: str, name: str) -> Any:
+    if not isinstance(holder := parse(text).get(under, {}), dict):
+        raise ConfigError(f"{under} should be a table.")
+    return holder.get(name)
+
+
+def with_table(text: str, under: str, name: str, table: dict[str, Any] | None) -> str:
+    """tomlkit can move the keys of others, so it serves only where a block of text will not."""
+    if table_in(text, under, name) == table:
+        return text
+    for edit in (_as_a_block, _in_place):
+        edited = edit(text, under, name, table)
+        try:
+            is_right = table_in(edited, under, name) == table
+        except ConfigError:
+            continue
+        if is_right and _others(edited, under, name) == _others(text, under, name):
+            return edited
+    raise ConfigError(f"{under} cannot be edited safely. Write each server as a [{under}.NAME].")
+
+
+def _others(text: str, under: str, name: str) -> dict[str, Any]:
+    data = parse(text)
+    return data | {under: {key: x for key, x in data.get(under, {}).items() if key != name}}
+
+
+def _as_a_block(text: str, under: str, name: str, table: dict[str, Any] | None) -> str:
+    """The block begins with a line end and has none after it, so removal is the exact reverse."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    header = rf"(?:(?:\r?\n){{1,2}}|\A|(?<=\A\ufeff))\[{under}\.{name}(?:\.[^\]\r\n]+)?\][^\r\n]*"
+    pairs = r"(?:(?:\r?\n)+(?:[^\[#\r\n][^\r\n]*|#[^\r\n]*(?=\r?\n[^\[#\r\n])))*"
+    rest = re.sub(header + pairs, "", text)
+    if table is None:
+        was_alone = not rest.strip("\ufeff\r\n") and text.lstrip("\ufeff").startswith("[")
+        return rest.rstrip() if was_alone else rest
+    block = newline.join([f"[{under}.{name}]", *_lines(table)])
+    if not rest.strip("\ufeff"):
+        return rest + block + newline
+    body = rest.removesuffix(newline)
+    return body + newline * 2 + block + rest[len(body) :]
+
+
+def _in_place(text: str, under: str, name: str, table: dict[str, Any] | None) -> str:
+    bom = text[: text.startswith("\ufeff")]
+    document: Any = tomlkit.parse(text.removeprefix(bom))
+    if table is None:
+        del document[under][name]
+    else:
+        document.setdefault(under, {})[name] = table
+    return bom + tomlkit.dumps(document)
+
+
+def _lines(table: dict[str, Any], above: str = "") -> Iterator[str]:
+    for key, value in table.items():
+        dotted = above + (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else json.dumps(key))
+        if value and isinstance(value, dict):
+            yield from _lines(value, f"{dotted}.")
+        else:
+            yield f"{dotted} = {json.dumps(value, ensure_ascii=False, default=str)}"
