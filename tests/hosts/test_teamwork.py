@@ -5,10 +5,11 @@ import os
 import re
 import signal
 import subprocess
+import threading
 
 import pytest
 
-from tests.hosts.drivers import claude, codex, gemini
+from tests.hosts.drivers import claude, codex, gemini, opencode
 from tests.hosts.drivers.common import HOSTS_DIR, clean_env
 from tests.hosts.stage import DRIVERS, name_told, tool
 from tests.support.world import ROOT
@@ -50,6 +51,31 @@ def test_one_name_at_every_door_and_b5_and_b6(stage, host):
     assert (extended > 0) == (host != "opencode")  # `opencode run` exits at once
     assert sum("arrived as you were" in json.dumps(x) for x in run.requests) <= 1
     assert stage.world.faults() == []
+
+
+def test_b5_in_an_opencode_that_stays_open(stage):
+    stage.install("opencode")
+    finishing, said = stage.world.home / "finishing", stage.world.home / "said"
+
+    def mention():
+        stage.world.until(finishing.exists)
+        stage.world.cli("say", "hi", "--to", *stage.world.live_names(), agent="ada")
+        said.touch()
+
+    threading.Thread(target=mention).start()
+    steps = [{"touch": finishing}, {"wait_for": said}]
+    with opencode.serving(steps, cwd=stage.repo, home=stage.world.home) as requests:
+        stage.world.until(lambda: "arrived as you were finishing" in json.dumps(requests))
+        assert "ADA to you" in json.dumps(requests)
+
+
+def test_after_clear_claudes_server_speaks_for_the_new_session(stage):
+    stage.install("claude", mcp=True)
+    steps = [tool("say", summary="before"), {"end_turn": True}, tool("say", summary="after")]
+    claude.converse(steps, ["go", "/clear", "go"], cwd=stage.repo, home=stage.world.home)
+    authors = [card["from"] for card in stage.world.cli("board", "--json").json["items"]]
+    assert authors == [x["name"] for x in stage.world.cli("agents", "--all", "--json").json]
+    assert len(authors) == 2
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])

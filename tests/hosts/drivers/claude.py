@@ -103,6 +103,24 @@ def host_env(url: str, home: Path, extra: dict[str, str] | None = None) -> dict[
     return clean_env(home, {**settings, **(extra or {})})
 
 
+def converse(steps: list[Step], prompts: list[str], *, cwd: Path, home: Path) -> Run:
+    """Give one process several prompts, each after the turn before it."""
+    model = Model(steps)
+    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    command = [str(BINARY), "--print", *streams, *BYPASS]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        model_server(model) as url,
+        subprocess.Popen(command, cwd=cwd, env=host_env(url, home), **pipes) as host,
+    ):
+        for prompt in prompts:
+            line = {"type": "user", "message": {"role": "user", "content": prompt}}
+            print(json.dumps(line), file=host.stdin, flush=True)
+            next(line for line in host.stdout if json.loads(line)["type"] == "result")
+        host.communicate()
+    return Run(host.returncode, "", "", None, model.requests)
+
+
 def session_id(stdout: str) -> str | None:
     try:
         return str(json.loads(stdout)["session_id"])

@@ -6,8 +6,8 @@ import json
 import subprocess
 import threading
 import uuid
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,28 @@ def session_id(stdout: str) -> str | None:
         if line.startswith("{") and (found := json.loads(line).get("sessionID")):
             return str(found)
     return None
+
+
+@contextmanager
+def serving(steps: list[Step], *, cwd: Path, home: Path) -> Iterator[list[dict[str, Any]]]:
+    """Prompt a version 1 server, which outlasts a turn as the terminal interface does."""
+    script, requests = Script(steps), []
+
+    def answer(path: str, body: dict[str, Any]) -> Reply:
+        requests.append(body)
+        return reply(script.next_tool_step() if body.get("tools") else None)
+
+    with model_server(answer) as url:
+        env = clean_env(home, QUIET | {"OPENCODE_CONFIG_CONTENT": config(url, "scripted")})
+        options = {"cwd": cwd, "env": env, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([BINARY, "serve", "--port=0"], **options) as server:
+            try:
+                address = next(x for line in server.stdout for x in line.split() if "://" in x)
+                client = [BINARY, "run", "--attach", address, "--title", "test"]
+                subprocess.run(client, input="go", timeout=120, check=True, **options)
+                yield requests
+            finally:
+                server.terminate()
 
 
 def run(
