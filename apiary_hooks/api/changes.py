@@ -60,7 +60,10 @@ def commit(visit: Visit, message: str, paths: Sequence[str], *, inferred: bool) 
             * bool(left_out)
         )
         if not (steps := {path: merging.steps_of(own) for path, own in versions.items() if own}):
-            raise RefusedError(f"{agent.name} has nothing to commit. See `apiary changes`.{note}")
+            step = "See `apiary changes`."
+            if not agent.hooked_at:
+                step = "No hook records your edits, so `apiary adopt PATH` your files first."
+            raise RefusedError(f"{agent.name} has nothing to commit. {step}{note}")
         oid, committed = committing.commit(visit.checkout.root, steps, message.strip())
         with visit.store.write() as tx:
             for version in (version for own in versions.values() for version in own):

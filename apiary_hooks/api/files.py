@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from threading import Event
 
 from apiary_hooks.api import views
 from apiary_hooks.api.visit import Result, Visit
-from apiary_hooks.coordination import leases, notices, waiting, wording
+from apiary_hooks.coordination import leases, notices, tasks, waiting, wording
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Lease, Outcome, Slot
 from apiary_hooks.coordination.waiting import Wait
@@ -30,12 +28,13 @@ def claim(
     deadline, give_up = time.monotonic() + wait, give_up or Event()
     with visit.store.write() as tx:
         slots, scope = visit.slots(tx, paths)
+    visit.warn_of_unborn_folders(visit.targets(paths))
     while True:
         with visit.store.write() as tx:
             agent = visit.holder(tx)
             outcome = waiting.claim(tx, agent, slots, scope, "timed" if ttl else "turn", ttl)
             if not outcome.conflicts:
-                return _granted(visit, tx, agent, slots, outcome)
+                return _granted(tx, agent, slots, outcome)
             cycle = waiting.join(tx, agent, slots, scope, blocking=True) if wait else []
             _pass_on_deadlocks(visit, tx, agent)
             is_hopeless = bool(cycle) and _must_give_way(cycle)
@@ -68,8 +67,10 @@ def release(
             released = _named_leases(visit, tx, agent, paths, force)
         elif force and not name:
             released = leases.in_project(tx, visit.place.project_id)
+        elif name:
+            released = leases.held_by(tx, visit.agent_named(tx, name))
         else:
-            released = leases.held_by(tx, visit.agent_named(tx, name) if name else agent)
+            released = _all_but_for_tasks(visit, tx, agent)
         for lease in released:
             leases.release(tx, agent, lease)
             if lease.agent_id != agent.id:
@@ -78,16 +79,9 @@ def release(
     return Result([views.lease(x) for x in released], "\n".join(lines) or "Nothing to release.")
 
 
-def _granted(
-    visit: Visit, tx: Transaction, agent: Agent, slots: list[Slot], outcome: Outcome
-) -> Result:
+def _granted(tx: Transaction, agent: Agent, slots: list[Slot], outcome: Outcome) -> Result:
     asked = {(slot.checkout_id, slot.path_key) for slot in slots}
     granted = [x for x in leases.held_by(tx, agent) if (x.checkout_id, x.path_key) in asked]
-    for lease in granted:
-        if lease.kind == "file" and _may_mean_a_folder(Path(lease.root, lease.path)):
-            visit.caller.warn(
-                f"That is a file which does not exist yet; {lease.path}/ is a folder."
-            )
     lines = [f"{agent.name} holds {x.path} for {wording.time_left(x, tx.now)}." for x in granted]
     return Result(_view(granted, outcome), "\n".join([*lines, *_obstacles(outcome, tx.now)]))
 
@@ -141,6 +135,14 @@ def _obstacles(outcome: Outcome, now: float, verdict: str = "") -> list[str]:
     return lines + [wording.merge_risk(risk) for risk in outcome.merge_risks]
 
 
+def _all_but_for_tasks(visit: Visit, tx: Transaction, agent: Agent) -> list[Lease]:
+    needed = tasks.leased_with(tx, visit.place.project_id, agent.id)
+    held = leases.held_by(tx, agent)
+    if kept := [lease.path for lease in held if (lease.kind, lease.path_key) in needed]:
+        visit.caller.warn(f"Kept for your task, until it ends or you name them: {', '.join(kept)}")
+    return [lease for lease in held if (lease.kind, lease.path_key) not in needed]
+
+
 def _named_leases(
     visit: Visit, tx: Transaction, agent: Agent, paths: Sequence[str], force: bool
 ) -> list[Lease]:
@@ -155,7 +157,3 @@ def _named_leases(
             raise RefusedError(f"Nothing was released: {lease.holder} holds {lease.path}. {step}")
         found |= {lease.id: lease for lease in mine}
     return list(found.values())
-
-
-def _may_mean_a_folder(path: Path) -> bool:
-    return "." not in path.name and not os.path.lexists(path)

@@ -17,7 +17,11 @@ from apiary_hooks.errors import InputError
 from apiary_hooks.text import counted, one_line
 from apiary_hooks.workspace import checkout, remotes
 
-_TABLES = ("projects", "agents", "plans", "tasks", "task_deps", "decisions", "messages")
+_TABLES = {  # each with columns that must be there
+    "projects": "id, display_name, root_path",
+    "agents": "id, name",
+    "task_deps": "task_id, depends_on_id",
+} | dict.fromkeys(("plans", "tasks", "decisions", "messages"), "id, project_id, created_at")
 
 
 def import_file(visit: Visit, file: Path, only: str | None) -> Result:
@@ -51,7 +55,7 @@ def import_file(visit: Visit, file: Path, only: str | None) -> Result:
 
 
 def _place_of(visit: Visit, tx: Transaction, source: dict[str, Any]) -> Place | None:
-    remote, root = source["git_remote"], source["root_path"]
+    remote, root = source.get("git_remote"), source["root_path"]
     if remote and remotes.normalise(remote, visit.checkout.root) in visit.checkout.identities:
         return visit.place
     return projects.locate(tx, checkout.around(root)) if root and os.path.isdir(root) else None
@@ -66,7 +70,8 @@ def _read(file: Path) -> Tables:
             database.row_factory = sqlite3.Row
             database.text_factory = lambda raw: raw.decode(errors="replace")
             database.execute("BEGIN")
-            return {x: list(map(dict, database.execute(f"SELECT * FROM {x}"))) for x in _TABLES}
+            asked = {table: f"SELECT *, {needed} FROM {table}" for table, needed in _TABLES.items()}
+            return {table: list(map(dict, database.execute(sql))) for table, sql in asked.items()}
     except sqlite3.Error as error:
         raise InputError(
             f"{file} cannot be read as succubus's database ({error}). That is usually "

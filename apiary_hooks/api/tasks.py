@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from apiary_hooks.api import views
+from apiary_hooks import text
+from apiary_hooks.api import changes, views
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
-from apiary_hooks.coordination import ids, log, ownership, plans, task_wording, tasks
+from apiary_hooks.coordination import (
+    ids,
+    log,
+    patterns,
+    plans,
+    task_wording,
+    tasks,
+    wording,
+)
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.ownership import Owning
 from apiary_hooks.coordination.tasks import Task
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
-from apiary_hooks.text import Intake, barred
+from apiary_hooks.text import Intake, barred, inline
+from apiary_hooks.workspace.git import GitError
 
 # What a list can be narrowed to, beside a status.
 FILTERS = ("open", "ready", "all")
@@ -68,25 +79,29 @@ def add_paths(visit: Visit, task_id: str, paths: Sequence[str], ttl: int | None)
     with visit.store.write() as tx:
         agent = visit.holder(tx)
         task = tasks.get(tx, visit.place.project_id, task_id)
-        owning = Owning(tx, agent, visit.lease_scope(), ttl or ownership.DEFAULT_TTL)
-        owning.claim(task)
+        owning = _owning(visit, tx, agent)
+        if task.owner_id != agent.id or task.status in tasks.CLOSED:
+            owning.claim(task)
         more = [path for path in _stored(visit, paths) if path not in task.paths]
-        owning.set_paths(task, task.paths + more)
-        return _in_full(tx, task, agent.checkout_id)
+        owning.set_paths(task, task.paths + more, ttl)
+        return _in_full(tx, task, visit.place.checkout_id)
 
 
 def claim(
-    visit: Visit, task_id: str | None, plan: str | None = None, ttl: int = ownership.DEFAULT_TTL
+    visit: Visit, task_id: str | None, plan: str | None = None, ttl: int | None = None
 ) -> Result:
     """The task named, or else the next ready one."""
     with visit.store.write() as tx:
-        agent = visit.holder(tx)
-        owning = Owning(tx, agent, visit.lease_scope(), ttl)
+        owning = _owning(visit, tx, visit.holder(tx))
         if task_id:
-            owning.claim(task := tasks.get(tx, visit.place.project_id, task_id))
+            owning.claim(task := tasks.get(tx, visit.place.project_id, task_id), ttl)
         else:
-            task = owning.claim_next(_in_plan(visit, tx, plan, closed=False))
-        return _in_full(tx, task, agent.checkout_id)
+            task = owning.claim_next(_in_plan(visit, tx, plan, closed=False), ttl)
+        result = _in_full(tx, task, visit.place.checkout_id)
+        had_others = tx.one("tasks.had_others", task_id=task.id, owner_id=task.owner_id)
+    if had_others and task.paths:
+        _tell_of_unowned_changes(visit, task)
+    return result
 
 
 def show(visit: Visit, task_id: str) -> Result:
@@ -110,6 +125,28 @@ def listing(
     ]
 
 
+def _owning(visit: Visit, tx: Transaction, agent: Agent) -> Owning:
+    return Owning(tx, agent, visit.place.checkout_id, visit.lease_scope())
+
+
+def _tell_of_unowned_changes(visit: Visit, task: Task) -> None:
+    """No hook recorded the edits of an earlier owner that had none."""
+    with suppress(GitError):
+        unowned = [
+            x["path"] for x in changes.listing(visit, None, with_diff=False) if not x["agents"]
+        ]
+        found = [
+            inline(file)
+            for file in unowned
+            if any(patterns.overlap(kind, path, "file", file) for kind, path, _ in task.paths)
+        ]
+        if found:
+            visit.caller.warn(
+                f"Also uncommitted under its paths, by nobody known: {text.listing(found, 2000)}. "
+                "If that is an earlier owner's work, `apiary adopt PATH` takes it over."
+            )
+
+
 def _in_plan(visit: Visit, tx: Transaction, plan: str | None, *, closed: bool) -> list[Task]:
     plan_id = plans.get(tx, visit.place.project_id, plan).id if plan else None
     found = tasks.in_project(tx, visit.place.project_id, closed=closed)
@@ -126,14 +163,15 @@ def _apply(
     verb: str = "",
 ) -> Result:
     owner_before = task.owner_id
+    _warn_of_emptying(visit, task, edit)
     _rewrite(tx, task, edit, intake)
     if edit.note is not None:
         tasks.add_note(tx, agent, task, edit.note, intake)
     task = tasks.get(tx, task.project_id, task.id)
-    owning = Owning(tx, agent, visit.lease_scope())
+    owning = _owning(visit, tx, agent)
     if edit.paths is not None:
         owning.set_paths(task, _stored(visit, edit.paths))
-    if edit.assignee:
+    if edit.assignee is not None:
         if edit.status not in (None, "in_progress"):
             raise InputError("A task that is handed over is in progress. Leave the status out.")
         owning.hand_over(task, visit.agent_named(tx, edit.assignee))
@@ -141,18 +179,31 @@ def _apply(
         if edit.status == "in_progress":
             visit.holder(tx)
         owning.move(task, edit.status)
-    if edit.note:
-        owning.renew(task)
+    for conflict in owning.renew(task) if edit.note else ():
+        visit.caller.warn(f"A lease of this task was not renewed. {wording.held(conflict, tx.now)}")
     task = tasks.get(tx, task.project_id, task.id)
-    result = _in_full(tx, task, agent.checkout_id)
+    result = _in_full(tx, task, visit.place.checkout_id)
     if task.owner_id == agent.id != owner_before:
         return result
     return Result(result.view, f"{verb}{heading(result.view)}{_now_ready(tx, task, edit)}")
 
 
 def _stored(visit: Visit, paths: Sequence[str]) -> list[list[str]]:
-    found = {(x.kind, x.path, x.checkout.key(x.path)) for x in visit.own_targets(paths)}
+    visit.warn_of_unborn_folders(named := visit.own_targets(paths))
+    found = {(x.kind, x.path, x.checkout.key(x.path)) for x in named}
     return [list(path) for path in sorted(found)]
+
+
+def _warn_of_emptying(visit: Visit, task: Task, edit: Edit) -> None:
+    """A model that fills every argument may empty a field without meaning to."""
+    fields = {
+        "body": (edit.body, task.body),
+        "paths": (edit.paths, [path for _, path, _ in task.paths]),
+        "dependencies": (edit.depends_on, task.unmet and f"{task.unmet} unfinished"),
+    }
+    for name, (new, old) in fields.items():
+        if old and new is not None and not new:
+            visit.caller.warn(f"Emptied its {name}, which had: {text.one_line(str(old), 2000)}")
 
 
 def _rewrite(tx: Transaction, task: Task, edit: Edit, intake: Intake) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from apiary_hooks import settings, survey
@@ -106,6 +108,14 @@ class Visit:
         """What the typed paths stand for, and the lease scope that applies to them."""
         found = self.targets(paths)
         return leases.slots_for(tx, found), self.lease_scope(found)
+
+    def warn_of_unborn_folders(self, found: Sequence[Target]) -> None:
+        for target in (target for target in found if target.kind == "file"):
+            file = Path(target.checkout.root, target.path)
+            if "." not in file.name and not os.path.lexists(file):
+                self.caller.warn(
+                    f"That is a file which does not exist yet; {target.path}/ is a folder."
+                )
 
     def tell_of_redaction(self, kinds: Sequence[str]) -> None:
         if kinds:

@@ -122,12 +122,11 @@ def show(task_id: str, as_json: bool) -> None:
 @click.option(
     "--ttl",
     type=lease_time,
-    default=ownership.DEFAULT_TTL,
     metavar="TIME",
     help=f"How long its paths are leased: {duration(ownership.DEFAULT_TTL)} unless given.",
 )
 @json_option
-def claim(task_id: str | None, plan: str | None, ttl: int, as_json: bool) -> None:
+def claim(task_id: str | None, plan: str | None, ttl: int | None, as_json: bool) -> None:
     """Take a task and lease its paths. Without an id, the next ready one."""
     if task_id and plan:
         raise click.UsageError("Give an id or --plan, and not both.")

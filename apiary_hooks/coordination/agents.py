@@ -162,6 +162,7 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
 
 
 def _free_tasks(tx: Transaction, agent: Agent) -> None:
+    tx.run("tasks.give_back", agent_id=agent.id, parent_id=agent.parent_id)
     for task in tx.all("tasks.free", agent_id=agent.id):
         log.append(tx, "task.freed", task["project_id"], agent.id, task["id"])
         name = ids.short(task["id"])

@@ -67,7 +67,7 @@ class Briefing:
         branch = f", branch {quoted(agent.branch, 40)}" if agent.branch else ""
         self._lines += [
             f"You are {agent.name}, in project {quoted(project_name, 40)}{branch}.",
-            _COMPANY + _LEASING * (agent.hook_level != "off") + _COMMANDS,
+            _COMPANY + _LEASING * (agent.hook_level != "off" and agent.host != "mcp") + _COMMANDS,
         ]
         held = leases.in_project(self._tx, agent.project_id)
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), held):

@@ -6,7 +6,17 @@ import hashlib
 from collections.abc import Callable
 from typing import Any
 
-from apiary_hooks.coordination import agents, board, ids, log, names, plans, posting, tasks
+from apiary_hooks.coordination import (
+    agents,
+    board,
+    ids,
+    log,
+    names,
+    plans,
+    posting,
+    projects,
+    tasks,
+)
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Transaction
@@ -25,7 +35,8 @@ class Importer:
     ) -> None:
         self._tx, self._by, self._place, self._tables = tx, by, place, tables
         self._source = source
-        self._new_tasks: list[Row] = []
+        self._salt = projects.import_salt(tx, place.project_id, f"{_HOST} {source}")
+        self._new_tasks: set[str] = set()
         self.intake = Intake()
         self.added = dict.fromkeys(("plan", "task", "decision", "message"), 0)
         self.known = 0
@@ -54,7 +65,7 @@ class Importer:
         return sorted(own, key=lambda row: (row.get("sort_key") or 0, row["created_at"] or 0))
 
     def _id(self, noun: str, theirs: object) -> str:
-        digest = hashlib.sha256(f"{self._source} {theirs}".encode(errors="replace")).hexdigest()
+        digest = hashlib.sha256(f"{self._salt} {theirs}".encode(errors="replace")).hexdigest()
         return (board.ID_PREFIX if noun == "message" else f"{noun[0]}-") + digest[:16]
 
     def _has(self, noun: str, theirs: object) -> bool:
@@ -103,25 +114,32 @@ class Importer:
             **common,
             **texts,
         )
-        self._new_tasks.append(row)
+        self._new_tasks.add(row["id"])
         if row["assignee_name"] or status == "in_progress":
             task = tasks.get(self._tx, common["project_id"], common["id"])
             note = f"In succubus it was {status}, with {self._name(row['assignee_name'])}."
             tasks.add_note(self._tx, self._by, task, note, self.intake)
 
     def _link_tasks(self) -> None:
+        """A link between two tasks that came earlier may have been removed here on purpose."""
+        project_id = self._place.project_id
         needs: dict[str, list[str]] = {}
         for link in self._tables["task_deps"]:
-            if self._has("task", link["depends_on_id"]):
-                needs.setdefault(link["task_id"], []).append(
-                    self._id("task", link["depends_on_id"])
-                )
-        for row in (row for row in self._new_tasks if row["id"] in needs):
-            task = tasks.get(self._tx, self._place.project_id, self._id("task", row["id"]))
+            ends = link["task_id"], link["depends_on_id"]
+            if self._new_tasks.intersection(ends) and self._has("task", ends[0]):
+                needs.setdefault(self._id("task", ends[0]), []).append(ends[1])
+        known = tasks.dependencies(self._tx, project_id)
+        for task_id, theirs in needs.items():
+            here = [self._id("task", each) for each in theirs if self._has("task", each)]
             try:
-                tasks.depend_on(self._tx, task, needs[row["id"]])
+                task = tasks.get(self._tx, project_id, task_id)
+                tasks.depend_on(
+                    self._tx, task, [x.needed_id for x in known.get(task_id, [])] + here
+                )
+                if len(here) < len(theirs):
+                    raise InputError("a task that it depends on is not here.")
             except InputError as error:
-                self.problems.append(f"{ids.short(task.id)} came without dependencies: {error}")
+                self.problems.append(f"{ids.short(task_id)} lacks a dependency: {error}")
 
     def _decision(self, row: Row, common: Row) -> None:
         author = self._name(row["author_name"])
@@ -171,7 +189,7 @@ class Importer:
 
     def _author(self, name: str) -> Agent:
         """An ended agent, which is never the agent of ours that has the same name."""
-        tx, session = self._tx, f"{self._source} {name}"
+        tx, session = self._tx, f"{self._salt} {name}"
         if name == names.PERSON:
             return agents.named(tx, self._place, name)
         if known := agents.by_session(tx, _HOST, session):

@@ -96,6 +96,8 @@ def resolve(tx: Transaction, by: Agent, card: Card, *, quietly: bool = False) ->
     if board.is_open(question):
         tx.run("cards.resolve", id=question.id, name=by.name)
         tx.run("cards.start_clocks", id=question.id)
+        last = max(each.expires_at for each in board.thread(tx, question))
+        tx.run("cards.prolong", id=question.id, expires_at=last)
         log.append(tx, "card.resolved", question.project_id, by.id, question.id)
         if not (quietly or question.author_id == by.id):
             told = f"{by.name} resolved your question: `apiary board {question.id}`."

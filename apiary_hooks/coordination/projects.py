@@ -22,6 +22,7 @@ _HISTORY = (
     "tasks",
     "plans",
     "decisions",
+    "imports",
     "memories",
     "events",
 )
@@ -46,6 +47,14 @@ def locate(tx: Transaction, checkout: Checkout) -> Place:
         tx.run("projects.bring_agents", checkout_id=put["id"], new=project_id)
         row = tx.one("projects.checkout", identity=checkout.identities[0], **key)
     return Place(**row)
+
+
+def import_salt(tx: Transaction, project_id: str, source: str) -> str:
+    """The same for each import of one source into one project, whatever that is later called."""
+    key = {"source": source, "project_id": project_id}
+    if not tx.one("projects.import_salt", **key):
+        tx.run("projects.add_import", salt=f"{project_id} {source}", **key)
+    return str(tx.one("projects.import_salt", **key)["salt"])
 
 
 def _project_for(tx: Transaction, checkout: Checkout) -> str:

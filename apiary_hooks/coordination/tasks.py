@@ -36,6 +36,8 @@ class Task(Record):
     owner_id: str | None
     owner: str | None
     owner_lineage: str | None
+    checkout_id: str | None
+    ttl: float | None
     unmet: int  # dependencies that are not closed
     author: str
     created_at: float
@@ -102,6 +104,12 @@ def in_project(tx: Transaction, project_id: str, *, closed: bool = False) -> lis
 
 def is_ready(task: Task) -> bool:
     return task.status == "todo" and not task.unmet
+
+
+def leased_with(tx: Transaction, project_id: str, owner_id: str) -> set[tuple[str, str]]:
+    """The kind and key of each path of an agent's open tasks."""
+    own = (task for task in in_project(tx, project_id) if task.owner_id == owner_id)
+    return {(kind, key) for task in own for kind, _, key in task.paths}
 
 
 def dependencies(tx: Transaction, project_id: str) -> dict[str, list[Dependency]]:

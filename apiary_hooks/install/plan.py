@@ -68,8 +68,9 @@ class Draft:
 
     def set_server(self, server: ServerEntry, file: Path, hooks: Path, *, wanted: bool) -> None:
         with naming(file):
+            old = self.server_in(server, file)
             if file.suffix == ".toml":
-                entry = server_entry.updated(server, self.server_in(server, file), wanted=wanted)
+                entry = server_entry.updated(server, old, wanted=wanted)
                 before = read(file)
                 after = toml_file.with_table(before or "", server.under, server_entry.NAME, entry)
                 self._whole.append(self._change(file, before, after, Scaffolding(), wanted))
@@ -77,7 +78,9 @@ class Draft:
                 server_entry.put_in_json(self._open(file), server, wanted=wanted)
         if server.approve_in:
             with naming(hooks):
-                server_entry.approve_in_json(self._open(hooks), server.approve_in, wanted=wanted)
+                server_entry.approve_in_json(
+                    self._open(hooks), server.approve_in, old, wanted=wanted
+                )
 
     def server_in(self, server: ServerEntry, file: Path) -> Any:
         if file.suffix == ".toml":

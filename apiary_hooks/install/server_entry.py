@@ -35,7 +35,10 @@ def updated(server: ServerEntry, old: Any, *, wanted: bool) -> Any:
     """The entry as it should be; None for none. Options and keys that the person added stay."""
     if old is not None and not words_of(old):
         if wanted:
-            raise ConfigError(f"its MCP server {NAME} does not run `apiary mcp`. Rename that one.")
+            raise ConfigError(
+                f"its MCP server {NAME} does not run `apiary mcp`, and must have another name "
+                "unless you pass --no-mcp."
+            )
         return old
     if not wanted:
         return None
@@ -46,9 +49,15 @@ def updated(server: ServerEntry, old: Any, *, wanted: bool) -> Any:
     new = filled(server, words)
     entry = new | (old or {}) | {key: new[key] for key in ("command", "args") if key in new}
     if server.approve_with:
-        approved = dict.fromkeys(toolsets.PRE_APPROVED, server.approve_with)
-        entry["tools"] = approved | entry.pop("tools", {})
+        if not isinstance(own := entry.pop("tools", {}), dict):
+            raise ConfigError(f"{server.under}.{NAME}.tools should be a table.")
+        entry["tools"] = dict.fromkeys(_approved(entry), server.approve_with) | own
     return entry
+
+
+def _approved(entry: Any) -> list[str]:
+    prefix = re.search(r"--prefix[= ]([\w-]+)", " ".join(words_of(entry) or []))
+    return [(prefix[1] if prefix else "") + name for name in toolsets.PRE_APPROVED]
 
 
 def in_json(file: JsonFile, server: ServerEntry) -> Any:
@@ -68,12 +77,14 @@ def put_in_json(file: JsonFile, server: ServerEntry, *, wanted: bool) -> None:
         file.ensure((server.under,), {})
         file.document.append((server.under,), new, key=NAME)
     else:
-        file.document.replace((server.under, NAME), new)
+        for key in (key for key in new if new[key] != old.get(key)):  # comments on the rest stay
+            file.ensure((server.under, NAME, key), new[key])
+            file.document.replace((server.under, NAME, key), new[key])
 
 
-def approve_in_json(file: JsonFile, how: dict[str, str], *, wanted: bool) -> None:
+def approve_in_json(file: JsonFile, how: dict[str, str], entry: Any, *, wanted: bool) -> None:
     path = tuple(how["list"].split("."))
-    ours = [how["prefix"] + name for name in toolsets.PRE_APPROVED]
+    ours = [how["prefix"] + name for name in _approved(entry)]
     listed = list(file.find(path, list) or [])
     file.holds_ours |= wanted
     if wanted:

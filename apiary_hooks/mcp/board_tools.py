@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from pydantic import FiniteFloat
+
 from apiary_hooks.api import cards as api
 from apiary_hooks.api import views
 from apiary_hooks.api.views import View
@@ -27,7 +29,7 @@ def say(
     stage: Stage | None = None,
     task_id: str = "",
     refs: list[str] | None = None,
-    ttl: float = posting.DEFAULT_TTL,
+    ttl: FiniteFloat = posting.DEFAULT_TTL,
     body: str = "",
     reply_to: str = "",
     resolve: bool = False,

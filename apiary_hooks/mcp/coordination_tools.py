@@ -6,7 +6,7 @@ from pydantic import Field
 
 from apiary_hooks import survey
 from apiary_hooks.api import files, tasks
-from apiary_hooks.coordination import agents, leases, names
+from apiary_hooks.coordination import agents, leases, names, waiting
 from apiary_hooks.coordination.briefing import Briefing
 from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.mcp.tool import Call, refuse_with, tool
@@ -88,4 +88,9 @@ def _briefing(call: Call) -> str:
     with call.visit() as visit:
         relevant = survey.relevant_memories(visit.store, visit.checkout)
         with visit.store.write() as tx:
-            return Briefing(tx, visit.actor(tx)).full(relevant).text
+            if call.unhooked:  # nothing else will deliver this
+                waiting.tell(tx, call.unhooked)
+            briefing = Briefing(tx, visit.actor(tx)).full(relevant)
+            if call.unhooked:
+                briefing.mark_delivered()
+            return briefing.text

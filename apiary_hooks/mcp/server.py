@@ -34,7 +34,7 @@ _MODULES = (coordination_tools, task_tools, guard_tools, board_tools)
 TOOLS = {x.name: x for module in _MODULES for x in vars(module).values() if isinstance(x, Tool)}
 
 
-def build(names: Sequence[str], prefix: str = "") -> Server[Any]:
+def build(names: Sequence[str], prefix: str, running: list[Call]) -> Server[Any]:
     offered = {prefix + name: TOOLS[name] for name in names}
     connection = Connection()
 
@@ -46,11 +46,13 @@ def build(names: Sequence[str], prefix: str = "") -> Server[Any]:
     ) -> types.CallToolResult:
         request = Request(params.name, params.arguments or {}, dict(context.meta or {}))
         call = Call(connection, request, abandoned=Event())
+        running.append(call)
         try:
             text, failed = await anyio.to_thread.run_sync(
                 _answer, offered.get(params.name), call, abandon_on_cancel=True
             )
         finally:
+            running.remove(call)
             call.abandoned.set()  # or a claim that waits would outlive the client
         block = types.TextContent(type="text", text=storable(text))
         return types.CallToolResult(content=[block], is_error=failed)
@@ -65,10 +67,26 @@ def build(names: Sequence[str], prefix: str = "") -> Server[Any]:
 
 
 def run_on_stdio(names: Sequence[str], prefix: str) -> None:
+    running: list[Call] = []
+    server = build(names, prefix, running)
+
+    async def relay(reading: Any, onward: Any) -> None:
+        """At the end of input the SDK fails what is running, even a write that then succeeds."""
+        async with onward:
+            async for message in reading:
+                await onward.send(message)
+            await anyio.wait_all_tasks_blocked()
+            while running:
+                for call in running:
+                    call.abandoned.set()
+                await anyio.sleep(0.02)
+            await anyio.wait_all_tasks_blocked()
+
     async def serve() -> None:
-        server = build(names, prefix)
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+        onward, relayed = anyio.create_memory_object_stream[Any]()
+        async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
+            group.start_soon(relay, reading, onward)
+            await server.run(relayed, writing, server.create_initialization_options())
 
     anyio.run(serve)
 
@@ -90,10 +108,10 @@ def _answer(tool: Tool | None, call: Call) -> tuple[str, bool]:
         message = printable(_explained(error))
         is_json = tool and tool.answers_in_json
         return _in_json({"ok": False, "error": message}) if is_json else message, True
-    notes = list(dict.fromkeys(call.warnings))
+    notes = list(filter(None, [*dict.fromkeys(call.warnings), _news_for_the_unhooked(call)]))
     if tool.answers_in_json:
         return _in_json({"ok": True} | result | ({"note": " ".join(notes)} if notes else {})), False
-    return printable("\n".join(filter(None, [result, *notes, _news_for_the_unhooked(call)]))), False
+    return printable("\n".join([result, *notes])), False
 
 
 def _in_json(fields: dict[str, Any]) -> str:
@@ -116,7 +134,7 @@ def _explained(error: Exception) -> str:
 
 def _news_for_the_unhooked(call: Call) -> str:
     """Without hooks, a tool's result is the only way in which mentions and notices arrive."""
-    if not call.unhooked or call.request.tool.endswith(("context", "register")):
+    if not call.unhooked:
         return ""
     with suppress(StoreError), Store() as store, store.write() as tx:
         waiting.tell(tx, call.unhooked)

@@ -30,7 +30,7 @@ def task_list(call: Call, id: str = "", status: Filter | None = None) -> str:
     lines = [api.heading(row) for row in rows[:_MAX_LISTED]]
     if rest := len(rows[_MAX_LISTED:]):
         lines.append(f"({rest:,} more, which are less urgent or newer. Give a status.)")
-    return "\n".join(lines) or "There is no such task."
+    return "\n".join(lines) or "No task matches."
 
 
 @tool()

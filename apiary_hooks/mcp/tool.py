@@ -26,7 +26,7 @@ _UNLISTED = ("title", "additionalProperties", "minimum", "maximum", "minItems", 
 _TIMES = ("created", "expires", "last_seen")
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     """What a tool is given before its arguments."""
 

@@ -81,6 +81,9 @@ UPDATE plans SET project_id = :new WHERE project_id = :old;
 -- name: move_decisions
 UPDATE decisions SET project_id = :new WHERE project_id = :old;
 
+-- name: move_imports
+UPDATE imports SET project_id = :new WHERE project_id = :old;
+
 -- name: move_waits
 -- Their slots name the old project, so waiters join again at their next try.
 DELETE FROM waits WHERE project_id = :old;
@@ -94,3 +97,9 @@ UPDATE events SET project_id = :new WHERE project_id = :old;
 -- name: remove
 -- Drop a project that nothing refers to any more.
 DELETE FROM projects WHERE id = :old;
+
+-- name: import_salt
+SELECT salt FROM imports WHERE source = :source AND project_id = :project_id;
+
+-- name: add_import
+INSERT INTO imports (source, project_id, salt) VALUES (:source, :project_id, :salt);

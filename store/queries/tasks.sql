@@ -14,10 +14,22 @@ WHERE id = :id;
 
 -- name: take
 -- Gives an open task to the claimant unless another has it. The affected-row count is the verdict.
-UPDATE tasks SET owner_id = :agent_id, status = 'in_progress', updated_at = :now
+UPDATE tasks SET
+    owner_id = :agent_id, checkout_id = :checkout_id, ttl = :ttl, status = 'in_progress',
+    updated_at = :now
 WHERE id = :id AND status NOT IN ('done', 'cancelled')
   AND (owner_id IS NULL OR :lineage LIKE '%/' || owner_id || '/%'
        OR (SELECT status FROM agents WHERE agents.id = tasks.owner_id) = 'ended');
+
+-- name: give_back
+-- A task that a subagent took over returns to its parent, as the leases do.
+UPDATE tasks SET owner_id = :parent_id
+WHERE owner_id = :agent_id AND status IN ('in_progress', 'blocked')
+  AND id IN (SELECT task_id FROM task_owners WHERE agent_id = :parent_id);
+
+-- name: had_others
+-- Whether anyone but its present owner has had a task.
+SELECT 1 AS found FROM task_owners WHERE task_id = :task_id AND agent_id <> :owner_id LIMIT 1;
 
 -- name: free
 -- An ended agent's unfinished tasks are anyone's again. One in review keeps its author's name.

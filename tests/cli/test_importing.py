@@ -90,3 +90,14 @@ def test_what_cannot_come_is_named_with_the_remedy(world, source):
     assert "Orphan" in world.cli("task", "list").out
     assert "cannot be read as" in world.cli("import", "succubus", "src/a.py", code=1).err
     assert "Only the person" in world.cli("import", "succubus", file, agent="ada", code=1).err
+
+
+def test_a_late_dependency_comes_too_and_so_does_a_copy_for_another_repository(world, source):
+    file, put = source
+    world.cli("import", "succubus", file)
+    put("tasks", id="T0", title="First of all", status="todo")
+    put("task_deps", task_id="T1", depends_on_id="T0")
+    world.cli("import", "succubus", file)
+    assert [x["title"] for x in world.cli("task", "ready", "--json").json] == ["First of all"]
+    copied = world.cli("import", "succubus", file, "--project", "P", cwd=world.new_repo("other"))
+    assert "1 plan, 3 tasks" in copied.out

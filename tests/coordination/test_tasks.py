@@ -174,3 +174,40 @@ def test_work_follows_a_project_that_gains_a_remote(world):
     world.git("remote", "add", "origin", "git@example.com:team/shop.git")
     assert shown(world, task)["plan"] == world.cli("plan", "list", "--json").json[0]["id"]
     assert "Decided" in world.cli("decision", "list").out
+
+
+def test_leases_move_with_a_task_past_those_who_queue_for_them(blocking):
+    world, task = blocking, add(blocking, "Busy", "--path", "src/")
+    owner, taker, waiter = (world.agent() for _ in range(3))
+    world.cli("task", "claim", agent=owner.name)
+    assert waiter.before_write("src/a.py").denial
+    world.cli("task", "update", task, "--path", "src/a.py", agent=owner.name)
+    world.cli("task", "update", task, "--assign", taker.name, agent=owner.name)
+    assert world.holders() == {"src/a.py": taker.name}
+
+
+def test_a_subagent_gives_its_parents_task_back(world):
+    parent, task = world.agent(), add(world, "Delegated", "--path", "src/")
+    child = parent.subagent()
+    for agent in (parent, child):
+        world.cli("task", "claim", task, agent=agent.name)
+    child.send("SubagentStop")
+    assert world.holders() == {"src/": shown(world, task)["owner"]} == {"src/": parent.name}
+
+
+def test_a_tasks_leases_keep_their_checkout_and_their_time(world):
+    task, worktree = add(world, "Long", "--path", "src/"), world.new_worktree()
+    world.cli("whoami", agent="ada")
+    world.cli("task", "claim", "--ttl", "3d", agent="ada", cwd=worktree)
+    world.cli("task", "update", task, "--note", "Going well", agent="ada")
+    assert "Kept for your task" in world.cli("release", "--all", agent="ada").err
+    ((root, left),) = world.sql("SELECT root, expires_at - unixepoch() FROM held_leases")
+    assert (root, left > 2 * 86400) == (str(worktree), True)
+
+
+def test_edits_that_no_hook_saw_are_named_to_the_next_owner(world):
+    task = add(world, "Unhooked", "--path", "src/")
+    world.cli("task", "claim", agent="ada")
+    (world.repo / "src/a.py").write_text("half done")
+    world.wait(3600)
+    assert "nobody known: src/a.py" in world.cli("task", "claim", task, agent="bob").err

@@ -85,3 +85,13 @@ def test_the_teaching_texts_name_only_commands_that_exist(world):
     assert len(named) > 6
     for command in named:
         world.cli(*command.split(), "--help")
+
+
+def test_comments_survive_an_update_and_a_prefix_reaches_the_approvals(world):
+    entry = '[mcp_servers.apiary] # mine\n# why\ncommand = "/old/apiary"\n'
+    rest = "\n  # the next\n  [mcp_servers.other]\n  limit = nan\n"
+    file = put(world.home / ".codex/config.toml", f'{entry}args = ["mcp", "--prefix=s_"]\n{rest}')
+    world.cli("install", "--yes", "--host", "codex")
+    assert all(kept in file.read_text() for kept in ("# mine\n# why", "# the next", "s_whoami"))
+    world.cli("uninstall", "--yes")
+    assert file.read_text().strip() == rest.strip()

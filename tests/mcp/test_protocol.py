@@ -90,3 +90,10 @@ def test_without_the_store_tools_say_so_and_nothing_looks_stored(world, under_me
     assert "Nothing was stored. Carry on" in refusal
     said = server.call("say", summary="hello", fails=True).json
     assert (said["ok"], said["mode"], "id" in said) == (False, "local", False)
+
+
+def test_a_call_that_is_running_when_input_closes_gets_its_answer(world):
+    server = world.mcp()
+    server.send(id=9, method="tools/call", params={"name": "task", "arguments": {"title": "Piped"}})
+    assert server.close() == 0
+    assert "Added" in json.loads(server.process.stdout.read())["result"]["content"][0]["text"]

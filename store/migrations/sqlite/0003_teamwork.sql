@@ -58,6 +58,8 @@ CREATE TABLE tasks (
     priority INTEGER NOT NULL CHECK (priority IN (1, 2, 3)),
     paths TEXT NOT NULL,  -- a JSON array of [kind, path, path_key]
     owner_id TEXT REFERENCES agents (id),
+    checkout_id TEXT REFERENCES checkouts (id),  -- where its paths are leased, and for how long
+    ttl DOUBLE PRECISION,
     author TEXT NOT NULL,
     created_at DOUBLE PRECISION NOT NULL,
     updated_at DOUBLE PRECISION NOT NULL
@@ -85,6 +87,13 @@ CREATE TABLE task_owners (
     task_id TEXT NOT NULL REFERENCES tasks (id),
     agent_id TEXT NOT NULL REFERENCES agents (id),
     PRIMARY KEY (task_id, agent_id)
+);
+
+-- What was imported into a project. Ids derive from the salt, so that nothing comes twice.
+CREATE TABLE imports (
+    source TEXT NOT NULL,
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    salt TEXT NOT NULL
 );
 
 CREATE VIEW listed_tasks AS
