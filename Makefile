@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-packaging lint bench
+.PHONY: demo test test-hosts test-packaging test-dense lint bench bench-search
 
 demo: .venv/ready
 	$(BIN)/apiary demo
@@ -19,6 +19,10 @@ test-hosts: .venv/ready-test
 test-packaging: .venv/ready-test
 	$(BIN)/python -m pytest -m packaging tests/test_packaging.py
 
+# It downloads a model of 90 MB.
+test-dense: .venv/ready-test .venv/ready-dense
+	$(BIN)/python -m pytest -m dense -n 0 tests/library/test_dense.py
+
 lint: .venv/ready-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -29,6 +33,14 @@ bench:
 	$(PYTHON) -m venv --clear .venv/bench
 	.venv/bench/bin/python -m pip install --quiet .
 	.venv/bench/bin/python benchmarks/hook_cost.py
+
+# SETS is a folder of retrieval sets; benchmarks/retrieval.py says what it must hold.
+bench-search:
+	$(PYTHON) -m venv .venv/bench-search
+	.venv/bench-search/bin/python -m pip install --quiet '.[dense]' apiary-memory==0.2.0
+	.venv/bench-search/bin/python benchmarks/prompt_recall.py
+	.venv/bench-search/bin/python benchmarks/search_speed.py $(SETS)
+	.venv/bench-search/bin/python benchmarks/retrieval.py $(SETS)
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -28,6 +28,7 @@ _SECTIONS = {
         "config": "cli.config:config",
         "teach": "cli.setup:teach",
         "import": "cli.importing:import_data",
+        "backup": "cli.backup:backup",
         "completion": "cli.setup:completion",
     },
     "Look": {
@@ -44,9 +45,9 @@ _SECTIONS = {
         "say": "cli.cards:say",
         "board": "cli.cards:read_board",
         "resolve": "cli.cards:resolve",
-        "memory": "cli.memory:memory",
     },
     "Work": {"task": "cli.tasks:task", "plan": "cli.plans:plan", "decision": "cli.plans:decision"},
+    "Know": {"memory": "cli.memory:memory", "library": "cli.library:library"},
     "Guard": {
         "changes": "cli.work:changes",
         "commit": "cli.work:commit",

@@ -4,24 +4,18 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.coordination import agents, leases, projects
-from apiary_hooks.guard import judging
+from apiary_hooks.coordination import agents, projects
+from apiary_hooks.guard import judging, ledger, snapshots
 from apiary_hooks.guard.notes import Drawer
 from apiary_hooks.guard.watch import Watch
-from apiary_hooks.memory import entries
-from apiary_hooks.workspace import badges, processes
+from apiary_hooks.workspace import badges, git_files, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from apiary_hooks.db.store import Store
     from apiary_hooks.workspace.checkout import Checkout
 
-_MAX_RELEVANT = 20
-_MAX_FILES = 40
-_INDEX_PATIENCE = 0.3
-_INDEX_BACKLOG = 2000
-# Found in most branches and paths, so they say nothing about this piece of work.
-_COMMONPLACE = {"main", "master", "develop", "trunk", "feature", "feat", "fix", "src", "lib"}
+_MAX_COMPARED = 200
 
 
 def take_census(store: Store, *, confined: bool = False) -> None:
@@ -61,9 +55,8 @@ def record_command_so_far(store: Store, checkout: Checkout, host: str, session: 
 def review_changes(store: Store, checkouts: list[Checkout]) -> None:
     """Catch the record up with what happened behind the hooks' backs, such as a person's commit."""
     for checkout in checkouts:
-        with store.read() as tx:
-            if not tx.one("versions.any", root_key=checkout.key(checkout.root)):
-                continue
+        if not checkout.is_git or _is_as_last_judged(store, checkout):
+            continue
 
         from apiary_hooks.guard.review import review
         from apiary_hooks.workspace.git import GitError
@@ -74,20 +67,15 @@ def review_changes(store: Store, checkouts: list[Checkout]) -> None:
             continue  # the next review catches up
 
 
-def relevant_memories(store: Store, checkout: Checkout) -> list[str]:
-    """The ids of the memories that best match the branch and the files in play."""
-    with store.write() as tx:
-        project_id = projects.locate(tx, checkout).project_id
-        if entries.count(tx, project_id, "confirmed") < 2:
-            return []  # nothing to rank
-        files = [lease.path for lease in leases.in_project(tx, project_id)[:_MAX_FILES]]
-
-    from apiary_hooks.memory import terms
-    from apiary_hooks.memory.index import MemoryIndex
-    from apiary_hooks.workspace import git
-
-    changed = git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
-    names = [checkout.branch or "", *(os.path.splitext(file)[0] for file in changed + files)]
-    query = " ".join(term for term in terms.for_query(" ".join(names)) if term not in _COMMONPLACE)
-    index = MemoryIndex(store, _INDEX_PATIENCE, _INDEX_BACKLOG)
-    return [memory.id for memory, _ in index.search(project_id, query, _MAX_RELEVANT)]
+def _is_as_last_judged(store: Store, checkout: Checkout) -> bool:
+    """With the same commit and the same contents, git could only repeat itself."""
+    checkout_id = projects.find(store, checkout).checkout_id
+    with store.read() as tx:
+        closed = ledger.last_closed(tx, checkout_id)
+        last = {(x.path, x.agent_id): x for x in ledger.open_versions(tx, checkout_id)}
+    watched = [*last.values(), *(version for version in closed if version.status == "lost")]
+    head = git_files.head(checkout.root) if watched else ""
+    return len(watched) <= _MAX_COMPARED and all(
+        x.checked == f"{head} {snapshots.read(os.path.join(checkout.root, x.path))[0]}"
+        for x in watched
+    )

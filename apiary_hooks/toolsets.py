@@ -9,8 +9,14 @@ SETS = {
         *("changes", "adopt", "restore", "commit"),
     ],
     "board": ["say", "board"],
+    "memory": ["recall", "propose", "get_context", "manage"],
+    "library": [
+        *("search", "fetch_doc", "index", "delete", "list_collections", "drop_collection", "stats"),
+        *("remember", "forget", "sync_path", "search_iterative", "drop_session"),
+        *("interleave_round", "manifest", "sync_delta", "index_batch", "delete_batch"),
+    ],
 }
-DEFAULT = [*SETS["coordination"], *SETS["board"]]
+DEFAULT = [*SETS["coordination"], *SETS["board"], *SETS["memory"], "search", "fetch_doc"]
 
 # The server runs outside the host's sandbox, and these write to the checkout.
 PRE_APPROVED = [name for name in DEFAULT if name not in ("restore", "commit")]

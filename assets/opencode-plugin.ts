@@ -120,7 +120,9 @@ function version1(ctx: any) {
   return {
     "chat.message": safely(async ({ sessionID }: any, output: any) => {
       interrupted.delete(sessionID)
-      const { context } = await sessions.ask("chat.message", sessionID)
+      const typed = output.parts.filter((part: any) => part.type === "text" && !part.synthetic)
+      const prompt = typed.map((part: any) => part.text).join("\n")
+      const { context } = await sessions.ask("chat.message", sessionID, { prompt })
       if (!context) return
       // Parts are ordered by id, so this one extends the id of the prompt's last part.
       const id = (output.parts.at(-1)?.id ?? "prt_") + randomBytes(4).toString("hex")
@@ -166,10 +168,10 @@ const VERSION_2_EVENTS = [
 async function version2(ctx: any) {
   const sessions = new Sessions(ctx.location.directory)
 
-  const onPrompt = async ({ sessionID }: any) => {
+  const onPrompt = async ({ sessionID, prompt }: any) => {
     const session = await safely(() => ctx.session.get({ sessionID }))()
     sessions.parents.set(sessionID, session?.parentID)
-    const { context } = await sessions.ask("session.prompt", sessionID)
+    const { context } = await sessions.ask("session.prompt", sessionID, { prompt: prompt?.text })
     // A message of its own: added to the prompt, agents' words would pass for the person's.
     if (context) await ctx.session.synthetic({ sessionID, text: context, resume: false })
   }

@@ -9,6 +9,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  prompt: [prompt]
   continued: [stop_hook_active]
   call: [tool_use_id]
 
@@ -89,3 +90,5 @@ bundle:
   manifest: .claude-plugin/plugin.json
   marketplace: .claude-plugin/marketplace.json
   servers: .mcp.json
+
+transcripts: {user: [$CLAUDE_CONFIG_DIR/projects, ~/.claude/projects], files: "**/*.jsonl", reader: messages}

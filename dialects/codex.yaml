@@ -8,6 +8,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  prompt: [prompt]
   continued: [stop_hook_active]
 
 subagents: distinct
@@ -80,3 +81,5 @@ bundle:
   manifest: .codex-plugin/plugin.json
   marketplace: .agents/plugins/marketplace.json
   servers: .mcp.json
+
+transcripts: {user: [$CODEX_HOME/sessions, ~/.codex/sessions], files: "**/rollout-*.jsonl", reader: rollout}

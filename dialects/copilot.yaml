@@ -9,6 +9,7 @@ payload:
   cwd: [cwd]
   tool: [toolName, tool_name]
   arguments: [toolArgs, tool_input]
+  prompt: [prompt]
   continued: [stop_hook_active]
 
 subagents: distinct

@@ -6,6 +6,7 @@ payload:
   cwd: [cwd, workspace_roots.0] # user hooks start in ~/.cursor, and cwd is often empty
   tool: [tool_name]
   arguments: [tool_input]
+  prompt: [prompt]
   continued: [loop_count]
 
 # A subagent gets a conversation of its own, with no link to its parent's.
@@ -54,7 +55,7 @@ install:
   top_level: {version: 1}
   entry: {command: $command, timeout: 10}
   # Cursor names an MCP tool without its server, so apiary's are listed.
-  matcher: ^(Write|StrReplace|Delete|ApplyPatch|Read|Shell|MCP:(whoami|register|context|(claim|release|check)_files|say|board|recall|propose|get_context|manage|task|task_(list|claim)|plan|decisions|changes|restore|adopt|commit))$
+  matcher: ^(Write|StrReplace|Delete|ApplyPatch|Read|Shell|MCP:(whoami|register|context|(claim|release|check)_files|say|board|recall|propose|get_context|manage|task|task_(list|claim)|plan|decisions|changes|restore|adopt|commit|search|fetch_doc))$
 
 server:
   user: [~/.cursor/mcp.json]

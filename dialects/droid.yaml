@@ -7,6 +7,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  prompt: [prompt]
   continued: [stop_hook_active]
 
 # Subagents could not be measured. One that has its own session is an agent like any other.

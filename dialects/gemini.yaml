@@ -7,6 +7,7 @@ payload:
   cwd: [cwd]
   tool: [tool_name]
   arguments: [tool_input]
+  prompt: [prompt]
   continued: [stop_hook_active]
 
 subagents: merged
@@ -67,3 +68,5 @@ server:
   approve_in: {list: tools.allowed, prefix: mcp_apiary_}
 
 bundle: {manifest: gemini-extension.json}
+
+transcripts: {user: [$GEMINI_CLI_HOME/.gemini/tmp, ~/.gemini/tmp], files: "*/chats/**/*.jsonl", reader: chat}

@@ -7,6 +7,7 @@ payload:
   cwd: [cwd]
   tool: [tool, input.tool, properties.part.tool]
   arguments: [output.args, input.args, properties.part.state.input, input]
+  prompt: [prompt.text, prompt]
   continued: [continued]
 
 subagents: distinct

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from apiary_hooks.api import foreign
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import projects
-from apiary_hooks.coordination.importing import Importer, Tables
+from apiary_hooks.coordination.importing import Importer
 from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
@@ -26,7 +25,7 @@ _TABLES = {  # each with columns that must be there
 
 def import_file(visit: Visit, file: Path, only: str | None) -> Result:
     """Each project goes to its own repository; the one named by `only` goes to this one."""
-    tables = _read(file)
+    tables = foreign.read_tables(file, _TABLES, "succubus's database")
     sources = [x for x in tables["projects"] if only in (None, x["id"], x["display_name"])]
     if only and len(sources) != 1:
         known = ", ".join(f"{x['id']} ({x['display_name']})" for x in tables["projects"][:20])
@@ -59,21 +58,3 @@ def _place_of(visit: Visit, tx: Transaction, source: dict[str, Any]) -> Place | 
     if remote and remotes.normalise(remote, visit.checkout.root) in visit.checkout.identities:
         return visit.place
     return projects.locate(tx, checkout.around(root)) if root and os.path.isdir(root) else None
-
-
-def _read(file: Path) -> Tables:
-    # Without a log beside it nobody is writing, and `immutable` keeps SQLite from creating one.
-    real = file.resolve()
-    address = f"{real.as_uri()}?{'mode=ro' if os.path.exists(f'{real}-wal') else 'immutable=1'}"
-    try:
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            database.row_factory = sqlite3.Row
-            database.text_factory = lambda raw: raw.decode(errors="replace")
-            database.execute("BEGIN")
-            asked = {table: f"SELECT *, {needed} FROM {table}" for table, needed in _TABLES.items()}
-            return {table: list(map(dict, database.execute(sql))) for table, sql in asked.items()}
-    except sqlite3.Error as error:
-        raise InputError(
-            f"{file} cannot be read as succubus's database ({error}). That is usually "
-            "~/.succubus/succubus.db."
-        ) from error

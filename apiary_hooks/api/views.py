@@ -13,7 +13,7 @@ from apiary_hooks.coordination.log import LoggedEvent
 from apiary_hooks.coordination.plans import Decision, Plan
 from apiary_hooks.coordination.tasks import Dependency, Task
 from apiary_hooks.coordination.waiting import Wait
-from apiary_hooks.memory.entries import Memory
+from apiary_hooks.memory.entries import Memory, Tie
 
 View = dict[str, Any]
 
@@ -120,7 +120,7 @@ def wait(wait: Wait) -> View:
     }
 
 
-def memory(memory: Memory) -> View:
+def memory(memory: Memory, ties: list[Tie]) -> View:
     return {
         "id": memory.id,
         "state": memory.state,
@@ -130,7 +130,14 @@ def memory(memory: Memory) -> View:
         "pinned": bool(memory.pinned),
         "author": memory.author,
         "created": iso(memory.created_at),
-        "confirmed_at": iso(memory.confirmed_at),
+        "confirmed_at": None if memory.state == "pending" else iso(memory.confirmed_at),
+        "vault": memory.vault,
+        "tags": memory.tags,
+        "paths": [tie.path for tie in ties],
+        "stale": memory.stale if memory.state == "confirmed" else None,
+        "supersedes": memory.supersedes,
+        "superseded_by": memory.superseded_by,
+        "forgotten_by": memory.forgotten_by,
     }
 
 

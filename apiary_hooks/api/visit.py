@@ -129,17 +129,22 @@ class Visit:
 
 
 @contextmanager
-def visiting(caller: Caller) -> Iterator[Visit]:
+def glancing(caller: Caller) -> Iterator[Visit]:
+    """A visit that does not first catch up on who is alive and what is uncommitted."""
     for problem in caller.checkout.problems:
         caller.warn(problem)
     with Store() as store:
-        with store.write() as tx:
-            visit = Visit(store, caller, projects.locate(tx, caller.checkout))
+        yield Visit(store, caller, projects.find(store, caller.checkout))
+
+
+@contextmanager
+def visiting(caller: Caller) -> Iterator[Visit]:
+    with glancing(caller) as visit:
         visit.take_census()
         if session := _calling_session(visit):
             with suppress(OSError):  # in a sandbox, the hook after the command will do it
-                survey.record_command_so_far(store, caller.checkout, *session)
-        survey.review_changes(store, [caller.checkout])
+                survey.record_command_so_far(visit.store, caller.checkout, *session)
+        survey.review_changes(visit.store, [caller.checkout])
         yield visit
 
 

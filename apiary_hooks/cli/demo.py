@@ -24,7 +24,7 @@ from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.install.entries import program
-from apiary_hooks.memory import entries
+from apiary_hooks.memory import changing
 from apiary_hooks.workspace import badges, checkout, git
 
 _FILE = "billing/invoice.py"
@@ -119,8 +119,8 @@ def _remember(repository: Path, fact: str) -> None:
     with Store() as store, store.write() as tx:
         place = projects.locate(tx, checkout.around(str(repository)))
         person = agents.named(tx, place, names.PERSON)
-        proposed = entries.propose(tx, person, fact, project_id=place.project_id, person="demo")
-        entries.confirm(tx, person, proposed.memory)
+        proposed = changing.propose(tx, person, changing.Proposal(fact, place.project_id, "demo"))
+        changing.confirm(tx, person, proposed.memory)
     output.say(f"  {fact}")
 
 

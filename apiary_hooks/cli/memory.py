@@ -2,63 +2,83 @@
 
 from __future__ import annotations
 
-import getpass
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
-from apiary_hooks.api import views
-from apiary_hooks.cli import output
-from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.shell import require_person, transaction, visiting
+from apiary_hooks import home
+from apiary_hooks.api import memories as api
+from apiary_hooks.api import memory_transfer, views
+from apiary_hooks.api.memories import Deed, Draft
+from apiary_hooks.api.visit import Visit
+from apiary_hooks.cli import memory_review, output
+from apiary_hooks.cli.options import json_option, several, text_or_stdin
+from apiary_hooks.cli.shell import require_person, visiting
 from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.db.store import Store, Transaction
-from apiary_hooks.errors import RefusedError, StoreError
-from apiary_hooks.memory import entries
+from apiary_hooks.db.store import Transaction, store_file
+from apiary_hooks.errors import RefusedError
+from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.entries import Memory
-from apiary_hooks.memory.index import MemoryIndex
 from apiary_hooks.text import counted, one_line
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
+_ASK = "Ask them to run it."
 
 _ids = click.argument("ids", nargs=-1, required=True)
 _pin = click.option("--pin", is_flag=True, help="Put it first in every briefing.")
-
-
-def _entry_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    scope = click.option(
+_vaults = click.option("--vault", "vaults", multiple=True, help="Only this vault. Repeatable.")
+_entry_options = several(
+    click.argument("text"),
+    click.option("--title", help="A short heading."),
+    click.option(
         "--scope",
         type=click.Choice(["project", "user"], case_sensitive=False),
         default="project",
         show_default=True,
         help="This project, or all of the person's projects.",
-    )
-    title = click.option("--title", help="A short heading.")
-    return click.argument("text")(title(scope(json_option(command))))
+    ),
+    click.option("--vault", default=entries.DEFAULT_VAULT, show_default=True, help="Its vault."),
+    click.option("--tag", "tags", multiple=True, help="A word to find it by. Repeatable."),
+    click.option(
+        "--path",
+        "paths",
+        multiple=True,
+        help="A file, folder or glob that it is about. Repeatable.",
+    ),
+    click.option("--supersedes", metavar="ID", help="The memory that it replaces once confirmed."),
+    json_option,
+)
 
 
-@click.group()
+@click.group(commands=[memory_review.review])
 def memory() -> None:
-    """Facts that every session starts with. Agents propose; only the person confirms."""
+    """Facts that agents are told unasked. Agents propose; only the person confirms."""
 
 
 @memory.command()
 @_entry_options
 @_pin
-def add(text: str, title: str | None, scope: str, pin: bool, as_json: bool) -> None:
+def add(text: str, pin: bool, as_json: bool, **fields: Any) -> None:
     """Remember something, confirmed at once. `-` reads standard input."""
     require_person("add a memory", _PROPOSE_INSTEAD)
-    _store(text, title, scope, as_json, then=partial(entries.confirm, pin=pin))
+    draft = Draft(text_or_stdin(text, changing.MAX_CONTENT), **fields)
+    with visiting() as visit:
+        _store(visit, draft, api.approving(visit, pin=pin), as_json)
 
 
 @memory.command()
 @_entry_options
-def propose(text: str, title: str | None, scope: str, as_json: bool) -> None:
+def propose(text: str, as_json: bool, **fields: Any) -> None:
     """Suggest something to remember. No agent is told of it until the person approves."""
-    _store(text, title, scope, as_json, then=lambda tx, by, memory: memory)
+    draft = Draft(text_or_stdin(text, changing.MAX_CONTENT), **fields)
+    with visiting() as visit:
+        _store(visit, draft, None, as_json)
 
 
 @memory.command("list")
@@ -67,16 +87,29 @@ def propose(text: str, title: str | None, scope: str, as_json: bool) -> None:
     type=click.Choice(entries.STATES, case_sensitive=False),
     help="Only this state. Without it: pending, then confirmed.",
 )
+@_vaults
+@click.option("--tag", help="Only entries with this tag.")
+@click.option("--stale", is_flag=True, help="Only entries whose files are gone or much changed.")
+@click.option("--limit", type=click.IntRange(1), help="At most this many.")
 @json_option
-def list_entries(state: str | None, as_json: bool) -> None:
+def list_entries(
+    state: str | None,
+    vaults: tuple[str, ...],
+    tag: str | None,
+    stale: bool,
+    limit: int | None,
+    as_json: bool,
+) -> None:
     """List what applies to this project."""
-    with transaction() as (visit, tx):
-        states = [state] if state else entries.STATES[:2]
-        found = [m for each in states for m in entries.in_state(tx, visit.place.project_id, each)]
-    if as_json:
-        output.emit([views.memory(memory) for memory in found])
-    else:
-        _table(found, f"Nothing is {state or 'remembered'}. `apiary memory add TEXT` adds a fact.")
+    with visiting() as visit:
+        found = [
+            entry
+            for entry in _all(visit, [state] if state else entries.STATES[:2])
+            if (not vaults or entry.vault.casefold() in map(str.casefold, vaults))
+            and (not tag or tag.casefold() in map(str.casefold, entry.tags))
+            and (not stale or entry.stale)
+        ]
+        _show(visit, found[:limit], as_json, "No such memory. `apiary memory add TEXT` adds one.")
 
 
 @memory.command()
@@ -84,12 +117,12 @@ def list_entries(state: str | None, as_json: bool) -> None:
 @json_option
 def show(memory_id: str, as_json: bool) -> None:
     """Print one memory in full. The start of an id is enough."""
-    with transaction() as (_, tx):
-        found = entries.get(tx, memory_id)
-    origin = f"by {found.author}, {views.local_time(found.created_at)}"
-    output.report(
-        as_json, views.memory(found), f"{found.id}  {_state(found)}  {origin}\n\n{found.text}"
-    )
+    with visiting() as visit:
+        api.check_freshness(visit)
+        with visit.store.read() as tx:
+            found = entries.get(tx, memory_id)
+        (view,) = api.in_full(visit, [found])
+    output.report(as_json, view, memory_review.described(found, view))
 
 
 @memory.command()
@@ -98,10 +131,14 @@ def show(memory_id: str, as_json: bool) -> None:
 @_pin
 @json_option
 def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) -> None:
-    """Confirm proposals, or bring back what was discarded."""
+    """Confirm proposals, bring back what was discarded, or vouch for what was flagged as stale."""
     if bool(ids) == everything:
         raise click.UsageError("Give ids, or --all.")
-    _decide("approve", ids, partial(entries.confirm, pin=pin), as_json)
+    require_person("approve a memory", _ASK)
+    with visiting() as visit:
+        chosen = ids or [entry.id for entry in _all(visit, ["pending"])]
+        decided = api.decide(visit, chosen, api.approving(visit, pin=pin))
+        _show(visit, decided, as_json, "No proposal is waiting.")
 
 
 @memory.command()
@@ -113,17 +150,26 @@ def reject(ids: tuple[str, ...], as_json: bool) -> None:
     def discard_if_pending(tx: Transaction, by: Agent, memory: Memory) -> Memory:
         if memory.state == "confirmed":
             raise RefusedError(f"{memory.id} is already confirmed. Use `apiary memory forget`.")
-        return entries.discard(tx, by, memory)
+        return changing.discard(tx, by, memory)
 
-    _decide("reject", ids, discard_if_pending, as_json)
+    require_person("reject a memory", _ASK)
+    _decide(ids, discard_if_pending, as_json)
 
 
 @memory.command()
 @_ids
 @json_option
 def forget(ids: tuple[str, ...], as_json: bool) -> None:
-    """Discard confirmed memories. `approve` brings one back."""
-    _decide("forget", ids, entries.discard, as_json)
+    """Discard memories. `restore` undoes it, and the person reviews what agents forget."""
+    _decide(ids, changing.discard, as_json)
+
+
+@memory.command()
+@_ids
+@json_option
+def restore(ids: tuple[str, ...], as_json: bool) -> None:
+    """Undo `forget`. What was never confirmed, or is the person's to confirm again, is pending."""
+    _decide(ids, changing.restore, as_json)
 
 
 @memory.command()
@@ -132,97 +178,124 @@ def forget(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
     """Put confirmed memories first in every briefing."""
-    _decide("pin", ids, partial(entries.set_pinned, pinned=not off), as_json)
+    require_person("pin a memory", _ASK)
+    _decide(ids, partial(changing.set_pinned, pinned=not off), as_json)
 
 
 @memory.command()
 @click.argument("words", nargs=-1, required=True)
 @click.option(
-    "--limit", type=click.IntRange(1, 100), default=8, show_default=True, help="How many matches."
+    "--limit",
+    type=click.IntRange(1, 100),
+    default=api.DEFAULT_HITS,
+    show_default=True,
+    help="How many matches.",
 )
+@_vaults
 @json_option
-def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json: bool) -> None:
     """Find confirmed memories, best match first."""
     with visiting() as visit:
-        hits = MemoryIndex(visit.store).search(visit.place.project_id, " ".join(words), limit)
-        with visit.store.read() as tx:
-            pending = entries.count(tx, visit.place.project_id, "pending")
-    if as_json:
-        output.emit([views.memory(memory) | {"score": round(score, 4)} for memory, score in hits])
-    else:
-        unsearched = f" Not searched: {counted(pending, 'pending proposal')}." if pending else ""
-        _table([memory for memory, _ in hits], f"No confirmed memory matches.{unsearched}")
+        api.check_freshness(visit)
+        recalled = api.search(visit, " ".join(words), limit, vaults)
+        found = [entry for entry, _ in recalled.hits]
+        if as_json:
+            pairs = zip(api.in_full(visit, found), recalled.hits, strict=True)
+            output.emit([view | {"score": score} for view, (_, score) in pairs])
+        else:
+            _show(visit, found, as_json, recalled.miss)
 
 
-Deed = Callable[[Transaction, Agent, Memory], Memory]
-
-
-def _store(text: str, title: str | None, scope: str, as_json: bool, then: Deed) -> None:
-    text = text_or_stdin(text, entries.MAX_CONTENT)
+@memory.command()
+@json_option
+def stats(as_json: bool) -> None:
+    """Count what applies to this project."""
     with visiting() as visit:
-        project_id = visit.place.project_id if scope == "project" else None
-        with visit.store.write() as tx:
-            author = visit.actor(tx)
-            proposed = entries.propose(
-                tx, author, text, project_id=project_id, person=_login_name(), title=title
-            )
-            stored = then(tx, author, proposed.memory)
-        _index_now(visit.store)
+        found = _all(visit, entries.STATES)
+    confirmed = [entry for entry in found if entry.state == "confirmed"]
+    counts = {state: sum(entry.state == state for entry in found) for state in entries.STATES}
+    counts["stale"] = sum(bool(entry.stale) for entry in confirmed)
+    vaults = Counter(entry.vault for entry in confirmed)
+    lines = [
+        ", ".join(f"{count:,} {what}" for what, count in counts.items()),
+        *(f"Vault {vault}: {count:,} confirmed" for vault, count in vaults.items()),
+        f"Kept in {store_file()}, which is not encrypted.",
+    ]
+    view = counts | {"vaults": vaults, "path": store_file(), "encrypted": False}
+    output.report(as_json, view, "\n".join(lines))
+
+
+@memory.command()
+@click.option("--out", type=click.Path(dir_okay=False), help="A file, in place of standard output.")
+@json_option
+def export(out: str | None, as_json: bool) -> None:
+    """Write this project's memories, and those for all projects, as JSON that `import` reads."""
+    with visiting() as visit:
+        exported = memory_transfer.export(visit)
+    if not out:
+        output.emit(exported)
+        return
+    with open(out, "w", encoding="utf-8", opener=home.private) as stream:
+        json.dump(exported, stream, ensure_ascii=False, indent=2)
+    count = len(exported["memories"])
+    text = f"Wrote {counted(count, 'memory', 'memories')} to {out}."
+    output.report(as_json, {"path": os.path.abspath(out), "memories": count}, text)
+
+
+@memory.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--as-pending", is_flag=True, help="Leave all to be confirmed again.")
+@json_option
+def import_entries(file: Path, as_pending: bool, as_json: bool) -> None:
+    """Read an export, or apiary-memory's hive.db, into this project. Nothing comes twice."""
+    require_person("import memories", _ASK)
+    with visiting() as visit:
+        output.finish(as_json, memory_transfer.import_file(visit, file, as_pending=as_pending))
+
+
+@memory.command()
+@json_option
+def path(as_json: bool) -> None:
+    """Print where memories are kept."""
+    output.report(as_json, {"path": store_file()}, store_file())
+
+
+def _all(visit: Visit, states: Sequence[str]) -> list[Memory]:
+    api.check_freshness(visit)
+    with visit.store.read() as tx:
+        return [x for state in states for x in entries.in_state(tx, visit.place.project_id, state)]
+
+
+def _store(visit: Visit, draft: Draft, then: Deed | None, as_json: bool) -> None:
+    proposed = api.propose(visit, draft, then)
+    stored, (view,) = proposed.memory, api.in_full(visit, [proposed.memory])
     known = " This text was already there." if proposed.duplicate else ""
+    tied = f" It is tied to {', '.join(view['paths'])}." if view["paths"] else ""
     step = f" The person confirms it with `apiary memory approve {stored.id}`."
     output.report(
         as_json,
-        views.memory(stored) | {"duplicate": proposed.duplicate, "redacted": proposed.redacted},
-        f"{stored.id} is {stored.state}.{known}{step if stored.state == 'pending' else ''}",
+        view | {"duplicate": proposed.duplicate, "redacted": proposed.redacted},
+        f"{stored.id} is {stored.state}.{known}{tied}{step if stored.state == 'pending' else ''}",
     )
-    visit.tell_of_redaction(proposed.redacted)
 
 
-def _decide(verb: str, ids: Sequence[str], deed: Deed, as_json: bool) -> None:
-    """Apply the person's decision to the entries named, or else to all that are pending."""
-    require_person(f"{verb} a memory", "Ask them to run it.")
+def _decide(ids: Sequence[str], deed: Deed, as_json: bool) -> None:
     with visiting() as visit:
-        with visit.store.write() as tx:
-            person = visit.actor(tx)
-            named = [entries.get(tx, memory_id) for memory_id in ids]
-            chosen = named or entries.in_state(tx, visit.place.project_id, "pending")
-            decided = [deed(tx, person, memory) for memory in chosen]
-        _index_now(visit.store)
+        _show(visit, api.decide(visit, ids, deed), as_json, "")
+
+
+def _show(visit: Visit, found: list[Memory], as_json: bool, empty: str) -> None:
     if as_json:
-        output.emit([views.memory(memory) for memory in decided])
-    else:
-        _table(decided, "No proposal is waiting.")
-
-
-def _index_now(store: Store) -> None:
-    """Spares the next hook the work. The write stands even if this fails."""
-    with suppress(StoreError):
-        MemoryIndex(store).catch_up()
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "unknown"
-
-
-def _state(memory: Memory) -> str:
-    pinned = "pinned" if memory.pinned and memory.state == "confirmed" else None
-    return ", ".join(
-        filter(None, (memory.state, pinned, None if memory.project_id else "all projects"))
-    )
-
-
-def _table(memories: list[Memory], empty: str) -> None:
+        output.emit(api.in_full(visit, found))
+        return
     rows = (
         (
-            m.id,
-            _state(m),
-            views.local_time(m.confirmed_at or m.created_at, "%Y-%m-%d"),
-            m.author,
-            one_line(m.text, 600),
+            entry.id,
+            memory_review.state_of(entry),
+            views.local_time(entry.confirmed_at or entry.created_at, "%Y-%m-%d"),
+            entry.author,
+            one_line(entry.text, 600),
         )
-        for m in memories
+        for entry in found
     )
     output.table(("Id", "State", "Date", "By", "Text"), rows, empty)

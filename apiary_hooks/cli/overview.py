@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from apiary_hooks import settings, survey
+from apiary_hooks import recollecting, settings
 from apiary_hooks.api import views
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
@@ -56,6 +56,13 @@ _SENTENCES = {
     "memory.proposed": "{agent} proposed {subject_id}",
     "memory.confirmed": "{agent} confirmed {subject_id}",
     "memory.discarded": "{agent} discarded {subject_id}",
+    "memory.restored": "{agent} restored {subject_id}",
+    "memory.dropped": "{agent} withdrew {subject_id}",
+    "memory.edited": "{agent} edited {subject_id}",
+    "memory.imported": "{agent} imported {subject_id}",
+    "memory.doubted": "{subject_id} may be stale: {detail}",
+    "library.changed": "The collection {detail} changed",
+    "library.dropped": "The collection {detail} was dropped",
     "memory.pinned": "{agent} pinned {subject_id}",
     "memory.unpinned": "{agent} unpinned {subject_id}",
     "project.merged": "The project took over the history of {detail}",
@@ -130,7 +137,7 @@ def status(as_json: bool) -> None:
         output.say(f"\n{counted(mentions, 'unread card')} for the person: `apiary board`")
     if memories["pending"]:
         pending = counted(memories["pending"], "proposed memory waits", "proposed memories wait")
-        output.say(f"\n{pending} for the person: `apiary memory list --state pending`")
+        output.say(f"\n{pending} for the person: `apiary memory review`")
 
 
 @click.command("agents")
@@ -152,9 +159,10 @@ def list_agents(ended: bool, as_json: bool) -> None:
 def context(name: str | None, as_json: bool) -> None:
     """Print the full briefing that a session starts with. Nothing is marked read."""
     with visiting() as visit:
-        relevant = survey.relevant_memories(visit.store, visit.checkout)
         with visit.store.write() as tx:
             agent = visit.agent_named(tx, name) if name else visit.actor(tx)
+        relevant = recollecting.for_a_start(visit.store, visit.checkout, agent.id)
+        with visit.store.write() as tx:
             text = Briefing(tx, agent).full(relevant).text
     output.report(as_json, {"name": agent.name, "context": text}, text)
 

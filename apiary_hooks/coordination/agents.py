@@ -156,6 +156,7 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
         set_status(tx, member, "ended", reason)
         tx.run("waits.tidy", ended_id=member.id)
         notices.wind_up(tx, member)
+        tx.run("recollections.forget_shown", agent_id=member.id)
         _free_tasks(tx, member)
         log.append(tx, "agent.ended", member.project_id, member.id, detail=reason)
     return family

@@ -6,7 +6,7 @@ import time
 
 from apiary_hooks.coordination import agents, board, leases, notices, plans, task_wording, tasks
 from apiary_hooks.guard import ledger
-from apiary_hooks.memory import entries
+from apiary_hooks.memory import entries, recall
 from apiary_hooks.text import inline, listing, quoted
 
 TYPE_CHECKING = False
@@ -30,6 +30,7 @@ _QUESTIONS = 400
 _NOTICES = 900
 _CARDS = 2000
 _WITHDRAWN = 400
+_DUE_MEMORY = 2400
 
 _CARD_TEXT = 400
 _MEMORY_TEXT = 600
@@ -55,6 +56,7 @@ class Briefing:
         self._lines: list[str] = []
         self._cards: list[Card] = []
         self._topics: list[str] = []
+        self._memories: list[str] = []
 
     @property
     def text(self) -> str:
@@ -76,7 +78,8 @@ class Briefing:
         self._add_work()
         self._add_inbox()
         self._add_open_questions()
-        recalled, total = entries.recall(self._tx, agent.project_id, relevant, _MAX_ROWS)
+        wanted = [*recall.due(self._tx, agent), *relevant]
+        recalled, total = entries.for_a_start(self._tx, agent.project_id, wanted, _MAX_ROWS)
         self._add_memories("Memory, confirmed by the person:", recalled, total)
         return self
 
@@ -96,11 +99,16 @@ class Briefing:
             self._add_work_news(events)
         self._add_inbox()
         ids = sorted({e["subject_id"] for e in events if e["kind"].startswith("memory.")})
-        decided = [entries.get(tx, memory_id) for memory_id in ids[:_MAX_ROWS]]
+        decided = list(filter(None, (entries.by_id(tx, x) for x in ids[:_MAX_ROWS])))
         withdrawn = [m for m in decided if m.state == "discarded" and m.confirmed_at]
+        for memory in withdrawn:
+            recall.withdraw(tx, agent, memory.id)
         rows = [quoted(memory.text, 100) for memory in withdrawn]
-        self._add("Withdrawn by the person:", rows, len(rows), _WITHDRAWN, "see `apiary log`")
-        learned = [memory for memory in decided if memory.state == "confirmed"]
+        self._add("Withdrawn from memory:", rows, len(rows), _WITHDRAWN, "see `apiary log`")
+        self._add_due_memories()
+        confirmed = (memory for memory in decided if memory.state == "confirmed")
+        learned = [memory for memory in confirmed if not recall.holds(tx, agent, memory.id)]
+        learned = [memory for memory in learned if memory.id not in self._memories]
         total = len(learned) + len(ids[_MAX_ROWS:])
         self._add_memories("New memory, confirmed by the person:", learned, total)
         return self
@@ -110,10 +118,12 @@ class Briefing:
         self._add_notices()
         if with_cards:
             self._add_cards(mentions_only=True)
+        self._add_due_memories()
         return self
 
     def mark_delivered(self) -> None:
         board.mark_read(self._tx, self._agent, self._cards)
+        recall.mark_shown(self._tx, self._agent, self._memories)
         for topic in self._topics:
             notices.mark_delivered(self._tx, self._agent.id, topic)
 
@@ -225,10 +235,24 @@ class Briefing:
         rows = [_card_line(card) for card in cards]
         self._cards = cards[: self._add(heading, rows, total, _CARDS, "`apiary board` has them")]
 
-    def _add_memories(self, heading: str, memories: list[Memory], total: int) -> None:
+    def _add_due_memories(self) -> None:
+        due = recall.due(self._tx, self._agent)
+        found = entries.confirmed_among(self._tx, self._agent.project_id, due[:_MAX_ROWS])
+        heading = "Memory that bears on this, confirmed by the person:"
+        self._add_memories(heading, found, len(found), _DUE_MEMORY)
+
+    def _add_memories(
+        self, heading: str, memories: list[Memory], total: int, budget: int = TOTAL
+    ) -> None:
         rows = [_memory_line(memory) for memory in memories]
-        room = TOTAL - len(self.text) - 1
-        self._add(heading, rows, total, room, "`apiary memory search WORDS` finds them")
+        room = min(TOTAL - len(self.text) - 1, budget)
+        hint = "`apiary memory search WORDS` finds them"
+        shown = (
+            self._add(heading, rows, total, room, hint)
+            if room > len(heading + hint) + _LEFT_OUT
+            else 0
+        )
+        self._memories += [memory.id for memory in memories[:shown]]
 
     def _add(self, heading: str, rows: list[str], total: int, budget: int, hint: str) -> int:
         """Add as many rows as fit, count those left out, and return how many were shown."""
@@ -278,4 +302,5 @@ def _memory_line(memory: Memory) -> str:
     date = time.strftime("%Y-%m-%d", time.localtime(memory.confirmed_at))
     words = quoted(memory.text, _MEMORY_TEXT)
     rest = f" (in full: `apiary memory show {memory.id}`)" if words.endswith('…"') else ""
-    return f"{date}{', pinned' if memory.pinned else ''}: {words}{rest}"
+    doubt = f", possibly stale ({inline(memory.stale)})" if memory.stale else ""
+    return f"{date}{', pinned' if memory.pinned else ''}{doubt}: {words}{rest}"

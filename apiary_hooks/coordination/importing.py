@@ -1,23 +1,20 @@
-"""Stores the rows of one succubus project. Ids derive from its own, so nothing comes twice."""
+"""Stores the rows of one succubus project."""
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable
 from typing import Any
 
 from apiary_hooks.coordination import (
-    agents,
     board,
     ids,
     log,
-    names,
     plans,
     posting,
-    projects,
     tasks,
 )
 from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.archive import Archive
 from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
@@ -35,7 +32,7 @@ class Importer:
     ) -> None:
         self._tx, self._by, self._place, self._tables = tx, by, place, tables
         self._source = source
-        self._salt = projects.import_salt(tx, place.project_id, f"{_HOST} {source}")
+        self._archive = Archive(tx, place, _HOST, f"{_HOST} {source}")
         self._new_tasks: set[str] = set()
         self.intake = Intake()
         self.added = dict.fromkeys(("plan", "task", "decision", "message"), 0)
@@ -65,13 +62,12 @@ class Importer:
         return sorted(own, key=lambda row: (row.get("sort_key") or 0, row["created_at"] or 0))
 
     def _id(self, noun: str, theirs: object) -> str:
-        digest = hashlib.sha256(f"{self._salt} {theirs}".encode(errors="replace")).hexdigest()
-        return (board.ID_PREFIX if noun == "message" else f"{noun[0]}-") + digest[:16]
+        return self._archive.id_for(board.ID_PREFIX if noun == "message" else f"{noun[0]}-", theirs)
 
     def _has(self, noun: str, theirs: object) -> bool:
         own_id = self._id(noun, theirs)
         if noun == "message":
-            return bool(self._tx.one("cards.exists", id=own_id))
+            return bool(self._archive.card(theirs))
         return bool(ids.matches(self._tx, noun, self._place.project_id, own_id))
 
     def _import(self, noun: str, row: Row, store: Callable[[Row, Row], None]) -> None:
@@ -157,7 +153,7 @@ class Importer:
         card: Row = {"summary": one_line(text, 200) if is_long else text, "kind": "data"}
         card["body"] = text if is_long else None
         if row["parent_id"] and self._has("message", row["parent_id"]):
-            parent = self._tx.one("cards.exists", id=self._id("message", row["parent_id"]))
+            parent = self._archive.card(row["parent_id"])
             card["thread_id"] = parent["thread_id"] or parent["id"]
             card["expires_at"] = max(parent["expires_at"], self._tx.now + posting.MAX_TTL)
         elif row["kind"] == "question":
@@ -169,33 +165,8 @@ class Importer:
         self._card(row, common | card)
 
     def _card(self, row: Row, card: Row) -> None:
-        """Old cards get the longest life from today, and call on nobody."""
-        author = self._author(self._name(row["author_name"]))
-        blank = dict.fromkeys(("recipient", "stage", "task_id", "thread_id", "resolved_by"))
-        blank |= {
-            "refs": "[]",
-            "ttl": posting.MAX_TTL,
-            "expires_at": self._tx.now + posting.MAX_TTL,
-        }
-        seq = log.append(self._tx, "card.imported", card["project_id"], author.id, card["id"])
-        self._tx.run("cards.add", **blank | card, seq=seq, author_id=author.id, archived=1)
+        self._archive.add_card(row["id"], self._name(row["author_name"]), card)
 
     def _name(self, given: object) -> str:
-        by_id = (x["name"] for x in self._tables["agents"] if x["id"] == given)
-        try:
-            return names.check(str(next(by_id, given or _HOST)))
-        except InputError:
-            return _HOST.upper()
-
-    def _author(self, name: str) -> Agent:
-        """An ended agent, which is never the agent of ours that has the same name."""
-        tx, session = self._tx, f"{self._salt} {name}"
-        if name == names.PERSON:
-            return agents.named(tx, self._place, name)
-        if known := agents.by_session(tx, _HOST, session):
-            return known
-        taken = names.in_use(tx, self._place.project_id) | {names.SCRIPT, names.EVERYONE}
-        free = next((x for x in (name, f"{name[:28]}-OLD") if x not in taken), None)
-        agent = agents.register(tx, self._place, _HOST, session, name=free)
-        agents.end(tx, agent, "it was imported")
-        return agent
+        by_id = (agent["name"] for agent in self._tables["agents"] if agent["id"] == given)
+        return self._archive.name(next(by_id, given))

@@ -3,74 +3,22 @@
 from __future__ import annotations
 
 from apiary_hooks.coordination import agents, leases, log, notices, projects, waiting
+from apiary_hooks.coordination.injecting import inject
+from apiary_hooks.coordination.report import CensusNeeded, Decision
 from apiary_hooks.guard import judging
-from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.coordination.leases import Outcome, Slot
     from apiary_hooks.coordination.projects import Place
+    from apiary_hooks.coordination.report import Report
     from apiary_hooks.db.store import Transaction
     from apiary_hooks.guard.work import Work
-    from apiary_hooks.workspace.checkout import Checkout
-    from apiary_hooks.workspace.targets import Target
 
 # A host that runs two of our entries for one moment runs them within this many seconds.
 _ECHO_WINDOW = 3
 _IN_A_TURN = ("prompt", "before_tool", "after_tool", "tool_failed")
-
-
-class Report(Record):
-    """One event, and the facts that a door gathered around it."""
-
-    host: str
-    entry: str  # the dialect whose entry fired, which may be another host's
-    session: str
-    parent_session: str | None
-    moment: str
-    source: str  # the host's word for how a session began
-    actions: tuple[str, ...]
-    context: str  # what becomes of context given now: delivered, unsure or dropped
-    kin_unknown: bool  # any agent of this host may be this one's parent or child
-    running_subagents: list[str] | None  # their sessions, if the host lists them
-    checkout: Checkout
-    level: str
-    lease_scope: str
-    targets: Sequence[Target] = ()  # about to be written or, after the tool, written
-    spent: Sequence[Target] = ()  # leased for a call that is now over
-    by_shell: bool = False
-    may_extend: bool = False  # the host would let this turn go on
-    work: Work | None = None
-    process: str | None = None
-    process_shared: bool = False
-    # These cost time, so a door supplies them only when it is asked to.
-    census_taken: bool = False
-    relevant_memories: list[str] | None = None
-
-    @property
-    def checkouts(self) -> list[Checkout]:
-        threatened = [threat.checkout for threat in self.work.threats] if self.work else []
-        touched = (self.checkout, *(target.checkout for target in self.targets), *threatened)
-        return list({checkout.root: checkout for checkout in touched}.values())
-
-
-class Decision(Record):
-    agent: Agent | None = None
-    denial: str = ""
-    context: str = ""
-    extension: str = ""  # why the turn goes on
-    ended: list[Agent] | None = None
-
-
-class CensusNeeded(Exception):  # noqa: N818
-    """The decision depends on who is alive and what is uncommitted. Look, and ask again."""
-
-
-class RecallNeeded(Exception):  # noqa: N818
-    """A full briefing is due. Find the relevant memories, and ask again."""
 
 
 def respond(tx: Transaction, report: Report) -> Decision:
@@ -89,22 +37,27 @@ def respond(tx: Transaction, report: Report) -> Decision:
         agents.set_status(tx, agent, "active")
         return Decision(agent=agent, extension=wording.EXTENSION)
     _attend(tx, agent, place, report)
-    slots = leases.slots_for(tx, report.targets)
-    warnings: list[str] = []
     if "release" in report.actions:
         _end_turn(tx, agent, report)
-    if report.work:  # first, since what a hook finds in the tree may be a peer's work come back
-        judging.record_versions(tx, agent, report.work)
-    if report.work and "block" in report.actions:
-        denial, warnings = _before_tool(tx, agent, slots, report, report.work)
-        if denial:
-            return Decision(agent=agent, denial=denial)
-    if report.work:
-        judging.record_reads(tx, agent, report.work)
-    if report.work and "nag" in report.actions:
-        warnings = _after_write(tx, agent, slots, report)
-        _release_unused(tx, agent, leases.slots_for(tx, report.spent))
-    return Decision(agent=agent, context=_inject(tx, agent, report, warnings))
+    denial, warnings = _around_tool(tx, agent, report, report.work) if report.work else ("", [])
+    return Decision(agent=agent, denial=denial) if denial else inject(tx, agent, report, warnings)
+
+
+def _around_tool(
+    tx: Transaction, agent: Agent, report: Report, work: Work
+) -> tuple[str, list[str]]:
+    slots = leases.slots_for(tx, report.targets)
+    # First, since what a hook finds in the tree may be a peer's work come back.
+    judging.record_versions(tx, agent, work)
+    if "block" in report.actions:
+        denial, warnings = _before_tool(tx, agent, slots, report, work)
+        if not denial:
+            judging.record_reads(tx, agent, work)
+        return denial, warnings
+    judging.record_reads(tx, agent, work)
+    warnings = _after_write(tx, agent, slots, report)
+    _release_unused(tx, agent, leases.slots_for(tx, report.spent))
+    return "", warnings
 
 
 def _is_straggler(agent: Agent, report: Report) -> bool:
@@ -263,36 +216,3 @@ def _release_unused(tx: Transaction, agent: Agent, slots: list[Slot]) -> None:
     for lease in (lease for slot in slots for lease in leases.within(tx, slot)):
         if lease.agent_id == agent.id and lease.term == "edit":
             leases.release(tx, agent, lease)
-
-
-def _inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:
-    """The context for this event. What an event cannot carry stays due for the next that can."""
-    if report.context == "dropped":
-        return ""
-    if report.moment != "before_tool":  # which may be the very edit that it waited to make
-        waiting.tell(tx, agent)
-    is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
-    with_cards = "nag" in report.actions
-    if not (is_turn_start or with_cards or warnings or notices.waiting(tx, agent.id)):
-        return ""  # an ordinary edit, which need not even import the builder
-    if is_turn_start and not report.census_taken:
-        raise CensusNeeded
-
-    from apiary_hooks.coordination.briefing import Briefing
-
-    briefing = Briefing(tx, agent, warnings)
-    if not is_turn_start:
-        briefing.urgent(with_cards=with_cards)
-    elif not agent.briefing_due:
-        briefing.news()
-    elif report.relevant_memories is None:
-        raise RecallNeeded
-    else:
-        briefing.full(report.relevant_memories)
-        agent.briefed_at = tx.now
-    if is_turn_start:
-        agent.briefing_due, agent.told_seq = 0, tx.one("events.newest")["seq"]
-        agents.hear_from(tx, agent)
-    if report.context == "delivered":
-        briefing.mark_delivered()
-    return briefing.text

@@ -10,7 +10,7 @@ from apiary_hooks.workspace.checkout import DECLARED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
+    from apiary_hooks.db.store import Store, Transaction
     from apiary_hooks.workspace.checkout import Checkout
 
 _HISTORY = (
@@ -23,6 +23,7 @@ _HISTORY = (
     "plans",
     "decisions",
     "imports",
+    "collections",
     "memories",
     "events",
 )
@@ -36,17 +37,30 @@ class Place(Record):
     checkout_id: str
 
 
+def _known(tx: Transaction, checkout: Checkout) -> Place | None:
+    row = tx.one("projects.checkout", identity=checkout.identities[0], **_key(checkout))
+    return Place(**row) if row else None
+
+
+def find(store: Store, checkout: Checkout) -> Place:
+    """As `locate`, without taking the write lock for a checkout that is known."""
+    with store.read() as tx:
+        if place := _known(tx, checkout):
+            return place
+    with store.write() as tx:
+        return locate(tx, checkout)
+
+
 def locate(tx: Transaction, checkout: Checkout) -> Place:
     """Look a checkout up, recording it and its project if they are new."""
-    key = {"root_key": checkout.key(checkout.root), "repository": checkout.repository}
-    if not (row := tx.one("projects.checkout", identity=checkout.identities[0], **key)):
-        project_id = _project_for(tx, checkout)
-        root = storable(checkout.root)
-        put = tx.one("projects.put_checkout", id=new_id(), project_id=project_id, root=root, **key)
-        tx.run("projects.bring_leases", checkout_id=put["id"], new=project_id)
-        tx.run("projects.bring_agents", checkout_id=put["id"], new=project_id)
-        row = tx.one("projects.checkout", identity=checkout.identities[0], **key)
-    return Place(**row)
+    if place := _known(tx, checkout):
+        return place
+    project_id, key = _project_for(tx, checkout), _key(checkout)
+    root = storable(checkout.root)
+    put = tx.one("projects.put_checkout", id=new_id(), project_id=project_id, root=root, **key)
+    tx.run("projects.bring_leases", checkout_id=put["id"], new=project_id)
+    tx.run("projects.bring_agents", checkout_id=put["id"], new=project_id)
+    return Place(**tx.one("projects.checkout", identity=checkout.identities[0], **key))
 
 
 def import_salt(tx: Transaction, project_id: str, source: str) -> str:
@@ -55,6 +69,10 @@ def import_salt(tx: Transaction, project_id: str, source: str) -> str:
     if not tx.one("projects.import_salt", **key):
         tx.run("projects.add_import", salt=f"{project_id} {source}", **key)
     return str(tx.one("projects.import_salt", **key)["salt"])
+
+
+def _key(checkout: Checkout) -> dict[str, str]:
+    return {"root_key": checkout.key(checkout.root), "repository": checkout.repository}
 
 
 def _project_for(tx: Transaction, checkout: Checkout) -> str:

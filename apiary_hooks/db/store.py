@@ -102,6 +102,7 @@ class Store:
             self._connection.execute("PRAGMA foreign_keys = ON")
             # Under NORMAL a power cut can lose the last commits, and never corrupts.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._connection.execute(f"PRAGMA fullfsync = {int(durable)}")  # macOS needs it
             self._connection.execute("PRAGMA busy_timeout = 0")  # transactions do their own waiting
         except (Error, OSError) as error:
             _fail(error)
@@ -130,6 +131,14 @@ class Store:
     def write(self) -> Transaction:
         """Takes the write lock at once, so what it reads stays true until it commits."""
         return Transaction(self._connection, "BEGIN IMMEDIATE", self._patience)
+
+    def copy_to(self, file: str) -> None:
+        """A consistent copy, while others go on writing. `file` must be empty or missing."""
+        try:
+            self._connection.execute(f"PRAGMA busy_timeout = {int(self._patience * 1000)}")
+            self._connection.execute("VACUUM INTO ?", [file])
+        except Error as error:
+            _fail(error)
 
     def check_integrity(self) -> None:
         from apiary_hooks.db import failures

@@ -39,6 +39,7 @@ class Fields(Record):
     cwd: Sequence[str] = ()
     tool: Sequence[str] = ()
     arguments: Sequence[str] = ()
+    prompt: Sequence[str] = ()
     call: Sequence[str] = ()
     continued: Sequence[str] = ()
 
@@ -112,6 +113,12 @@ class Bundle(Record):
     servers: str | None = None  # a file of their own; else they are in the manifest
 
 
+class Transcripts(Record):
+    user: Sequence[str]  # the folder
+    files: str  # a glob
+    reader: str
+
+
 class Install(Record):
     layout: str
     user: Sequence[str]
@@ -146,6 +153,7 @@ class Dialect:
         self.mcp = Mcp(**table.get("mcp", {}))
         self.server = ServerEntry(**table["server"]) if "server" in table else None
         self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
+        self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
         self.install = Install(**table["install"]) if "install" in table else None
 
     @property

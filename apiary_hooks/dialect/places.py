@@ -9,10 +9,10 @@ from apiary_hooks.workspace import checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from apiary_hooks.dialect.model import Dialect, Install, ServerEntry
+    from apiary_hooks.dialect.model import Dialect, Install, ServerEntry, Transcripts
 
 
-def user_file(dialect: Dialect, section: Install | ServerEntry) -> str:
+def user_file(dialect: Dialect, section: Install | ServerEntry | Transcripts) -> str:
     """The first of the places whose variable, if it has one, is set."""
     for place in section.user:
         variable, _, rest = place.partition("/")

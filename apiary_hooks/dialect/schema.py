@@ -148,6 +148,7 @@ _DIALECT = _table(
             cwd=_texts,
             tool=_texts,
             arguments=_texts,
+            prompt=_texts,
             call=_texts,
             continued=_texts,
         ),
@@ -178,6 +179,9 @@ _DIALECT = _table(
         {"user": _texts, "project": _text, "under": _text, "entry": _template()},
         approve_with=_template(),
         approve_in=_table({"list": _text, "prefix": _text}),
+    ),
+    transcripts=_table(
+        {"user": _texts, "files": _text, "reader": _one_of("messages", "rollout", "chat")}
     ),
     bundle=_table({"manifest": _text}, marketplace=_text, servers=_text),
 )

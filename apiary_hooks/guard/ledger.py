@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from apiary_hooks.coordination.projects import Place
     from apiary_hooks.db.store import Transaction
 
+_RETURNS_WITHIN = 86400
+
 
 class Version(Record):
     seq: int
@@ -124,9 +126,9 @@ def set_status(tx: Transaction, version: Version, status: str, checked: str = ""
     tx.run("versions.set_status", seq=version.seq, status=status, checked=checked)
 
 
-def last_closed(tx: Transaction, checkout_id: str, since: float) -> list[Version]:
-    """Each author's last version of each file, where that is committed or lost."""
-    rows = tx.all("versions.last_closed", checkout_id=checkout_id, since=since)
+def last_closed(tx: Transaction, checkout_id: str) -> list[Version]:
+    """Each author's last version of each file, where that is recent, and committed or lost."""
+    rows = tx.all("versions.last_closed", checkout_id=checkout_id, since=tx.now - _RETURNS_WITHIN)
     return [Version(**row) for row in rows]
 
 

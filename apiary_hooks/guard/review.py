@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from apiary_hooks.guard.tree import Status
     from apiary_hooks.workspace.checkout import Checkout
 
-_RETURNS_WITHIN = 86400
-
 
 class Cause(Record):
     """The tool call or command that has just changed some files."""
@@ -85,7 +83,7 @@ def _open_groups(
 def _may_be_back(tx: Transaction, place: Place, cause: Cause | None) -> list[Version]:
     if cause and not cause.returned:
         return []
-    closed = ledger.last_closed(tx, place.checkout_id, since=tx.now - _RETURNS_WITHIN)
+    closed = ledger.last_closed(tx, place.checkout_id)
     if cause:
         return [version for version in closed if version.path in cause.returned]
     return [version for version in closed if version.status == "lost"]

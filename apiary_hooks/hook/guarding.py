@@ -14,11 +14,12 @@ from apiary_hooks.workspace import targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from apiary_hooks.coordination.lifecycle import Report
+    from apiary_hooks.coordination.report import Report
     from apiary_hooks.db.store import Store
     from apiary_hooks.dialect.model import Tool
     from apiary_hooks.hook.events import Event
     from apiary_hooks.workspace.checkout import Checkout
+    from apiary_hooks.workspace.targets import Target
 
 
 class ToolCall:
@@ -48,6 +49,12 @@ class ToolCall:
         ) as error:  # git is slow, or the disk is full: leases still hold
             watch.work.problems.append(f"A tool call was not fully guarded: {error}")
         report.targets, report.work, report.by_shell = watch.written, watch.work, self._is_shell
+        if self._is_shell:
+            report.touched = [*watch.written, *(seen.target for seen in watch.work.seen)]
+
+    def touched(self) -> list[Target]:
+        """The files that a file tool names."""
+        return [*self.named, *self._watch.resolve(self._effects.reads)]
 
     def cancel(self) -> None:
         self._drawer.take(self._key)

@@ -6,8 +6,10 @@ import json
 
 from apiary_hooks import home
 from apiary_hooks.coordination import lifecycle
+from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
+from apiary_hooks.dialect.shapes import lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.guard.notes import Drawer
 from apiary_hooks.hook import events, observe
@@ -15,9 +17,10 @@ from apiary_hooks.workspace import badges
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-    from apiary_hooks.coordination.lifecycle import Decision, Report
+    from apiary_hooks.coordination.report import Decision, Report
     from apiary_hooks.hook.reply import Reply
 
 MAX_PAYLOAD = 16 * 1024 * 1024
@@ -39,6 +42,8 @@ def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool)
     store = Store(patience=STORE_PATIENCE, durable=False)
     if call:
         call.observe(store, report)
+    if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
+        report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
         reply.report_fault(problem)
 
@@ -90,26 +95,37 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
             with store.write() as tx:
                 decision = lifecycle.respond(tx, report)
                 # Before the commit: if the host has stopped listening, no card counts as read.
-                reply.send(
-                    denial=decision.denial, context=decision.context, extension=decision.extension
-                )
+                reply.send(decision)
                 return decision
-        except lifecycle.CensusNeeded:
+        except CensusNeeded:
             from apiary_hooks import survey
 
             survey.take_census(store)
             survey.review_changes(store, report.checkouts)
             report.census_taken = True
-        except lifecycle.RecallNeeded:
-            report.relevant_memories = _relevant_memories(store, report, reply)
+        except RecallNeeded as need:
+            report.relevant_memories = _recollect(reply, _relevant, store, report, need)
 
 
-def _relevant_memories(store: Store, report: Report, reply: Reply) -> list[str]:
+def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
+    from apiary_hooks import recollecting
+
+    if need.memory_ids is None:
+        return recollecting.for_a_start(store, report.checkout, need.agent_id)
+    recollecting.check_freshness(store, report.checkout, need.memory_ids)
+    return []
+
+
+def _prompted(store: Store, report: Report, prompt: str) -> list[str]:
+    from apiary_hooks import recollecting
+
+    return recollecting.for_a_prompt(store, report.checkout, prompt)
+
+
+def _recollect(reply: Reply, find: Callable[..., list[str]], *facts: object) -> list[str]:
     """Ranking is a nicety. Whatever stops it, pinned and recent memories still come."""
-    from apiary_hooks import survey
-
     try:
-        return survey.relevant_memories(store, report.checkout)
+        return find(*facts)
     except Exception as error:  # noqa: BLE001
         reply.report_fault(f"Memories were recalled without ranking: {error}")
         return []

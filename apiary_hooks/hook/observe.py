@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from apiary_hooks import settings
-from apiary_hooks.coordination.lifecycle import Report
+from apiary_hooks.coordination.report import Report
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.hook.guarding import ToolCall
@@ -43,6 +43,8 @@ def observe(
         kin_unknown=dialect.subagents == "unlinked",
         running_subagents=event.running_subagents,
         may_extend=event.row.extends and not lookup(event.payload, dialect.payload.continued),
+        reaches_person=bool(dialect.answers.tell_person),
+        touched=call.touched() if call and event.row.moment == "after_tool" else (),
         checkout=here,
         level=level,
         lease_scope=in_force.values["lease_scope"],

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from apiary_hooks.coordination.report import Decision
     from apiary_hooks.dialect.model import Dialect
     from apiary_hooks.hook.events import Event
 
@@ -39,23 +40,26 @@ class Reply:
         if is_news:
             self._for_person.append(fault.message)
 
-    def send(self, *, denial: str = "", context: str = "", extension: str = "") -> None:
+    def send(self, decision: Decision | None = None) -> None:
         if not self._unsent.acquire(blocking=False):
             return
-        answer = self._answer(denial, context, extension)
+        answer = self._answer(decision)
         unwritten = b"" if answer is None else json.dumps(answer).encode() + b"\n"
         while unwritten:
             unwritten = unwritten[os.write(1, unwritten) :]
 
-    def _answer(self, denial: str, context: str, extension: str) -> dict[str, Any] | None:
+    def _answer(self, decision: Decision | None) -> dict[str, Any] | None:
         if self.dialect is None:
             return {}  # no opinion, to every host
-        answers = self.dialect.answers
-        answer = self._filled(answers.deny, denial) or self._filled(answers.context, context)
-        answer |= self._filled(answers.extend, extension)
-        if self._for_person and (self.event is None or self.event.row.tells_person):
-            text = f"apiary: {' '.join(self._for_person)} See `apiary doctor`."
-            answer |= self._filled(answers.tell_person, text)
+        answers, answer = self.dialect.answers, {}
+        told = [*self._for_person, "See `apiary doctor`."] if self._for_person else []
+        if decision:
+            told += filter(None, [decision.for_person])
+            answer = self._filled(answers.deny, decision.denial)
+            answer = answer or self._filled(answers.context, decision.context)
+            answer |= self._filled(answers.extend, decision.extension)
+        if told and (self.event is None or self.event.row.tells_person):
+            answer |= self._filled(answers.tell_person, f"apiary: {' '.join(told)}")
         return answer or (answers.silent if self.event else {})
 
     def _filled(self, template: dict[str, Any] | None, text: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from apiary_hooks import faults, settings
+from apiary_hooks.coordination import projects
 from apiary_hooks.db.store import Store, store_file
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ConfigError, StoreError
@@ -26,7 +27,7 @@ def examine(checkout: Checkout) -> list[Finding]:
     findings = []
     last_hooks = {}
     try:
-        last_hooks = _use_store()
+        last_hooks = _use_store(checkout)
         findings.append(_check_privacy())
     except StoreError as error:
         findings.append(Finding("fail", "store", str(error)))
@@ -42,7 +43,7 @@ def examine(checkout: Checkout) -> list[Finding]:
     return [*findings, *_recent_faults()]
 
 
-def _use_store() -> dict[str, tuple[float, str]]:
+def _use_store(checkout: Checkout) -> dict[str, tuple[float, str]]:
     """Read, write and index as hooks do. Returns each host's last hook: its time and level."""
     from apiary_hooks.memory.index import MemoryIndex
 
@@ -51,7 +52,7 @@ def _use_store() -> dict[str, tuple[float, str]]:
         with store.write() as tx:
             tx.run("store.touch")
             rows = tx.all("agents.last_hooks")
-        MemoryIndex(store).catch_up()
+        MemoryIndex(store, projects.find(store, checkout).project_id).catch_up()
     return {row["host"]: (row["hooked_at"], row["hook_level"]) for row in rows}
 
 

@@ -20,7 +20,7 @@ _ALWAYS = ("id", "summary", "to", "kind", "stage", "task_id", "refs", "from", "c
 _IF_SET = ("body", "thread_id", "open", "resolved_by", "read_by", "unread_by")
 
 
-@tool(in_json=True)
+@tool(manner="memory")
 def say(
     call: Call,
     summary: str,
@@ -42,7 +42,7 @@ def say(
     return in_local_zone({key: card[key] for key in ("id", "created", "ttl", "expires")})
 
 
-@tool(read_only=True, in_json=True)
+@tool(read_only=True, manner="memory")
 def board(
     call: Call,
     limit: int = cards.DEFAULT_PAGE,

@@ -23,7 +23,8 @@ def _tool_names(_: click.Context, __: click.Parameter, sets: str | None) -> list
     "--tools",
     metavar="SET,...",
     callback=_tool_names,
-    help=f"Which sets to offer, of {', '.join(toolsets.SETS)}.",
+    help=f"Which sets to offer, of {', '.join(toolsets.SETS)}. Without it: all, but of the "
+    "library only search and fetch_doc.",
 )
 @click.option("--prefix", default="", metavar="TEXT", help="Put this before each tool's name.")
 @click.option("--home", metavar="FOLDER", help="The home to use when APIARY_HOME is not set.")

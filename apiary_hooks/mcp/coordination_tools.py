@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from apiary_hooks import survey
+from apiary_hooks import recollecting
 from apiary_hooks.api import files, tasks
 from apiary_hooks.coordination import agents, leases, names, waiting
 from apiary_hooks.coordination.briefing import Briefing
@@ -86,11 +86,13 @@ def check_files(call: Call, paths: Paths) -> str:
 
 def _briefing(call: Call) -> str:
     with call.visit() as visit:
-        relevant = survey.relevant_memories(visit.store, visit.checkout)
+        with visit.store.write() as tx:
+            agent = visit.actor(tx)
+        relevant = recollecting.for_a_start(visit.store, visit.checkout, agent.id)
         with visit.store.write() as tx:
             if call.unhooked:  # nothing else will deliver this
                 waiting.tell(tx, call.unhooked)
-            briefing = Briefing(tx, visit.actor(tx)).full(relevant)
+            briefing = Briefing(tx, agent).full(relevant)
             if call.unhooked:
                 briefing.mark_delivered()
             return briefing.text

@@ -37,6 +37,7 @@ class Connection:
     def __init__(self) -> None:
         self._dialects = {dialect.name: dialect for dialect in catalog.usable()}
         self._cwd = os.getcwd()
+        self._ancestors = list(processes.ancestors())
         self._session = new_id()
         self._enrolling = Lock()
 
@@ -46,16 +47,17 @@ class Connection:
         return {k: v for k, v in request.arguments.items() if f"arguments.{k}" not in added}
 
     def identify(self, request: Request, preferred_name: str | None = None) -> Badge | str:
+        session = self._named_session(request) or (UNHOOKED, self._session)
+        return self.known(request) or self._enrol(*session, preferred_name)
+
+    def known(self, request: Request) -> Badge | str | None:
+        """None for a caller that no hook has registered."""
         if name := names.from_environment():
             return name
-        for dialect in self._dialects.values():
-            if root := request.text_at(dialect.mcp.session):
-                session = session_key(root, request.text_at(dialect.mcp.subagent))
-                badge = badges.read(dialect.name, session)
-                return badge or self._enrol(dialect.name, session, preferred_name)
-        return self._by_process(request) or self._enrol(UNHOOKED, self._session, preferred_name)
+        session = self._named_session(request)
+        return badges.read(*session) if session else self._by_process(request)
 
-    def whereabouts(self, who: Badge | str) -> tuple[str, Checkout]:
+    def whereabouts(self, who: Badge | str | None) -> tuple[str, Checkout]:
         """Where the caller is. One that has stepped into another repository is kept to its own."""
         if not isinstance(who, Badge):
             return self._cwd, checkout.around(self._cwd)
@@ -67,6 +69,12 @@ class Connection:
             if now.identities[0] == began.identities[0]:
                 return who.cwd, now
         return who.root, began
+
+    def _named_session(self, request: Request) -> tuple[str, str] | None:
+        for dialect in self._dialects.values():
+            if root := request.text_at(dialect.mcp.session):
+                return dialect.name, session_key(root, request.text_at(dialect.mcp.subagent))
+        return None
 
     def _by_process(self, request: Request) -> Badge | None:
         known = [badge for badge in badges.read_all() if badge.host in self._dialects]
@@ -83,7 +91,7 @@ class Connection:
         return found[0] if found else None
 
     def _of_nearest_host(self, known: list[Badge]) -> list[Badge]:
-        for process in processes.ancestors():
+        for process in self._ancestors:
             if hosted := [badge for badge in known if badge.process == process.token]:
                 return hosted
             if any(dialect.runs_as(process) for dialect in self._dialects.values()):

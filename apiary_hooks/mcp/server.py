@@ -8,7 +8,7 @@ from threading import Event
 from typing import Any
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -18,7 +18,14 @@ from apiary_hooks.coordination import waiting
 from apiary_hooks.coordination.briefing import Briefing
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError, InputError, StoreError
-from apiary_hooks.mcp import board_tools, coordination_tools, guard_tools, task_tools
+from apiary_hooks.mcp import (
+    board_tools,
+    coordination_tools,
+    guard_tools,
+    library_tools,
+    memory_tools,
+    task_tools,
+)
 from apiary_hooks.mcp.identity import Connection, Request
 from apiary_hooks.mcp.tool import Call, Tool, compact_json
 from apiary_hooks.text import printable, storable
@@ -30,7 +37,7 @@ INSTRUCTIONS = (
 
 _CARRY_ON = "Nothing was stored. Carry on with your work without apiary, and tell the person."
 
-_MODULES = (coordination_tools, task_tools, guard_tools, board_tools)
+_MODULES = (coordination_tools, task_tools, guard_tools, board_tools, memory_tools, library_tools)
 TOOLS = {x.name: x for module in _MODULES for x in vars(module).values() if isinstance(x, Tool)}
 
 
@@ -45,15 +52,21 @@ def build(names: Sequence[str], prefix: str, running: list[Call]) -> Server[Any]
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         request = Request(params.name, params.arguments or {}, dict(context.meta or {}))
-        call = Call(connection, request, abandoned=Event())
+
+        def report_progress(done: int, total: int) -> None:
+            anyio.from_thread.run(context.session.report_progress, done, total)
+
+        tool, call = offered.get(params.name), Call(connection, request, Event(), report_progress)
         running.append(call)
         try:
             text, failed = await anyio.to_thread.run_sync(
-                _answer, offered.get(params.name), call, abandon_on_cancel=True
+                _answer, tool, call, abandon_on_cancel=True
             )
         finally:
             running.remove(call)
             call.abandoned.set()  # or a claim that waits would outlive the client
+        if failed and tool and tool.manner == "library":
+            raise MCPError(types.INVALID_PARAMS, text)
         block = types.TextContent(type="text", text=storable(text))
         return types.CallToolResult(content=[block], is_error=failed)
 
@@ -106,12 +119,15 @@ def _answer(tool: Tool | None, call: Call) -> tuple[str, bool]:
         result = tool.run(call, call.connection.own_arguments(call.request))
     except Exception as error:  # noqa: BLE001
         message = printable(_explained(error))
-        is_json = tool and tool.answers_in_json
+        is_json = tool and tool.manner == "memory"
         return _in_json({"ok": False, "error": message}) if is_json else message, True
     notes = list(filter(None, [*dict.fromkeys(call.warnings), _news_for_the_unhooked(call)]))
-    if tool.answers_in_json:
-        return _in_json({"ok": True} | result | ({"note": " ".join(notes)} if notes else {})), False
-    return printable("\n".join([result, *notes])), False
+    if tool.manner == "words":
+        return printable("\n".join([result, *notes])), False
+    result |= {"note": " ".join(notes)} if notes else {}
+    return _in_json({"ok": True} | result) if tool.manner == "memory" else compact_json(
+        result
+    ), False
 
 
 def _in_json(fields: dict[str, Any]) -> str:

@@ -5,25 +5,42 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property, partial
 from threading import Event
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError, create_model
 from pydantic_core import core_schema
 
-from apiary_hooks.api.visit import Caller, Visit, visiting
+from apiary_hooks.api.checking import explain_faults
+from apiary_hooks.api.visit import Caller, Visit, glancing, visiting
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.errors import InputError
 from apiary_hooks.mcp.identity import Connection, Request
+from apiary_hooks.search import dense
 
 Function = Callable[..., Any]
+# How a tool answers: in words, or as the tools of apiary-memory or of mcp-vl-msa-rs do.
+Manner = Literal["words", "memory", "library"]
 
 # Every listed character is paid for in each agent's context. Bounds are named when they are missed.
-_UNLISTED = ("title", "additionalProperties", "minimum", "maximum", "minItems", "maxItems")
-_TIMES = ("created", "expires", "last_seen")
+_UNLISTED = (
+    "title",
+    "additionalProperties",
+    "minimum",
+    "maximum",
+    "minItems",
+    "maxItems",
+    "anyOf",
+    "$defs",
+    "$ref",
+    "description",
+)
+_PROGRESS_EVERY = 50
+_TIMES = ("created", "expires", "last_seen", "timestamp", "confirmed_at")
 
 
 @dataclass(eq=False)
@@ -33,6 +50,7 @@ class Call:
     connection: Connection
     request: Request
     abandoned: Event
+    report_progress: Callable[[int, int], None]
     warnings: list[str] = field(default_factory=list)
     preferred_name: str | None = None
     unhooked: Agent | None = None  # the caller, if no hook reaches it
@@ -47,21 +65,34 @@ class Call:
             self.unhooked = None if agent.hooked_at else agent
             yield visit
 
+    def glance(self) -> AbstractContextManager[Visit]:
+        """For a tool that needs the caller's project, and neither its name nor the others'."""
+        cwd, here = self.connection.whereabouts(self.connection.known(self.request))
+        who = partial(self.connection.identify, self.request)
+        return glancing(Caller(who, cwd, here, False, self.warnings.append))
+
+    def tracked(self, items: Sequence[Any]) -> Iterator[Any]:
+        for done, item in enumerate(items):
+            if done % _PROGRESS_EVERY == 0:
+                self.report_progress(done, len(items))
+            yield item
+
 
 @dataclass
 class Tool:
     function: Function
     is_read_only: bool
-    answers_in_json: bool  # with `ok` and `mode`, as apiary-memory's tools do
+    manner: Manner
 
-    def __post_init__(self) -> None:
+    @cached_property
+    def _model(self) -> type[BaseModel]:
         hints = get_type_hints(self.function, include_extras=True)
         _, *parameters = inspect.signature(self.function).parameters.values()
         fields: dict[str, Any] = {
             p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters
         }
         config = ConfigDict(extra="forbid")
-        self._model: type[BaseModel] = create_model(self.name, __config__=config, **fields)
+        return create_model(self.name, __config__=config, **fields)
 
     @property
     def name(self) -> str:
@@ -73,25 +104,26 @@ class Tool:
 
     @property
     def schema(self) -> dict[str, Any]:
-        return _compact(self._model.model_json_schema())
+        full = self._model.model_json_schema()
+        if not dense.is_enabled():
+            full["properties"].pop("dense_alpha", None)
+        return _compact(full, full.get("$defs", {}))
 
     def run(self, call: Call, arguments: dict[str, Any]) -> Any:
         # Some models fill every argument, and give null for those that they do not mean.
         known = self._model.model_fields
         given = {k: v for k, v in arguments.items() if v is not None or k not in known}
         try:
-            checked = self._model.model_validate(given)
+            return self.function(call, **dict(self._model.model_validate(given)))
         except ValidationError as error:
-            faults = [f"{'.'.join(map(str, x['loc'])):.60}: {x['msg']}" for x in error.errors()[:5]]
-            takes = ", ".join(known) or "no arguments"
+            takes = ", ".join(self.schema["properties"]) or "no arguments"
             raise InputError(
-                f"Nothing was done. {'; '.join(faults)}. Call {self.name} again; it takes {takes}."
+                f"Nothing was done. {explain_faults(error)}. Call again; it takes {takes}."
             ) from error
-        return self.function(call, **dict(checked))
 
 
-def tool(*, read_only: bool = False, in_json: bool = False) -> Callable[[Function], Tool]:
-    return lambda function: Tool(function, read_only, in_json)
+def tool(*, read_only: bool = False, manner: Manner = "words") -> Callable[[Function], Tool]:
+    return lambda function: Tool(function, read_only, manner)
 
 
 def one_of(choices: Sequence[str], *, listed: bool = True) -> GetPydanticSchema:
@@ -123,15 +155,18 @@ def compact_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _compact(schema: dict[str, Any]) -> dict[str, Any]:
+def _compact(schema: dict[str, Any], shapes: dict[str, Any]) -> dict[str, Any]:
     """Without what a model can do without. An optional argument is left out, and is never null."""
     choices = [choice for choice in schema.get("anyOf", []) if choice != {"type": "null"}]
-    merged = {k: v for k, v in schema.items() if k != "anyOf"} | next(iter(choices), {})
+    merged = schema | next(iter(choices), {})
+    merged |= shapes.get(merged.get("$ref", "").rpartition("/")[2], {})
     kept = {key: value for key, value in merged.items() if key not in _UNLISTED}
     if not kept.get("default", True):
         del kept["default"]
+    if "const" in kept:
+        kept["enum"] = [kept.pop("const")]
     if "items" in kept:
-        kept["items"] = _compact(kept["items"])
+        kept["items"] = _compact(kept["items"], shapes)
     if "properties" in kept:
-        kept["properties"] = {name: _compact(x) for name, x in kept["properties"].items()}
+        kept["properties"] = {name: _compact(x, shapes) for name, x in kept["properties"].items()}
     return kept

@@ -41,6 +41,14 @@ def branch(git: str) -> str | None:
     return None if name in ("", ".invalid") else name  # detached, or kept in a reftable
 
 
+def head(root: str) -> str:
+    """The commit that is checked out. Empty if its branch is packed, and has no file."""
+    git = git_folder(root) or ""
+    line = first_line(os.path.join(git, "HEAD"))
+    name = line.partition("ref: ")[2]
+    return first_line(os.path.join(common_folder(git), name)) if name else line
+
+
 def read_config(common: str) -> dict[str, str]:
     """The first value of each key, named as `git config --list` names it. Includes are not read."""
     try:

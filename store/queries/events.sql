@@ -13,7 +13,7 @@ SELECT DISTINCT kind, agent_id, subject_id FROM events
 WHERE seq > :after AND (project_id = :project_id OR project_id IS NULL)
   AND kind IN (
       'agent.joined', 'agent.ended', 'agent.renamed', 'lease.taken', 'memory.confirmed',
-      'memory.discarded', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
+      'memory.discarded', 'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
       'decision.added');
 
 -- name: recent

@@ -1,46 +1,90 @@
 -- name: add
--- Store a proposal. Only `set_state` confirms.
-INSERT INTO memories (id, project_id, person, state, title, content, author, created_at, revision)
-VALUES (:id, :project_id, :person, 'pending', :title, :content, :author, :now, :revision);
+-- Store a proposal. Only `save` confirms.
+INSERT INTO memories (
+    id, project_id, person, state, title, content, vault, tags, client_id, supersedes, author,
+    created_at, revision
+) VALUES (
+    :id, :project_id, :person, 'pending', :title, :content, :vault, :tags, :client_id, :supersedes,
+    :author, :created_at, :revision
+);
 
--- name: same_content
--- A confirmed entry with this text that covers the scope (empty for all projects), or a proposal
--- that is the same in every part: `add` confirms what this finds, and the person has not seen it.
+-- name: save
+UPDATE memories SET
+    state = :state, title = :title, content = :content, pinned = :pinned,
+    confirmed_at = :confirmed_at, superseded_by = :superseded_by, stale = :stale,
+    forgotten_by = :forgotten_by, revision = :revision
+WHERE id = :id;
+
+-- name: set_stale
+-- No search depends on this, so the revision stays.
+UPDATE memories SET stale = :stale WHERE id = :id AND coalesce(stale, '') <> coalesce(:stale, '');
+
+-- name: remove
+DELETE FROM memories WHERE id = :id;
+
+-- name: twins
+-- Entries with this text or this client's id that cover the scope, which is empty for all projects.
 SELECT * FROM memories
-WHERE content = :content AND (
-    (state = 'confirmed' AND (project_id = :project_id OR project_id IS NULL))
-    OR (state = 'pending' AND coalesce(project_id, '') = :project_id AND coalesce(title, '') = :title))
+WHERE substr(content, 1, 80) = substr(:content, 1, 80) AND content = :content
+  AND state <> 'discarded' AND coalesce(project_id, :project_id) = :project_id
+UNION
+SELECT * FROM memories
+WHERE client_id = :client_id AND coalesce(project_id, :project_id) = :project_id
 ORDER BY state;
 
--- name: set_state
--- Confirm, discard, pin or unpin.
-UPDATE memories SET state = :state, pinned = :pinned, confirmed_at = :confirmed_at, revision = :revision
-WHERE id = :id;
+-- name: by_id
+SELECT * FROM memories WHERE id = :id;
 
 -- name: by_prefix
 -- Entries of any project whose id begins like this; two are enough to show ambiguity.
-SELECT * FROM memories WHERE id >= :prefix AND id < :prefix || 'g' LIMIT 2;
-
--- name: confirmed
--- One entry, if it is confirmed and applies to the project.
-SELECT * FROM memories
-WHERE id = :id AND state = 'confirmed' AND (project_id = :project_id OR project_id IS NULL);
+SELECT * FROM memories WHERE id >= :prefix AND id < :prefix || 'zz' ORDER BY id LIMIT 2;
 
 -- name: in_state
 -- The entries that apply to a project: pinned first, then newest first.
 SELECT * FROM memories
 WHERE state = :state AND (project_id = :project_id OR project_id IS NULL)
-ORDER BY pinned DESC, coalesce(confirmed_at, created_at) DESC, revision DESC LIMIT :limit;
+ORDER BY pinned DESC, confirmed_at DESC, revision DESC LIMIT :limit;
+
+-- name: for_review
+-- What waits for the person, oldest first: proposals, what agents forgot, and what may be stale.
+SELECT * FROM memories
+WHERE (project_id = :project_id OR project_id IS NULL)
+  AND (state = 'pending' OR forgotten_by IS NOT NULL OR (state = 'confirmed' AND stale IS NOT NULL))
+ORDER BY created_at, revision;
 
 -- name: count
 -- How many entries in a state apply to a project.
 SELECT count(*) AS total FROM memories
 WHERE state = :state AND (project_id = :project_id OR project_id IS NULL);
 
--- name: revision
--- The newest change to any entry.
-SELECT coalesce(max(revision), 0) AS revision FROM memories;
+-- name: any_confirmed
+SELECT 1 AS found FROM memories
+WHERE state = 'confirmed' AND (project_id = :project_id OR project_id IS NULL) LIMIT 1;
+
+-- name: revisions
+-- The newest change to a project's entries, and to those for all projects.
+SELECT coalesce(max(revision), 0) AS revision FROM memories WHERE project_id = :project_id
+UNION ALL SELECT coalesce(max(revision), 0) FROM memories WHERE project_id IS NULL;
 
 -- name: changed_since
--- What the search index has yet to apply.
-SELECT * FROM memories WHERE revision > :revision LIMIT :limit;
+-- A page of what a project's search index has yet to apply.
+SELECT * FROM memories
+WHERE revision >= :revision AND (revision > :revision OR id > :id)
+  AND coalesce(project_id, :project_id) = :project_id
+ORDER BY revision, id LIMIT :limit;
+
+-- name: tie
+INSERT INTO memory_paths (memory_id, kind, path, path_key, sketch)
+VALUES (:memory_id, :kind, :path, :path_key, :sketch) ON CONFLICT DO NOTHING;
+
+-- name: untie
+DELETE FROM memory_paths WHERE memory_id = :id;
+
+-- name: ties
+SELECT p.*, m.stale FROM memory_paths p JOIN memories m ON m.id = p.memory_id
+WHERE p.memory_id = :id ORDER BY p.path;
+
+-- name: confirmed_ties
+-- The paths of a project's confirmed entries.
+SELECT p.*, m.stale FROM memory_paths p JOIN memories m ON m.id = p.memory_id
+WHERE m.state = 'confirmed' AND m.project_id = :project_id ORDER BY p.memory_id, p.path;

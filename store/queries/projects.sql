@@ -84,6 +84,12 @@ UPDATE decisions SET project_id = :new WHERE project_id = :old;
 -- name: move_imports
 UPDATE imports SET project_id = :new WHERE project_id = :old;
 
+-- name: move_collections
+UPDATE collections SET project_id = :new, name = CASE
+    WHEN name IN (SELECT name FROM collections WHERE project_id = :new)
+    THEN substr(name, 1, 120) || '-' || substr(id, 1, 4) ELSE name END
+WHERE project_id = :old;
+
 -- name: move_waits
 -- Their slots name the old project, so waiters join again at their next try.
 DELETE FROM waits WHERE project_id = :old;

@@ -23,11 +23,6 @@ ORDER BY seq DESC LIMIT 100;
 SELECT v.*, a.name AS author FROM versions v LEFT JOIN agents a ON a.id = v.agent_id
 WHERE v.checkout_id = :checkout_id ORDER BY v.seq DESC;
 
--- name: any
--- Whether there is anything in a checkout to review.
-SELECT 1 AS found FROM versions v JOIN checkouts c ON c.id = v.checkout_id
-WHERE c.machine = (SELECT id FROM store) AND c.root_key = :root_key LIMIT 1;
-
 -- name: open
 -- The versions that are neither committed nor gone.
 SELECT v.*, a.name AS author FROM versions v LEFT JOIN agents a ON a.id = v.agent_id

@@ -8,7 +8,7 @@ import pytest
 from apiary_hooks.coordination import agents, leases, names, notices, posting, projects, tasks
 from apiary_hooks.db.store import Store
 from apiary_hooks.guard import ledger, snapshots
-from apiary_hooks.memory import entries
+from apiary_hooks.memory import changing
 from apiary_hooks.workspace import checkout, targets
 
 
@@ -33,8 +33,8 @@ def fill(world, *, peers=0, files=0, path="f", cards=(), memories=(), notice_for
         for text in cards:
             posting.post(tx, person, posting.Draft(text, refs=[text[:500]] * (len(text) > 500)))
         for text in memories:
-            proposed = entries.propose(tx, person, text, project_id=place.project_id, person="p")
-            entries.confirm(tx, person, proposed.memory)
+            proposed = changing.propose(tx, person, changing.Proposal(text, place.project_id, "p"))
+            changing.confirm(tx, person, proposed.memory)
         for number in range(200 if notice_for else 0):
             reader = agents.by_name(tx, place.project_id, notice_for)
             notices.add(tx, reader.id, str(number), "n" * 300)
@@ -170,7 +170,7 @@ def test_b2_oversized_text_is_refused_when_written(world):
     with Store() as store, store.write() as tx:
         author = agents.named(tx, projects.locate(tx, checkout.around(str(world.repo))), "ADA")
         with pytest.raises(Exception, match="title has 1,000,000 characters and the limit is 120"):
-            entries.propose(tx, author, "x", project_id=None, person="p", title="t" * 1_000_000)
+            changing.propose(tx, author, changing.Proposal("x", None, "p", "t" * 1_000_000))
     assert world.sql("SELECT * FROM cards") == world.sql("SELECT * FROM memories") == []
 
 

@@ -92,6 +92,9 @@ def test_comments_survive_an_update_and_a_prefix_reaches_the_approvals(world):
     rest = "\n  # the next\n  [mcp_servers.other]\n  limit = nan\n"
     file = put(world.home / ".codex/config.toml", f'{entry}args = ["mcp", "--prefix=s_"]\n{rest}')
     world.cli("install", "--yes", "--host", "codex")
-    assert all(kept in file.read_text() for kept in ("# mine\n# why", "# the next", "s_whoami"))
+    assert all(
+        kept in file.read_text()
+        for kept in ("] # mine", "# why\ncommand", "# the next", "s_whoami")
+    )
     world.cli("uninstall", "--yes")
     assert file.read_text().strip() == rest.strip()

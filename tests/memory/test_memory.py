@@ -7,7 +7,7 @@ from filelock import FileLock
 from apiary_hooks.coordination import agents, names, projects
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import RefusedError
-from apiary_hooks.memory import entries
+from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.index import MemoryIndex
 from apiary_hooks.workspace import checkout
 
@@ -41,7 +41,7 @@ def test_a_proposal_reaches_nobody_until_the_person_approves(world):
 def test_no_command_from_an_agents_shell_decides_anything(world):
     memory_id = propose(world, "A rumour")
     before = world.sql("SELECT * FROM memories")
-    deciding = [[verb, memory_id] for verb in ("approve", "reject", "forget", "pin")]
+    deciding = [[verb, memory_id] for verb in ("approve", "reject", "pin")]
     for command in (*deciding, ["approve", "--all"], ["add", "A rumour"]):
         assert "Only the person" in world.person("memory", *command, agent="ada", code=1).err
     assert world.sql("SELECT * FROM memories") == before
@@ -49,7 +49,7 @@ def test_no_command_from_an_agents_shell_decides_anything(world):
     with Store() as store, store.write() as tx:
         ada = agents.named(tx, projects.locate(tx, checkout.around(str(world.repo))), "ADA")
         with pytest.raises(RefusedError):
-            entries.confirm(tx, ada, entries.get(tx, memory_id))
+            changing.confirm(tx, ada, entries.get(tx, memory_id))
 
 
 def test_approve_all_reject_forget_and_back(world):
@@ -92,7 +92,7 @@ def test_a_running_session_hears_what_was_forgotten_and_not_what_was_rejected(wo
     agent = world.agent()
     world.person("memory", "forget", wrong, propose(world, "A rumour"))
     told = agent.prompt().context
-    assert 'Withdrawn by the person:\n- "Wrong fact"' in told
+    assert 'Withdrawn from memory:\n- "Wrong fact"' in told
     assert "rumour" not in told
 
 
@@ -117,11 +117,11 @@ def test_search_stems_ranks_reads_any_script_and_takes_no_syntax(world):
             place = projects.locate(tx, checkout.around(str(world.repo)))
             person = agents.named(tx, place, names.PERSON)
             for text in texts:
-                proposed = entries.propose(tx, person, text, project_id=None, person="p")
-                entries.confirm(tx, person, proposed.memory)
+                proposed = changing.propose(tx, person, changing.Proposal(text, None, "p"))
+                changing.confirm(tx, person, proposed.memory)
 
         def found(query):
-            hits = MemoryIndex(store).search(place.project_id, query, 10)
+            hits = MemoryIndex(store, place.project_id).search(query, 10)
             return [texts.index(memory.content) for memory, _ in hits]
 
         assert found("DEPLOYS") == [1, 0]
@@ -134,12 +134,12 @@ def test_search_stems_ranks_reads_any_script_and_takes_no_syntax(world):
 @pytest.mark.parametrize("harm", ["*", "meta.json", "*.term", "*.idx", "*.store", "applied"])
 def test_a_missing_or_damaged_index_rebuilds_itself(world, harm):
     world.person("memory", "add", "Findable fact")
-    folder = world.store.parent / "index" / "memory"
-    assert list(folder.glob(harm))
+    (folder,) = world.store.parent.glob("index/memory-*/")
+    assert list(folder.rglob(harm))
     if harm == "*":
         shutil.rmtree(folder)
-    for file in folder.glob(harm):
-        file.write_bytes(b"junk" * 10)
+    for file in folder.rglob(harm):
+        file.write_bytes(bytes(file.stat().st_size))
     assert search(world, "findable") == ["Findable fact"]
 
 
@@ -155,8 +155,9 @@ def test_a_session_starts_with_its_memory_while_the_index_is_locked(world):
     for text in ("First fact", "Second fact"):
         world.person("memory", "add", text)
     world.git("switch", "-qc", "facts")
-    shutil.rmtree(world.store.parent / "index" / "memory")
-    with FileLock(world.store.parent / "index" / "memory.lock"):
+    (folder,) = world.store.parent.glob("index/memory-*/")
+    shutil.rmtree(folder)
+    with FileLock(f"{folder}.lock"):
         assert "First fact" in world.session().start().context
 
 

@@ -36,12 +36,13 @@ class McpClient:
         self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         self.process.stdin.flush()
 
-    def ask(self, method, **params):
+    def ask(self, method, part="result", /, **params):
         """Every line that the server writes must be the frame that was asked for."""
         self.send(id=(asked := next(self._ids)), method=method, params=params)
         frame = json.loads(self.process.stdout.readline())
         assert (frame["jsonrpc"], frame["id"]) == ("2.0", asked)
-        return frame["result"]
+        assert part in frame, frame
+        return frame[part]
 
     def call(self, tool, /, *, meta=None, fails=False, **arguments):
         result = self.ask("tools/call", name=tool, arguments=arguments, _meta=meta or {})

@@ -84,9 +84,9 @@ class World(ExitStack):
         assert code in (None, done.code), done
         return done
 
-    def person(self, *arguments, **options):
+    def person(self, *arguments, typing="", **options):
         """Run `apiary` at a terminal."""
-        with terminal() as keyboard:
+        with terminal(typing) as keyboard:
             return self.cli(*arguments, stdin=keyboard, **options)
 
     def mcp(self, *options, **places):
@@ -158,8 +158,8 @@ class World(ExitStack):
         lines = log.read_text().splitlines() if log.exists() else []
         return [json.loads(line)["message"] for line in lines]
 
-    def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.store)) as connection, connection:
+    def sql(self, statement, *values, database=None):
+        with closing(sqlite3.connect(database or self.store)) as connection, connection:
             return connection.execute(statement, values).fetchall()
 
     def wait(self, seconds):
@@ -173,10 +173,11 @@ class World(ExitStack):
 
 
 @contextmanager
-def terminal():
+def terminal(typing=""):
     pty = pytest.importorskip("pty")
     screen, keyboard = pty.openpty()
     try:
+        os.write(screen, typing.encode())
         yield keyboard
     finally:
         os.close(screen)

@@ -1,0 +1,162 @@
+"""Exports memories, and imports them from an export of ours or of apiary-memory, or its hive.db."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from apiary_hooks import __version__
+from apiary_hooks.api import foreign, memories
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import board, names, posting, projects
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination.archive import Archive
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError
+from apiary_hooks.memory import changing, entries
+from apiary_hooks.memory.changing import Proposal
+from apiary_hooks.memory.entries import Tie
+from apiary_hooks.text import Intake, counted
+
+MAX_EXPORT_BYTES = 256 * 1024 * 1024
+
+_HOST = "apiary-memory"
+_KEPT = ("id", "state", "title", "content", "vault", "tags", "client_id", "author", "supersedes")
+_BATCH = 200  # entries in a transaction, so that hooks get their turn
+
+Row = dict[str, Any]
+
+
+def export(visit: Visit) -> View:
+    """In apiary-memory's form, with more fields. It holds all that applies to this project."""
+    with visit.store.read() as tx:
+        found = [x for s in entries.STATES for x in entries.in_state(tx, visit.place.project_id, s)]
+        rows = [
+            {field: getattr(memory, field) for field in _KEPT}
+            | {
+                "created": memory.created_at,
+                "confirmed_at": memory.confirmed_at if memory.state != "pending" else None,
+                "scope": "project" if memory.project_id else "user",
+                "pinned": bool(memory.pinned),
+                "superseded_by": memory.superseded_by,
+                "paths": [[x.kind, x.path, x.sketch] for x in entries.ties(tx, memory.id)],
+            }
+            for memory in sorted(found, key=lambda memory: (memory.created_at, memory.id))
+        ]
+    return {"exported_by": f"apiary {__version__}", "mode": "local", "memories": rows}
+
+
+def import_file(visit: Visit, file: Path, *, as_pending: bool) -> Result:
+    rows, cards = _read(file)
+    intake, problems = Intake(), []
+    counts = dict.fromkeys(("memories", "cards", "known", "expired_cards"), 0)
+    work = [*((_memory, row) for row in rows), *((_card, row) for row in cards)]
+    for start in range(0, len(work), _BATCH):
+        with visit.store.write() as tx:
+            person = visit.actor(tx)
+            for store, row in work[start : start + _BATCH]:
+                tx.mark()
+                try:
+                    if as_pending and row.get("state") == "confirmed":
+                        row |= {"state": "pending", "confirmed_at": None}
+                    counts[store(visit, tx, person, row, intake)] += 1
+                    tx.settle(keep=True)
+                except (InputError, AttributeError, KeyError, TypeError, ValueError) as error:
+                    tx.settle(keep=False)
+                    why = error if isinstance(error, InputError) else f"it is malformed ({error!r})"
+                    problems.append(f"{row.get('id', 'An entry')!s:.60} was left out: {why}")
+    memories.index_now(visit)
+    visit.tell_of_redaction(intake.redacted)
+    for problem in problems:
+        visit.caller.warn(problem)
+    added = counted(counts["memories"], "memory", "memories"), counted(counts["cards"], "card")
+    text = f"Added {' and '.join(added)}; {counts['known']:,} were here already."
+    if expired := counts["expired_cards"]:
+        text += f" {counted(expired, 'card')} had expired."
+    return Result(counts | {"skipped": problems}, text, ok=not problems)
+
+
+def _read(file: Path) -> tuple[list[Row], list[Row]]:
+    with file.open("rb") as stream:
+        is_database = stream.read(15) == b"SQLite format 3"
+    if is_database:
+        needed = {"memories": "id, state, content", "board": "id, summary, created"}
+        tables = foreign.read_tables(file, needed, "apiary-memory's hive.db")
+        rows = [row | {"tags": str(row.get("tags") or "").split()} for row in tables["memories"]]
+        return rows, tables["board"]
+    if file.stat().st_size > MAX_EXPORT_BYTES:
+        raise InputError(f"{file} is over {MAX_EXPORT_BYTES >> 20} MB. Import it in parts.")
+    try:
+        return [dict(row) for row in json.loads(file.read_bytes())["memories"]], []
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{file} is neither a hive.db nor a JSON export with a list of `memories` ({error}). "
+            "Export it again."
+        ) from error
+
+
+def _memory(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Intake) -> str:
+    if (state := str(row["state"]).lower()) not in entries.STATES:
+        raise InputError(f"its state is {state!r:.40}, and not one of {', '.join(entries.STATES)}.")
+    project_id = None if row.get("scope") == "user" else visit.place.project_id
+    memory_id = _id_here(tx, str(row["id"]), project_id)
+    if entries.by_id(tx, memory_id):
+        return "known"
+    texts = {field: row.get(field) or "" for field in ("content", "title", "vault", "client_id")}
+    ties = [
+        Tie(kind=kind, path=path, path_key=visit.checkout.key(path), sketch=sketch)
+        for kind, path, sketch in row.get("paths", [])
+        if kind in ("file", "folder", "glob") and re.fullmatch(r"[\d ]*", sketch or "")
+    ]
+    given = Proposal(project_id=project_id, person=memories.login_name(), ties=ties, **texts)
+    given.tags = row.get("tags") or []
+    proposal = changing.check(tx, given, intake)
+    if former := row.get("supersedes"):
+        proposal.supersedes = _id_here(tx, former, project_id)
+    author = names.check(row.get("author") or "IMPORTED")
+    memory = changing.insert(
+        tx, person, proposal, memory_id, author, float(row.get("created") or tx.now)
+    )
+    memory.state, memory.pinned = state, int(bool(row.get("pinned")))
+    confirmed_at = row.get("confirmed_at") or (memory.created_at if state == "confirmed" else None)
+    memory.confirmed_at = confirmed_at and float(confirmed_at)
+    successor = row.get("superseded_by")
+    memory.superseded_by = successor and _id_here(tx, successor, project_id)
+    changing.take_as_it_was(tx, person, memory)
+    return "memories"
+
+
+def _id_here(tx: Transaction, theirs: str, project_id: str | None) -> str:
+    """The id that it had, unless another project has that or it is not of our form."""
+    holder = entries.by_id(tx, theirs)
+    is_free = not holder or holder.project_id == project_id
+    if is_free and re.fullmatch(r"mem_[a-z0-9_]{4,40}", theirs):
+        return theirs
+    salt = projects.import_salt(tx, project_id, _HOST) if project_id else ""
+    return entries.ID_PREFIX + hashlib.sha256(ascii((salt, theirs)).encode()).hexdigest()[:16]
+
+
+def _card(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Intake) -> str:
+    archive = Archive(tx, visit.place, _HOST, _HOST)
+    if archive.card(row["id"]):
+        return "known"
+    if (expires_at := row.get("expires") or tx.now + posting.MAX_TTL) <= tx.now:
+        return "expired_cards"
+    refs = [intake.accept(str(x), "ref", posting.MAX_REF) for x in json.loads(row["refs"] or "[]")]
+    card = {
+        "summary": intake.accept(row["summary"], "card", posting.MAX_SUMMARY),
+        "recipient": archive.name(row["to_agent"]) if row["to_agent"] else None,
+        "kind": row["kind"] if row["kind"] in board.KINDS[:3] else board.KINDS[0],
+        "stage": row["stage"] if row["stage"] in board.STAGES else None,
+        "task_id": intake.body(row["task_id"]) or None,
+        "refs": json.dumps(refs),
+        "ttl": expires_at - row["created"],
+        "created_at": float(row["created"]),
+        "expires_at": expires_at,
+    }
+    archive.add_card(row["id"], archive.name(row["actor"]), card)
+    return "cards"

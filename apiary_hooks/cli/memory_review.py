@@ -1,0 +1,109 @@
+"""`apiary memory review`, and how one memory is shown."""
+
+from __future__ import annotations
+
+import click
+
+from apiary_hooks.api import memories as api
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Visit
+from apiary_hooks.cli import output
+from apiary_hooks.cli.shell import require_person, visiting
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.memory import changing, entries
+from apiary_hooks.memory.entries import Memory
+from apiary_hooks.text import Intake, barred, one_line
+
+_SIMILAR = 3
+_CHOICES = ("approve", "edit", "reject", "skip", "quit")
+
+
+@click.command()
+def review() -> None:
+    """Step through proposals, memories that may be stale, and those that agents forgot."""
+    require_person("review memories", "Ask them to run it.")
+    with visiting() as visit:
+        api.check_freshness(visit)
+        with visit.store.read() as tx:
+            queue = [memory.id for memory in entries.for_review(tx, visit.place.project_id)]
+        for number, memory_id in enumerate(queue, start=1):
+            with visit.store.read() as tx:
+                memory = entries.by_id(tx, memory_id)
+            if memory and not memory.superseded_by:
+                output.say(f"\n{number} of {len(queue)}", "cyan")
+                if not _review(visit, memory):
+                    return
+    output.say("\nThat was all." if queue else "Nothing waits for review.")
+
+
+def state_of(memory: Memory) -> str:
+    is_confirmed = memory.state == "confirmed"
+    facts = (
+        f"forgotten by {memory.forgotten_by}" if memory.forgotten_by else memory.state,
+        "pinned" * bool(is_confirmed and memory.pinned),
+        "possibly stale" * bool(is_confirmed and memory.stale),
+        "all projects" * (not memory.project_id),
+    )
+    return ", ".join(filter(None, facts))
+
+
+def described(memory: Memory, view: View) -> str:
+    details = {
+        "Proposed": f"by {memory.author}, {views.local_time(memory.created_at)}",
+        "Confirmed": memory.confirmed_at and views.local_time(memory.confirmed_at),
+        "Vault": memory.vault != entries.DEFAULT_VAULT and memory.vault,
+        "Tags": ", ".join(memory.tags),
+        "Paths": ", ".join(view["paths"]),
+        "Possibly stale": view["stale"],
+        "Supersedes": memory.supersedes,
+        "Superseded by": memory.superseded_by,
+    }
+    lines = [f"{key}: {one_line(str(value), 2000)}" for key, value in details.items() if value]
+    return "\n".join([f"{memory.id}  {state_of(memory)}", *lines, barred(memory.text)])
+
+
+def _review(visit: Visit, memory: Memory) -> bool:
+    """Whether to go on to the next."""
+    while True:
+        output.say(described(memory, api.in_full(visit, [memory])[0]))
+        _show_neighbours(visit, memory)
+        keys = click.Choice([*_CHOICES, *(choice[0] for choice in _CHOICES)], case_sensitive=False)
+        question = "(a)pprove, (e)dit, (r)eject, (s)kip or (q)uit"
+        answer = click.prompt(question, type=keys, default="s", show_choices=False)[0]
+        try:
+            if answer == "e":
+                memory = _edited(visit, memory)
+                continue
+            if answer in "ar":
+                deed = api.approving(visit) if answer == "a" else changing.discard
+                output.say(f"Now {api.decide(visit, [memory.id], deed)[0].state}.", "green")
+            return answer != "q"
+        except (InputError, RefusedError) as error:
+            output.warn(str(error))
+
+
+def _show_neighbours(visit: Visit, memory: Memory) -> None:
+    with visit.store.read() as tx:
+        former = entries.by_id(tx, memory.supersedes)
+    if former and former.state != "discarded":
+        output.say(f"It would replace {former.id}:\n{barred(former.text)}", "yellow")
+    hits = api.search(visit, memory.text, _SIMILAR + 1).hits
+    similar = [other for other, _ in hits if other.id not in (memory.id, memory.supersedes)]
+    for other in similar[:_SIMILAR]:
+        output.say(f"Similar, and confirmed: {other.id}  {one_line(other.text, 200)}")
+
+
+def _edited(visit: Visit, memory: Memory) -> Memory:
+    if (text := click.edit(memory.content, extension=".md")) is None:
+        return memory
+    intake = Intake()
+
+    def edit(tx: Transaction, by: Agent, stored: Memory) -> Memory:
+        return changing.edit(tx, by, stored, str(text), intake)
+
+    (memory,) = api.decide(visit, [memory.id], edit)
+    visit.tell_of_redaction(intake.redacted)
+    return memory

@@ -1,0 +1,68 @@
+"""Decides what an event tells its agent. What an event cannot carry stays due for the next."""
+
+from __future__ import annotations
+
+from apiary_hooks.coordination import agents, leases, notices, waiting
+from apiary_hooks.coordination.report import CensusNeeded, Decision, RecallNeeded
+from apiary_hooks.memory import recall
+from apiary_hooks.text import counted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.coordination.agents import Agent
+    from apiary_hooks.coordination.report import Report
+    from apiary_hooks.db.store import Transaction
+
+
+def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> Decision:
+    is_heard = report.context != "dropped"
+    if agent.briefing_due and is_heard:
+        recall.start_afresh(tx, agent)
+    recall.make_due(tx, agent, report.prompted_memories)
+    recall.touch(tx, agent, leases.slots_for(tx, report.touched))
+    if not is_heard:
+        return Decision(agent=agent)
+    if report.moment != "before_tool":  # which may be the very edit that it waited to make
+        waiting.tell(tx, agent)
+    for_person = _review_notice(tx, agent, report) if agent.briefing_due else ""
+    if for_person and not report.reaches_person:
+        warnings = [*warnings, f"Tell the person, once: {for_person}"]
+    context = _context(tx, agent, report, warnings)
+    return Decision(agent=agent, context=context, for_person=for_person)
+
+
+def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:
+    is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
+    with_cards = "nag" in report.actions
+    due = recall.due(tx, agent)
+    if not (is_turn_start or with_cards or warnings or due or notices.waiting(tx, agent.id)):
+        return ""  # an ordinary edit, which need not even import the builder
+    if is_turn_start and not report.census_taken:
+        raise CensusNeeded
+    if report.relevant_memories is None and (agent.briefing_due or due):
+        raise RecallNeeded(agent.id, None if agent.briefing_due else due)
+
+    from apiary_hooks.coordination.briefing import Briefing
+
+    briefing = Briefing(tx, agent, warnings)
+    if not is_turn_start:
+        briefing.urgent(with_cards=with_cards)
+    elif not agent.briefing_due:
+        briefing.news()
+    else:
+        briefing.full(report.relevant_memories or [])
+        agent.briefed_at = tx.now
+    if is_turn_start:
+        agent.briefing_due, agent.told_seq = 0, tx.one("events.newest")["seq"]
+        agents.hear_from(tx, agent)
+    if report.context == "delivered":
+        briefing.mark_delivered()
+    return briefing.text
+
+
+def _review_notice(tx: Transaction, agent: Agent, report: Report) -> str:
+    if report.moment == "compact" or agent.parent_id:
+        return ""
+    queue = tx.all("memories.for_review", project_id=agent.project_id)
+    waiting_here = counted(len(queue), "memory waits", "memories wait")
+    return f"{waiting_here} for review. Run `apiary memory review` at a terminal." if queue else ""

@@ -1,0 +1,1 @@
+"""Collections of documents, notes and past conversations: searched on request, never injected."""

@@ -1,0 +1,189 @@
+"""Every write to a memory. Agents propose, forget and restore; only the person confirms."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apiary_hooks.coordination import log, names
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.db.store import Transaction, new_id
+from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.memory import entries
+from apiary_hooks.memory.entries import Memory, Tie
+from apiary_hooks.text import Intake
+
+MAX_CONTENT, MAX_TITLE, MAX_VAULT, MAX_CLIENT_ID = 20_000, 120, 40, 80
+MAX_TAGS, MAX_TAG, MAX_TIES = 20, 100, 20
+MAX_PENDING = 1000
+
+
+@dataclass
+class Proposal:
+    content: str
+    project_id: str | None  # None: all of the person's projects
+    person: str
+    title: str | None = None
+    vault: str = entries.DEFAULT_VAULT
+    tags: Sequence[str] = ()
+    client_id: str | None = None
+    supersedes: str | None = None
+    ties: Sequence[Tie] = ()
+
+
+@dataclass
+class Proposed:
+    memory: Memory
+    duplicate: bool
+    redacted: list[str]
+
+
+def propose(tx: Transaction, author: Agent, proposal: Proposal) -> Proposed:
+    intake = Intake()
+    checked = check(tx, proposal, intake)
+    if twin := _twin(tx, author, checked):
+        return Proposed(twin, duplicate=True, redacted=intake.redacted)
+    pending = entries.count(tx, author.project_id, "pending")
+    if author.name != names.PERSON and pending >= MAX_PENDING:
+        raise RefusedError(
+            f"{MAX_PENDING:,} proposals already wait, so this one was not stored. Ask the person "
+            "to run `apiary memory review`."
+        )
+    memory = insert(tx, author, checked, new_id(entries.ID_PREFIX), author.name, tx.now)
+    return Proposed(memory, duplicate=False, redacted=intake.redacted)
+
+
+def check(tx: Transaction, given: Proposal, intake: Intake) -> Proposal:
+    """The proposal as it would be stored."""
+    if len(given.tags) > MAX_TAGS or len(given.ties) > MAX_TIES:
+        raise InputError(f"A memory takes {MAX_TAGS} tags and {MAX_TIES} paths. Give fewer.")
+
+    def line(text: str | None, what: str, limit: int) -> str | None:
+        return " ".join(intake.accept(text, what, limit).split()) if text and text.strip() else None
+
+    return Proposal(
+        content=intake.accept(given.content, "memory", MAX_CONTENT),
+        project_id=given.project_id,
+        person=given.person,
+        title=line(given.title, "title", MAX_TITLE),
+        vault=line(given.vault, "vault", MAX_VAULT) or entries.DEFAULT_VAULT,
+        tags=list(dict.fromkeys(filter(None, (line(x, "tag", MAX_TAG) for x in given.tags)))),
+        client_id=line(given.client_id, "client id", MAX_CLIENT_ID),
+        supersedes=given.supersedes and entries.get(tx, given.supersedes, given.project_id).id,
+        ties=given.ties,
+    )
+
+
+def insert(
+    tx: Transaction, by: Agent, proposal: Proposal, memory_id: str, author: str, created_at: float
+) -> Memory:
+    revision = log.append(tx, "memory.proposed", proposal.project_id, by.id, memory_id)
+    origin = {"id": memory_id, "author": author, "created_at": created_at, "revision": revision}
+    tx.run("memories.add", **vars(proposal) | origin | {"tags": json.dumps(proposal.tags)})
+    for tie in proposal.ties:
+        tx.run("memories.tie", memory_id=memory_id, **vars(tie))
+    return entries.get(tx, memory_id)
+
+
+def confirm(
+    tx: Transaction, by: Agent, memory: Memory, *, pin: bool = False, at: float | None = None
+) -> Memory:
+    _require_person(by)
+    if memory.state != "confirmed":
+        memory.state, memory.confirmed_at = "confirmed", at or tx.now
+        memory.superseded_by = memory.forgotten_by = memory.stale = None
+        _save(tx, by, memory, "memory.confirmed")
+        if former := entries.by_id(tx, memory.supersedes):
+            former.state, former.superseded_by, former.forgotten_by = "discarded", memory.id, None
+            _save(tx, by, former, "memory.discarded")
+    return set_pinned(tx, by, memory, pinned=True) if pin else memory
+
+
+def discard(tx: Transaction, by: Agent, memory: Memory) -> Memory:
+    """What an agent takes out of the confirmed is marked, so that it can be put back as it was."""
+    is_person = by.name == names.PERSON
+    if memory.state != "discarded" or (is_person and memory.forgotten_by):
+        memory.forgotten_by = by.name if memory.state == "confirmed" and not is_person else None
+        memory.state = "discarded"
+        _save(tx, by, memory, "memory.discarded")
+    return memory
+
+
+def restore(tx: Transaction, by: Agent, memory: Memory) -> Memory:
+    if memory.state != "discarded":
+        return memory
+    if by.name == names.PERSON and memory.confirmed_at:
+        return confirm(tx, by, memory, at=memory.confirmed_at)
+    memory.state = "confirmed" if memory.forgotten_by else "pending"
+    memory.forgotten_by = None
+    _save(tx, by, memory, "memory.restored")
+    return memory
+
+
+def drop(tx: Transaction, by: Agent, memory: Memory) -> Memory:
+    """Delete a proposal for good. One that the person once confirmed is only discarded."""
+    if memory.state != "pending":
+        raise RefusedError(f"{memory.id} is {memory.state}, and no proposal. Forget it instead.")
+    if memory.confirmed_at:
+        return discard(tx, by, memory)
+    tx.run("memories.remove", id=memory.id)
+    log.append(tx, "memory.dropped", memory.project_id, by.id, memory.id)
+    memory.state = "dropped"
+    return memory
+
+
+def take_as_it_was(tx: Transaction, by: Agent, memory: Memory) -> None:
+    """Give an imported entry the state that it had, without announcing it as newly learned."""
+    _require_person(by)
+    _save(tx, by, memory, "memory.imported")
+
+
+def set_pinned(tx: Transaction, by: Agent, memory: Memory, *, pinned: bool) -> Memory:
+    _require_person(by)
+    if memory.state != "confirmed":
+        raise RefusedError(f"{memory.id} is {memory.state}. Approve it first.")
+    memory.pinned = int(pinned)
+    _save(tx, by, memory, "memory.pinned" if pinned else "memory.unpinned")
+    return memory
+
+
+def edit(tx: Transaction, by: Agent, memory: Memory, content: str, intake: Intake) -> Memory:
+    _require_person(by)
+    if memory.text == memory.content:
+        memory.title = None  # it only repeated the old beginning
+    memory.content = intake.accept(content, "memory", MAX_CONTENT)
+    _save(tx, by, memory, "memory.edited")
+    return memory
+
+
+def vouch_for(tx: Transaction, by: Agent, memory: Memory, ties: Sequence[Tie]) -> None:
+    """The memory holds for these paths as they are now."""
+    _require_person(by)
+    tx.run("memories.untie", id=memory.id)
+    for tie in ties:
+        tx.run("memories.tie", memory_id=memory.id, **vars(tie))
+    memory.stale = None
+    tx.run("memories.set_stale", id=memory.id, stale=None)
+
+
+def _twin(tx: Transaction, author: Agent, proposal: Proposal) -> Memory | None:
+    """The person confirms what this finds, so a proposal must then be the same in every part."""
+    scope = {**vars(proposal), "project_id": proposal.project_id or ""}
+    for twin in map(entries.from_row, tx.all("memories.twins", **scope)):
+        parts = ("content", "project_id", "title", "vault", "tags", "supersedes")
+        is_same = all(getattr(twin, part) == getattr(proposal, part) for part in parts)
+        is_same &= {x.path for x in entries.ties(tx, twin.id)} == {x.path for x in proposal.ties}
+        if author.name != names.PERSON or twin.state == "confirmed" or is_same:
+            return twin
+    return None
+
+
+def _require_person(by: Agent) -> None:
+    if by.name != names.PERSON:
+        raise RefusedError("Only the person decides what is remembered. Propose it instead.")
+
+
+def _save(tx: Transaction, by: Agent, memory: Memory, event: str) -> None:
+    memory.revision = log.append(tx, event, memory.project_id, by.id, memory.id)
+    tx.run("memories.save", **vars(memory))

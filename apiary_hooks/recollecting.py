@@ -1,0 +1,106 @@
+"""Finds the memories to give an agent that has not asked. None of it waits for the index."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from apiary_hooks import home
+from apiary_hooks.coordination import leases, projects, tasks
+from apiary_hooks.memory import entries
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from apiary_hooks.db.store import Store
+    from apiary_hooks.memory.index import MemoryIndex
+    from apiary_hooks.workspace.checkout import Checkout
+
+_MAX_RELEVANT = 20
+_MAX_FILES = 40
+_SMALL_BACKLOG = 100
+_REBUILD_EVERY = 20  # seconds
+_FRESHNESS_SECONDS = 0.3
+# Found in most branches and paths, so they say nothing about this piece of work.
+_COMMONPLACE = {"main", "master", "develop", "trunk", "feature", "feat", "fix", "src", "lib"}
+
+
+def for_a_start(store: Store, checkout: Checkout, agent_id: str | None) -> list[str]:
+    """The memories that best match the agent's tasks, the branch and the files in play."""
+    if not (project_id := _project_with_memories(store, checkout)):
+        return []
+    check_freshness(store, checkout, None)
+    with store.read() as tx:
+        if entries.count(tx, project_id, "confirmed") < 2:
+            return []  # nothing to rank
+        files = [lease.path for lease in leases.in_project(tx, project_id)[:_MAX_FILES]]
+        own = [x for x in tasks.in_project(tx, project_id) if agent_id and x.owner_id == agent_id]
+    if not (index := _index_at_hand(store, project_id)):
+        return []
+
+    from apiary_hooks.search import terms
+    from apiary_hooks.workspace import git
+
+    changed = git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
+    about_tasks = [f"{x.title} {' '.join(p[1] for p in x.paths)} {x.body[:1000]}" for x in own]
+    around = [checkout.branch or "", *(os.path.splitext(file)[0] for file in changed + files)]
+    found = []
+    for texts in (about_tasks, around):
+        words = (word for word in terms.of_text(" ".join(texts)) if word not in _COMMONPLACE)
+        found += index.search(" ".join(words), _MAX_RELEVANT)
+    return [memory.id for memory, _ in found]
+
+
+def for_a_prompt(store: Store, checkout: Checkout, prompt: str) -> list[str]:
+    """The ids of the few memories that a prompt clearly concerns. The prompt is not kept."""
+    if not (project_id := _project_with_memories(store, checkout)):
+        return []
+
+    from apiary_hooks.memory import matching
+
+    index = _index_at_hand(store, project_id)
+    return matching.clear_matches(index, prompt) if index else []
+
+
+def check_freshness(store: Store, checkout: Checkout, only: Collection[str] | None) -> None:
+    from apiary_hooks.memory import freshness
+
+    if project_id := _project_with_memories(store, checkout):
+        freshness.check(store, checkout, project_id, only, _FRESHNESS_SECONDS)
+
+
+def _project_with_memories(store: Store, checkout: Checkout) -> str | None:
+    project_id = projects.find(store, checkout).project_id
+    with store.read() as tx:
+        return project_id if tx.one("memories.any_confirmed", project_id=project_id) else None
+
+
+def _index_at_hand(store: Store, project_id: str) -> MemoryIndex | None:
+    """None while it is far behind, or being written. Another process then sees to it."""
+    from apiary_hooks.errors import StoreError
+    from apiary_hooks.memory.index import MemoryIndex
+
+    index = MemoryIndex(store, project_id, patience=0)
+    if (backlog := index.backlog(_SMALL_BACKLOG)) == _SMALL_BACKLOG:
+        _rebuild_in_background(index)
+        return None
+    try:
+        if backlog:
+            index.catch_up()
+    except StoreError:
+        return None
+    return index
+
+
+def _rebuild_in_background(index: MemoryIndex) -> None:
+    import subprocess
+
+    stamp = f"{index.folder}.rebuilding"
+    if os.path.exists(stamp) and 0 <= time.time() - os.path.getmtime(stamp) < _REBUILD_EVERY:
+        return
+    home.publish(stamp, b"")
+    nowhere = subprocess.DEVNULL  # some hosts wait for whatever holds the hook's output open
+    command = [sys.executable, "-P", "-m", "apiary_hooks.memory.index", index.project_id]
+    subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
