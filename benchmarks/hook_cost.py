@@ -19,6 +19,8 @@ from pathlib import Path
 MAX_RATIO = 1.5
 MAX_MB = 25
 MAX_STATUSES = 3
+MAX_PROMPT_RATIO = 1.6
+MEMORIES = 5000
 LARGE = 20_000
 BASELINE = "import json, sqlite3"
 JUDGED = "before an edit"
@@ -78,9 +80,11 @@ class Scratch:
         return before + self.milliseconds(*self.hook("PostToolUse", command=command))
 
     def hook(
-        self, event: str, agent: int = 0, file: str = "", command: str = ""
+        self, event: str, agent: int = 0, file: str = "", command: str = "", prompt: str = "go on"
     ) -> tuple[list[str], bytes]:
         payload = {"session_id": f"s{agent}", "cwd": str(self.repo), "hook_event_name": event}
+        if event == "UserPromptSubmit":
+            payload["prompt"] = prompt
         if file:
             arguments = {"file_path": str(self.repo / file), "content": "x = 1\n" * 100}
             payload |= {"tool_name": "Write", "tool_input": arguments}
@@ -133,6 +137,34 @@ def single_hooks(scratch: Scratch, rounds: int) -> bool:
     return ratio <= MAX_RATIO and peak <= MAX_MB
 
 
+def prompt_with_memories(scratch: Scratch, rounds: int) -> bool:
+    lines = Path(__file__).with_name("recall").joinpath("memories.tsv").read_text().splitlines()
+    facts = [line.partition("\t")[2] for line in lines]
+    texts = (f"{facts[number % len(facts)]} (service {number})" for number in range(MEMORIES))
+    rows = [{"id": f"mem_{n:08}", "state": "confirmed", "content": x} for n, x in enumerate(texts)]
+    (export := scratch.repo.parent / "export.json").write_text(json.dumps({"memories": rows}))
+    screen, keyboard = os.openpty()  # only the person may import
+    command = [scratch.apiary, "memory", "import", export]
+    subprocess.run(command, stdin=keyboard, env=scratch.env, cwd=scratch.repo, capture_output=True)
+    os.close(screen)
+
+    def one_round(number: int) -> dict[str, float]:
+        prompt = scratch.hook("UserPromptSubmit", prompt=facts[number % len(facts)][:70])
+        return {
+            JUDGED: scratch.edit(0, "src/busy.py")[0],
+            "a prompt": scratch.milliseconds(*prompt),
+        }
+
+    medians = medians_of([one_round(number) for number in range(rounds)])
+    assert (
+        b"bears on this" in scratch.run(*scratch.hook("UserPromptSubmit", prompt=facts[-1])).stdout
+    )
+    ratio = medians["a prompt"] / medians[JUDGED]
+    print(f"a prompt that recalls some: {medians['a prompt']:.1f} ms, ", end="")
+    print(f"{ratio:.2f} x the hook before an edit (at most {MAX_PROMPT_RATIO})")
+    return ratio <= MAX_PROMPT_RATIO
+
+
 def shell_hooks(scratch: Scratch, rounds: int) -> bool:
     def one_round(number: int) -> dict[str, float]:
         return {
@@ -158,7 +190,9 @@ def main() -> int:
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, ", end="")
     print(f"{os.cpu_count()} cores; medians of {rounds} rounds")
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        within_bars = single_hooks(Scratch(Path(small)), rounds)
+        within_bars = single_hooks(scratch := Scratch(Path(small)), rounds)
+        print(f"\nWith {MEMORIES:,} memories:")
+        within_bars &= prompt_with_memories(scratch, rounds)
         print(f"\nIn a repository of {LARGE:,} files:")
         within_bars &= shell_hooks(Scratch(Path(large), LARGE), rounds)
     return 0 if within_bars else 1

@@ -1,0 +1,41 @@
+"""How often a prompt brings the memory that it concerns, and how often an unrelated one brings any.
+
+recall/ holds 300 made-up memories and two sets of prompts, all model-written and model-labelled.
+A label is `-` for an unrelated prompt, or else the ids of its memories, after a `~` if seeing the
+link takes an inference. The threshold was chosen on the tuning set alone.
+"""
+
+import sys
+from pathlib import Path
+
+import scratch
+
+from apiary_hooks.memory import matching
+from apiary_hooks.memory.index import MemoryIndex
+
+MAX_UNRELATED, MIN_PLAIN = 0.05, 0.80
+
+
+def rows(name: str) -> list[list[str]]:
+    file = Path(__file__).with_name("recall") / f"{name}.tsv"
+    return [line.split("\t", 1) for line in file.read_text("utf-8").splitlines()]
+
+
+def main() -> int:
+    labels, texts = zip(*rows("memories"), strict=True)
+    with scratch.project() as folder, scratch.visit(folder) as visit:
+        label_of = dict(zip(scratch.remember(visit, texts), labels, strict=True))
+        index = MemoryIndex(visit.store, visit.place.project_id)
+        for name in sys.argv[1:] or ("tuning", "held-out"):
+            fired: dict[str, list[bool]] = {"unrelated": [], "plain": [], "oblique": []}
+            for label, prompt in rows(f"prompts-{name}"):
+                found = matching.clear_matches(index, prompt)
+                kind = {"-": "unrelated", "~": "oblique"}.get(label[0], "plain")
+                fired[kind].append(any(label in "-" or label_of[x] in label for x in found))
+            print(name, *(f"{kind} {sum(x)} of {len(x)}" for kind, x in fired.items()), sep=", ")
+    unrelated, plain = (sum(fired[kind]) / len(fired[kind]) for kind in ("unrelated", "plain"))
+    return 0 if unrelated <= MAX_UNRELATED and plain >= MIN_PLAIN else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
