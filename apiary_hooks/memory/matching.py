@@ -21,22 +21,24 @@ if TYPE_CHECKING:
 
 MAX_MATCHES = 3
 
-_THRESHOLD = 1.2
+_THRESHOLD = 1.25
 _NEARLY_AS_STRONG = 0.7
 _COMMONPLACE = 0.35
-_OPENING, _OPENING_BONUS = 5, 0.3  # a memory's first words tend to name its subject
+_OPENING, _OPENING_BONUS = 5, 0.5  # a memory's first words tend to name its subject
+_NAME_BONUS = 0.3
 _LENGTH_POWER = 0.15  # a long prompt shares more by chance, and so does a long memory
 _USUAL_MEMORY = 40
 
 _MAX_PROMPT = 4000
 _CANDIDATES = 12
 _SMALLEST_STORE = 100  # among a few memories every word would seem common
+_NAMES = r"(?<=[a-z,] )[A-Z]\w+|\b\w*[a-z][A-Z]\w*|\b[A-Z]{2,}\b"  # Twilio, iPhone, CSV
 _FRAMES = r"(?s)<(apiary|hook_context|task-notification)>.*?</\1>"
 
 
 def clear_matches(index: MemoryIndex, prompt: str) -> list[str]:
     typed = re.sub(_FRAMES, "", prompt) if "</" in prompt else prompt
-    if not (words := _content_words(typed[:_MAX_PROMPT])):
+    if not (words := _content_words(typed := typed[:_MAX_PROMPT])):
         return []
 
     def look(found: Engine) -> tuple[list[str], dict[str, float]]:
@@ -44,6 +46,8 @@ def clear_matches(index: MemoryIndex, prompt: str) -> list[str]:
         return [match.id for match in matches], _weights(found, words) if matches else {}
 
     ids, weights = index.ask(look)
+    for stem in weights.keys() & engine.stems(terms.of_text(" ".join(re.findall(_NAMES, typed)))):
+        weights[stem] *= 1 + _NAME_BONUS
     with index.store.read() as tx:
         candidates = entries.confirmed_among(tx, index.project_id, ids)
     strengths = {memory.id: _strength(weights, searchable(memory)) for memory in candidates}
