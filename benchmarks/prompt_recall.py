@@ -1,8 +1,8 @@
 """How often a prompt brings the memory that it concerns, and how often an unrelated one brings any.
 
-recall/ holds 300 made-up memories and two sets of prompts, all model-written and model-labelled.
+recall/ holds 300 made-up memories and three sets of prompts, all model-written and model-labelled.
 A label is `-` for an unrelated prompt, or else the ids of its memories, after a `~` if seeing the
-link takes an inference. The threshold was chosen on the tuning set alone.
+link takes an inference. The threshold was chosen on the tuning sets alone.
 """
 
 import sys
@@ -26,7 +26,7 @@ def main() -> int:
     with scratch.project() as folder, scratch.visit(folder) as visit:
         label_of = dict(zip(scratch.remember(visit, texts), labels, strict=True))
         index = MemoryIndex(visit.store, visit.place.project_id)
-        for name in sys.argv[1:] or ("tuning", "held-out"):
+        for name in sys.argv[1:] or ("tuning-1", "tuning-2", "held-out"):
             fired: dict[str, list[bool]] = {"unrelated": [], "plain": [], "oblique": []}
             for label, prompt in rows(f"prompts-{name}"):
                 found = matching.clear_matches(index, prompt)
