@@ -14,8 +14,8 @@ from apiary_hooks.errors import ApiaryError
 from apiary_hooks.text import printable
 
 _IF_UNWRITABLE = (
-    ". Check the path's permissions and the disk. In a sandbox, use apiary's MCP tool of the same "
-    "name, or ask to run this command outside it."
+    ". Check the path's permissions and the disk. In a sandbox, use apiary's MCP tool of that "
+    "name if there is one, or ask to run this command outside it."
 )
 
 # A command's module is loaded when it is run, so that none waits for the imports of all.

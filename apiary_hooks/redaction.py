@@ -3,6 +3,8 @@
 import re
 
 _START = r"(?<![A-Za-z0-9])"
+_SECRET_NAME = r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|passw(?:or)?d|_pass)"
+_MARKS = r"""[\\"'`*]{0,3}+"""  # quotes, escaped or not, and Markdown
 
 # (what it is, hints, pattern). A pattern is compiled only for text that holds one of its hints,
 # which keeps this off the hook's bill. A pattern's group, if it has one, is context to keep.
@@ -10,7 +12,9 @@ _SHAPES = (
     (
         "private key",
         ("private key",),
-        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]+-----|\Z)",
+        # To its end line or, if it was cut off, for as long as it looks like a key.
+        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?:(?!-----).){0,20000}-----END [A-Z ]+-----|(?:(?:\s|\\[nr])+[\w+/=]{16,})+)",
     ),
     ("API key", ("sk-",), _START + r"sk-(?:(?:ant|proj|or|svcacct)-[\w-]{16,}|[A-Za-z0-9]{20,})"),
     ("Stripe key", ("k_live_", "k_test_"), _START + r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
@@ -26,14 +30,18 @@ _SHAPES = (
     ("PyPI token", ("pypi-ag",), r"pypi-Ag[\w-]{30,}"),
     ("JWT", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
     ("password", ("://",), r"(://[^\s:/@]{0,200}:)(?![$<{\[])[^\s/]{1,200}(?=@)"),
+    ("password", ("basic ",), r"(?i)(\bauthorization\W{1,4}basic +)[a-z0-9+/]{8,}=*"),
+    ("password", ("curl ",), r"(\bcurl .{0,400}?(?:-u|--user) [^\s:]{1,99}:)(?![$<{\[])[^\s'\"]+"),
+    ("password", ("mysql",), r"(\bmysql\w* (?:[^\n]{0,400}? )?-p)(?![$<{\[])[^\s]{4,}"),
     ("token", ("bearer",), r"(?i)(\bbearer +)(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*"),
     (
         "secret",
-        ("key", "secret", "token", "passw"),
+        ("key", "secret", "token", "pass"),
         # A value counts only if it mixes letters and digits, so that prose and names pass.
-        r"(?i)((?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
-        r"""["']? ?[:=] ?["']?)(?![$<{\[])(?=[^\s"']{0,200}\d)(?=[^\s"']{0,200}[a-z])"""
-        r"""[^\s"'(),;]{8,}(?![^\s"'),;])""",
+        rf"(?i)({_SECRET_NAME}(?:_base)?{_MARKS}[ \t]{{0,40}}[:=]{_MARKS}[ \t]{{0,40}}{_MARKS}"
+        rf"|--[\w-]{{0,30}}{_SECRET_NAME} {_MARKS})"
+        r"""(?![$<{\[])(?=[^\s"']{0,200}\d)(?=[^\s"']{0,200}[a-z])"""
+        r"""[^\s"'`\\(),;]{8,}(?![^\s"'`\\),;])""",
     ),
 )
 

@@ -4,6 +4,7 @@ from apiary_hooks.errors import InputError
 from apiary_hooks.redaction import redact
 
 MAX_TITLE, MAX_BODY = 200, 100_000
+LATEST = 3e10  # seconds since 1970; a later time cannot be shown on every system
 
 # Joiners do not print, but Persian, Indic scripts and emoji need them.
 _JOINERS = "\u200c\u200d"

@@ -53,3 +53,26 @@ def test_no_text_can_leave_its_quotation(text, limit):
     assert len(inside) <= limit
     assert not set(inside) & set("<\n\x1b")
     assert '"' not in inside.replace("\\\\", "").replace('\\"', "")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'DB_PASSWORD   = "{}"',
+        "SECRET_KEY_BASE={}",
+        "DB_PASS={}",
+        "**API key:** `{}`",
+        '{{\\"api_key\\": \\"{}\\"}}',
+        "deploy --token {}",
+        "Authorization: Basic {}",
+        "mysql -h db -p{}",
+        "curl -s -u bot:{} localhost",
+    ],
+)
+def test_secrets_as_configs_and_commands_hold_them(form):
+    assert "madeUp0001" not in redact(form.format("madeUp0001value"))[0]
+
+
+def test_naming_a_keys_first_line_costs_no_text():
+    text = "Keys start with -----BEGIN RSA PRIVATE KEY----- on line one.\n\n# Rotation"
+    assert redact(text) == (text, [])

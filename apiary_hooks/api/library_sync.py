@@ -52,6 +52,8 @@ def sync_path(visit: Visit, sync: Sync, *, confined: bool, progress: Progress = 
     source_id = library.source_label(sync.source_id)
     if sync.prune and not source_id:
         raise InputError("Pruning needs a source_id, so that it spares other sources. Give one.")
+    if sync.prune and Path(visit.caller.cwd, sync.path).is_file():
+        raise InputError("Pruning would delete all but this one file. Name its folder.")
     reading = _Reading(visit, sync, _roots(visit) if confined else None)
     with visit.store.read() as tx:
         collection = collections.find_or_blank(tx, visit.place.project_id, sync.collection)
@@ -73,7 +75,7 @@ def sync_path(visit: Visit, sync: Sync, *, confined: bool, progress: Progress = 
             reading.skip(doc_id, "another source has this id; give a prefix for ids")
     prunes = sync.prune and not reading.has_failed
     own = (doc_id for doc_id in known if doc_id.startswith(sync.doc_id_prefix))
-    gone = [x for x in own if x not in reading.files or x in reading.unfit] if prunes else []
+    gone = [x for x in own if x not in reading.present or x in reading.unfit] if prunes else []
     view = {
         "collection": sync.collection,
         "source_id": source_id,
@@ -157,13 +159,16 @@ class _Reading:
             )
         if not top.exists():
             raise InputError(f"There is no {top}. Check the path.")
-        listed = folders.walk(top, follow_links=sync.follow_symlinks) if top.is_dir() else [top]
+        listed = folders.walk(top, follow_links=sync.follow_symlinks)
         named = {x.relative_to(top if top.is_dir() else top.parent).as_posix(): x for x in listed}
         wanted = _spec(sync.globs or (DEFAULT_GLOBS if top.is_dir() else ["*"]))
         unwanted = _spec(sync.exclude_globs)
         chosen = [
             x for x in named if wanted.match_file(x.lower()) and not unwanted.match_file(x.lower())
         ]
+        self.present = {redact(storable(sync.doc_id_prefix + name))[0] for name in named}
+        if not named:
+            visit.caller.warn(f"{top} is empty, or git is told to ignore it.")
         self.scanned, self.candidates = len(named), len(chosen)
         if len(chosen) > folders.MAX_FILES:
             raise InputError(
@@ -171,14 +176,19 @@ class _Reading:
             )
         for name in chosen:
             doc_id, file = redact(storable(sync.doc_id_prefix + name))[0], named[name]
-            if file.is_symlink() and not sync.follow_symlinks:
-                self.skip(doc_id, "it is a link, and links are not followed")
-            elif not _is_within(file.resolve(), roots):
-                self.skip(doc_id, "it leads outside the project")
-            elif snapshots.is_secret(name) or snapshots.is_secret(file.resolve().name):
-                self.skip(doc_id, "its name is that of a file of secrets")
+            if objection := self._objection(doc_id, file, sync.follow_symlinks, roots):
+                self.skip(doc_id, objection)
             elif file.is_file():
                 self.files[doc_id] = file
+
+    def _objection(self, doc_id: str, file: Path, follows: bool, roots: list[str] | None) -> str:
+        if file.is_symlink() and not follows:
+            return "it is a link, and links are not followed"
+        if not _is_within(file.resolve(), roots):
+            return "it leads outside the project"
+        if snapshots.is_secret(file.name) or snapshots.is_secret(file.resolve().name):
+            return "its name is that of a file of secrets"
+        return "its name cannot be told from another's; rename it" * (doc_id in self.files)
 
     def signature(self, doc_id: str) -> str | None:
         try:

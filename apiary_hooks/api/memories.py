@@ -72,9 +72,7 @@ def propose(visit: Visit, draft: Draft, then: Deed | None = None) -> Proposed:
     visit.tell_of_redaction(proposed.redacted)
     known = proposed.memory
     if proposed.duplicate and (draft.paths or draft.supersedes or draft.tags or draft.client_id):
-        visit.caller.warn(
-            f"{known.id} stays as it was. To change it, supersede it with other words."
-        )
+        visit.caller.warn(f"{known.id} stays as it was. To change it, supersede it.")
     index_now(visit)
     return proposed
 
@@ -90,16 +88,17 @@ def decide(visit: Visit, ids: Sequence[str], deed: Deed) -> list[Memory]:
 
 
 def approving(visit: Visit, *, pin: bool = False) -> Deed:
-    """Confirm an entry, as holding for its files as they are now. A file that is gone is untied."""
+    """Confirm an entry, as holding for its files as they are now. Even if one is gone."""
 
     def approve(tx: Transaction, by: Agent, memory: Memory) -> Memory:
         was_doubted = memory.state == "confirmed" and memory.stale
         memory = changing.confirm(tx, by, memory, pin=pin)
         if memory.project_id == visit.place.project_id:
-            old = entries.ties(tx, memory.id)
-            pairs = [(tie, freshness.tie(visit.checkout, tie.kind, tie.path)) for tie in old]
-            gone = [tie for tie, now in pairs if tie.sketch is not None and now.sketch is None]
-            ties = [now for tie, now in pairs if tie not in gone] + ([] if was_doubted else gone)
+            ties = []
+            for old in entries.ties(tx, memory.id):
+                now = freshness.tie(visit.checkout, old.kind, old.path)
+                is_gone = old.sketch is not None and now.sketch is None
+                ties.append(old if is_gone and not (was_doubted or memory.supersedes) else now)
             changing.vouch_for(tx, by, memory, ties)
         return memory
 
@@ -143,4 +142,7 @@ def _ties(visit: Visit, draft: Draft) -> list[Tie]:
     if not paths:
         named = freshness.files_named_in(draft.content[: changing.MAX_CONTENT], visit.checkout)
         paths = [("file", path) for path in named[: changing.MAX_TIES]]
-    return [freshness.tie(visit.checkout, kind, path) for kind, path in paths]
+    ties = [freshness.tie(visit.checkout, kind, path) for kind, path in paths]
+    for tie in (tie for tie in ties if tie.sketch is None and tie.kind != "glob"):
+        visit.caller.warn(f"There is no {tie.path} yet. If that is a slip, supersede this memory.")
+    return ties

@@ -20,7 +20,7 @@ from apiary_hooks.errors import InputError
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.changing import Proposal
 from apiary_hooks.memory.entries import Tie
-from apiary_hooks.text import Intake, counted
+from apiary_hooks.text import LATEST, Intake, counted
 
 MAX_EXPORT_BYTES = 256 * 1024 * 1024
 
@@ -43,6 +43,7 @@ def export(visit: Visit) -> View:
                 "scope": "project" if memory.project_id else "user",
                 "pinned": bool(memory.pinned),
                 "superseded_by": memory.superseded_by,
+                "forgotten_by": memory.forgotten_by,
                 "paths": [[x.kind, x.path, x.sketch] for x in entries.ties(tx, memory.id)],
             }
             for memory in sorted(found, key=lambda memory: (memory.created_at, memory.id))
@@ -61,7 +62,7 @@ def import_file(visit: Visit, file: Path, *, as_pending: bool) -> Result:
             for store, row in work[start : start + _BATCH]:
                 tx.mark()
                 try:
-                    if as_pending and row.get("state") == "confirmed":
+                    if as_pending and (row.get("state") == "confirmed" or row.get("forgotten_by")):
                         row |= {"state": "pending", "confirmed_at": None}
                     counts[store(visit, tx, person, row, intake)] += 1
                     tx.settle(keep=True)
@@ -86,8 +87,7 @@ def _read(file: Path) -> tuple[list[Row], list[Row]]:
     if is_database:
         needed = {"memories": "id, state, content", "board": "id, summary, created"}
         tables = foreign.read_tables(file, needed, "apiary-memory's hive.db")
-        rows = [row | {"tags": str(row.get("tags") or "").split()} for row in tables["memories"]]
-        return rows, tables["board"]
+        return tables["memories"], tables["board"]
     if file.stat().st_size > MAX_EXPORT_BYTES:
         raise InputError(f"{file} is over {MAX_EXPORT_BYTES >> 20} MB. Import it in parts.")
     try:
@@ -113,21 +113,33 @@ def _memory(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Inta
         if kind in ("file", "folder", "glob") and re.fullmatch(r"[\d ]*", sketch or "")
     ]
     given = Proposal(project_id=project_id, person=memories.login_name(), ties=ties, **texts)
-    given.tags = row.get("tags") or []
+    tags = row.get("tags") or []
+    given.tags = tags.split() if isinstance(tags, str) else tags
     proposal = changing.check(tx, given, intake)
+    copies = tx.all("memories.copies", **vars(proposal))
+    if state != "discarded" and any(copy["state"] in (state, "confirmed") for copy in copies):
+        return "known"
     if former := row.get("supersedes"):
         proposal.supersedes = _id_here(tx, former, project_id)
     author = names.check(row.get("author") or "IMPORTED")
     memory = changing.insert(
-        tx, person, proposal, memory_id, author, float(row.get("created") or tx.now)
+        tx, person, proposal, memory_id, author, _seconds(row.get("created") or tx.now)
     )
     memory.state, memory.pinned = state, int(bool(row.get("pinned")))
     confirmed_at = row.get("confirmed_at") or (memory.created_at if state == "confirmed" else None)
-    memory.confirmed_at = confirmed_at and float(confirmed_at)
+    memory.confirmed_at = confirmed_at and _seconds(confirmed_at)
     successor = row.get("superseded_by")
     memory.superseded_by = successor and _id_here(tx, successor, project_id)
+    if state == "discarded" and memory.confirmed_at and row.get("forgotten_by"):
+        memory.forgotten_by = names.check(row["forgotten_by"])
     changing.take_as_it_was(tx, person, memory)
     return "memories"
+
+
+def _seconds(value: Any) -> float:
+    if not 0 <= float(value) < LATEST:
+        raise InputError(f"{value!r:.40} is no time in seconds since 1970.")
+    return float(value)
 
 
 def _id_here(tx: Transaction, theirs: str, project_id: str | None) -> str:
@@ -155,8 +167,8 @@ def _card(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Intake
         "task_id": intake.body(row["task_id"]) or None,
         "refs": json.dumps(refs),
         "ttl": expires_at - row["created"],
-        "created_at": float(row["created"]),
-        "expires_at": expires_at,
+        "created_at": _seconds(row["created"]),
+        "expires_at": _seconds(expires_at),
     }
     archive.add_card(row["id"], archive.name(row["actor"]), card)
     return "cards"

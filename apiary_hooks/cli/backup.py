@@ -21,6 +21,8 @@ def backup(file: Path, as_json: bool) -> None:
     """Copy the store, for all projects, while agents go on working."""
     if os.path.lexists(file):
         raise InputError(f"{file} exists, and was left alone. Give a new name.")
+    if not file.absolute().parent.is_dir():
+        raise InputError(f"There is no folder {file.absolute().parent}. Make it first.")
     draft = file.absolute().with_name(f".{file.name}.{os.getpid()}.tmp")
     try:
         with Store() as store, open(draft, "xb", opener=home.private) as stream:

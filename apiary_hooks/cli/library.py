@@ -56,17 +56,15 @@ def library() -> None:
 )
 @click.option("--exclude", "exclude_globs", multiple=True, help="Files to leave out. Repeatable.")
 @click.option("--prefix", "doc_id_prefix", default="", help="Put this before each document's id.")
-@click.option("--source", "source_id", metavar="ID", help="A name for it, in place of its path.")
-@click.option("--prune", is_flag=True, help="Delete the documents of files that are gone.")
+@click.option("--source", "source_id", metavar="ID", help="A name for these documents' source.")
+@click.option("--prune", is_flag=True, help="Delete the documents of files that are not there.")
 @click.option("--follow-symlinks", is_flag=True, help="Read through links.")
 @click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
 @json_option
 def sync_path(name: str, as_json: bool, **options: Any) -> None:
     """Index the files of a folder that have changed, as .gitignore allows."""
     sync = Sync(name, **options)
-    sync.source_id = (
-        sync.source_id or f"path:{documents.digest(str(Path(sync.path).resolve()))[:16]}"
-    )
+    sync.source_id = sync.source_id or f"files:{sync.doc_id_prefix}"[:200]
     with visiting() as visit:
         view = library_sync.sync_path(visit, sync, confined=False, progress=_with_progress)
     counts = (

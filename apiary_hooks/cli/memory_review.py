@@ -32,7 +32,7 @@ def review() -> None:
         for number, memory_id in enumerate(queue, start=1):
             with visit.store.read() as tx:
                 memory = entries.by_id(tx, memory_id)
-            if memory and not memory.superseded_by:
+            if memory and (memory.state != "discarded" or memory.forgotten_by):
                 output.say(f"\n{number} of {len(queue)}", "cyan")
                 if not _review(visit, memory):
                     return

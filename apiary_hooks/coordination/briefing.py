@@ -100,7 +100,7 @@ class Briefing:
         self._add_inbox()
         ids = sorted({e["subject_id"] for e in events if e["kind"].startswith("memory.")})
         decided = list(filter(None, (entries.by_id(tx, x) for x in ids[:_MAX_ROWS])))
-        withdrawn = [m for m in decided if m.state == "discarded" and m.confirmed_at]
+        withdrawn = [m for m in decided if m.state != "confirmed" and m.confirmed_at]
         for memory in withdrawn:
             recall.withdraw(tx, agent, memory.id)
         rows = [quoted(memory.text, 100) for memory in withdrawn]

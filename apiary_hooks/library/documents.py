@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from apiary_hooks.library import collections
 from apiary_hooks.library.collections import Collection
 from apiary_hooks.redaction import redact
 from apiary_hooks.search import chunks
-from apiary_hooks.text import storable
+from apiary_hooks.text import LATEST, storable
 
 MAX_TEXT_BYTES = 10 * 1024 * 1024
 MAX_ID_BYTES, MAX_SOURCE_BYTES, MAX_METADATA_BYTES, MAX_METADATA_DEPTH = 512, 256, 65_536, 16
@@ -54,8 +55,8 @@ def prepare(doc_id: str, text: str, metadata: dict[str, Any] | None = None) -> D
         raise InputError(f"The text is over {MAX_TEXT_BYTES >> 20} MB. Index it in parts.")
     if not text.strip():
         raise InputError("The text is empty. To remove a document, delete it.")
-    if "_msa" in (metadata or {}):
-        raise InputError("The metadata key _msa is reserved. Use another.")
+    if "_msa" in (metadata or {}) or (metadata or {}).get("confirmed"):
+        raise InputError("The metadata keys _msa and confirmed are reserved. Use another.")
     text, redacted = redact(text)
     clean = _clean(metadata or {}, redacted, depth=0)
     if len(as_json := json.dumps(clean, sort_keys=True)) > MAX_METADATA_BYTES:
@@ -140,26 +141,25 @@ def _verdict(old: Any, new: Document | None, source_id: str | None, skip_unchang
     return "unchanged" if is_same and skip_unchanged else "indexed"
 
 
-def _clean(value: Any, redacted: list[str], depth: int) -> Any:
+def _clean(value: Any, redacted: list[str], depth: int, key: str = "") -> Any:
     if depth > MAX_METADATA_DEPTH:
         raise InputError(f"The metadata nests over {MAX_METADATA_DEPTH} levels. Flatten it.")
     if isinstance(value, dict):
-        # `"token": "a1b2..."` is a secret by its key, which the value alone would not show.
-        by_key = {k: redact(f"{k}={v}") for k, v in value.items() if isinstance(v, str)}
-        hidden = {k: "[redacted secret]" for k, (_, kinds) in by_key.items() if "secret" in kinds}
-        redacted += ["secret"] * bool(hidden)
-        members = (value | hidden).items()
-        return {redact(storable(k))[0]: _clean(v, redacted, depth + 1) for k, v in members}
+        named = ((redact(storable(name))[0], member) for name, member in value.items())
+        return {name: _clean(member, redacted, depth + 1, name) for name, member in named}
     if isinstance(value, list):
-        return [_clean(item, redacted, depth + 1) for item in value]
+        return [_clean(item, redacted, depth + 1, key) for item in value]
     if isinstance(value, str):
-        value, kinds = redact(storable(value))
+        # With its key, since `"token": "a1b2..."` is a secret that the value does not show.
+        label = re.sub(r"\W", "_", key) + "="
+        text, kinds = redact(label + storable(value))
         redacted += kinds
+        return text.partition("=")[2]
     return value
 
 
 def _date_in(metadata: dict[str, Any]) -> float | None:
     with suppress(ValueError):
-        if (seconds := seconds_of(str(metadata.get("created_at")))) > 0:
+        if 0 < (seconds := seconds_of(str(metadata.get("created_at")))) < LATEST:
             return seconds
     return None

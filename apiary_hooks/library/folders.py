@@ -19,7 +19,10 @@ MAX_FILES = 20_000
 def walk(folder: Path, *, follow_links: bool, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Files and links that no .gitignore leaves out, in a repository or not."""
     real = folder.resolve()
-    if real in above:
+    if real in above or ".git" in real.parts:
+        return
+    if not real.is_dir():
+        yield from [folder] * (real.name in _listed(real.parent, f":(literal){real.name}"))
         return
     for name in _listed(real):
         path = folder / name
@@ -38,13 +41,16 @@ def read(file: Path) -> tuple[str, str]:
 
 def decode(raw: bytes) -> tuple[str, str]:
     era = chardet.EncodingEra.MODERN_WEB
-    if not (encoding := chardet.detect(raw, encoding_era=era, max_bytes=len(raw) or 1)["encoding"]):
+    sample = raw.replace(b"\x1b[", b"")  # a log's colours would make it look binary
+    if not (
+        encoding := chardet.detect(sample, encoding_era=era, max_bytes=len(raw) or 1)["encoding"]
+    ):
         raise InputError("it is binary, and not text")
     return raw.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
-def _listed(folder: Path) -> list[str]:
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+def _listed(folder: Path, *only: str) -> list[str]:
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *only)
     if any(git_files.git_folder(str(each)) for each in (folder, *folder.parents)):
         names = git.run(str(folder), *listing, patience=None)
     else:

@@ -15,11 +15,8 @@ from typing import Any
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.redaction import redact
 
-_INJECTED = re.compile(
-    r"<(apiary|hook_context|session_context|system-reminder|task-notification|local-command-\w+)>"
-    r".*?(</\1>|\Z)",
-    re.DOTALL,
-)
+_FRAMES = "apiary|hook_context|session_context|system-reminder|task-notification"
+_INJECTED = re.compile(rf"<({_FRAMES}|local-command-\w+|bash-std\w+)>.*?</\1>", re.DOTALL)
 _SUBJECTS = ("file_path", "notebook_path", "path", "command")
 _MAX_DEED = 300
 

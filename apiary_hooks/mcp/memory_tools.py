@@ -70,9 +70,9 @@ def propose(
     memory = proposed.memory
     result = {"id": memory.id, "state": memory.state, "duplicate": proposed.duplicate}
     if proposed.duplicate:
-        return result | {
-            "message": f"Nothing new was stored: this entry is {memory.state} already."
-        }
+        same = "text" if memory.content == content.strip() else "text or client_id"
+        known = f"Nothing new was stored: an entry with this {same} is {memory.state}."
+        return result | {"message": known}
     return result | {"vault": memory.vault, "message": f"Proposed. {_FOR_THE_PERSON}"}
 
 

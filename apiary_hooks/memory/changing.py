@@ -42,6 +42,9 @@ class Proposed:
 def propose(tx: Transaction, author: Agent, proposal: Proposal) -> Proposed:
     intake = Intake()
     checked = check(tx, proposal, intake)
+    if former := entries.by_id(tx, checked.supersedes):  # it is about the same things
+        checked.tags = checked.tags or former.tags
+        checked.ties = checked.ties or entries.ties(tx, former.id) * bool(checked.project_id)
     if twin := _twin(tx, author, checked):
         return Proposed(twin, duplicate=True, redacted=intake.redacted)
     pending = entries.count(tx, author.project_id, "pending")
@@ -82,7 +85,7 @@ def insert(
     origin = {"id": memory_id, "author": author, "created_at": created_at, "revision": revision}
     tx.run("memories.add", **vars(proposal) | origin | {"tags": json.dumps(proposal.tags)})
     for tie in proposal.ties:
-        tx.run("memories.tie", memory_id=memory_id, **vars(tie))
+        tx.run("memories.tie", **vars(tie) | {"memory_id": memory_id})
     return entries.get(tx, memory_id)
 
 
@@ -94,7 +97,9 @@ def confirm(
         memory.state, memory.confirmed_at = "confirmed", at or tx.now
         memory.superseded_by = memory.forgotten_by = memory.stale = None
         _save(tx, by, memory, "memory.confirmed")
-        if former := entries.by_id(tx, memory.supersedes):
+        for former in _replaced_by(tx, memory):
+            if former.state == "confirmed" and former.pinned:
+                set_pinned(tx, by, memory, pinned=True)
             former.state, former.superseded_by, former.forgotten_by = "discarded", memory.id, None
             _save(tx, by, former, "memory.discarded")
     return set_pinned(tx, by, memory, pinned=True) if pin else memory
@@ -122,10 +127,10 @@ def restore(tx: Transaction, by: Agent, memory: Memory) -> Memory:
 
 
 def drop(tx: Transaction, by: Agent, memory: Memory) -> Memory:
-    """Delete a proposal for good. One that the person once confirmed is only discarded."""
+    """Delete one's own proposal for good. Any other is only discarded."""
     if memory.state != "pending":
         raise RefusedError(f"{memory.id} is {memory.state}, and no proposal. Forget it instead.")
-    if memory.confirmed_at:
+    if memory.confirmed_at or memory.author != by.name:
         return discard(tx, by, memory)
     tx.run("memories.remove", id=memory.id)
     log.append(tx, "memory.dropped", memory.project_id, by.id, memory.id)
@@ -162,9 +167,21 @@ def vouch_for(tx: Transaction, by: Agent, memory: Memory, ties: Sequence[Tie]) -
     _require_person(by)
     tx.run("memories.untie", id=memory.id)
     for tie in ties:
-        tx.run("memories.tie", memory_id=memory.id, **vars(tie))
+        tx.run("memories.tie", **vars(tie) | {"memory_id": memory.id})
     memory.stale = None
     tx.run("memories.set_stale", id=memory.id, stale=None)
+
+
+def _replaced_by(tx: Transaction, memory: Memory) -> list[Memory]:
+    """What it supersedes, what a proposal in that line would have, and other copies of its text."""
+    found = {memory.id: memory}
+    former = entries.by_id(tx, memory.supersedes)
+    while former and former.id not in found:
+        found[former.id] = former
+        former = None if former.confirmed_at else entries.by_id(tx, former.supersedes)
+    copies = map(entries.from_row, tx.all("memories.copies", **vars(memory)))
+    found |= {copy.id: copy for copy in copies if copy.state == "confirmed" or copy.forgotten_by}
+    return [other for other in found.values() if other.id != memory.id]
 
 
 def _twin(tx: Transaction, author: Agent, proposal: Proposal) -> Memory | None:
@@ -174,6 +191,8 @@ def _twin(tx: Transaction, author: Agent, proposal: Proposal) -> Memory | None:
         parts = ("content", "project_id", "title", "vault", "tags", "supersedes")
         is_same = all(getattr(twin, part) == getattr(proposal, part) for part in parts)
         is_same &= {x.path for x in entries.ties(tx, twin.id)} == {x.path for x in proposal.ties}
+        if twin.id == proposal.supersedes:
+            continue  # the same words, with other paths or tags
         if author.name != names.PERSON or twin.state == "confirmed" or is_same:
             return twin
     return None

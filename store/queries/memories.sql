@@ -32,6 +32,12 @@ SELECT * FROM memories
 WHERE client_id = :client_id AND coalesce(project_id, :project_id) = :project_id
 ORDER BY state;
 
+-- name: copies
+-- Entries of one scope with the same text, in any state.
+SELECT * FROM memories
+WHERE substr(content, 1, 80) = substr(:content, 1, 80) AND content = :content
+  AND coalesce(project_id, '') = coalesce(:project_id, '');
+
 -- name: by_id
 SELECT * FROM memories WHERE id = :id;
 

@@ -155,3 +155,14 @@ def test_after_a_kill_during_indexing_results_are_right(world):
         run.kill()
     assert not list(world.store.parent.glob("index/*/applied"))
     assert len(found(world, "common")) == 150
+
+
+def test_a_moved_folder_updates_its_documents_and_pruning_spares_files_that_exist(world):
+    folder = put(world.repo / "old", {"a.md": "apple", "b.txt": "\x1b[1mbean\x1b[0m"})
+    sync(world, folder)
+    moved = put(folder.rename(world.repo / "new"), {"a.md": "apricot"})
+    done = sync(world, moved, "--glob", "*.md", "--prune")
+    assert (done["indexed"], done["deleted"], done["errors"]) == (1, 0, [])
+    put(world.repo, {".gitignore": "local.txt", "local.txt": "private"})
+    assert [sync(world, world.repo / x)["indexed"] for x in ("local.txt", ".git/config")] == [0, 0]
+    assert world.cli("library", "stats", "docs", "--json").json["num_documents"] == 2

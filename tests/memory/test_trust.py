@@ -130,3 +130,29 @@ def test_review_approves_edits_rejects_and_skips(world):
         "Typo": "confirmed",
         "Unsure": "pending",
     }
+
+
+def test_an_agent_cannot_bring_back_a_text_through_an_older_copy(world):
+    def add(text, *options):
+        return world.person("memory", "add", text, "--json", *options).json["id"]
+
+    first = add("Deploy on Fridays")
+    world.cli("memory", "forget", first, agent="ada")
+    world.person("memory", "forget", add("Deploy on Fridays"))
+    assert "pending" in world.cli("memory", "restore", first, agent="ada").out
+    assert "Superseded by" in world.person("memory", "review", typing="r\n").out
+
+
+def test_a_replacement_ends_its_whole_line_and_inherits_from_it(world):
+    options = ("--path", "src/a.py", "--tag", "net", "--pin", "--json")
+    last = world.person("memory", "add", "Port 4000", *options).json["id"]
+    for text in ("Port 5000", "Port 6000"):
+        last = world.cli("memory", "propose", text, "--supersedes", last, "--json").json["id"]
+    world.person("memory", "approve", last)
+    (only,) = world.cli("memory", "list", "--json").json
+    assert (only["id"], only["paths"], only["tags"], only["pinned"]) == (
+        last,
+        ["src/a.py"],
+        ["net"],
+        True,
+    )
