@@ -21,7 +21,7 @@ from apiary_hooks.library import documents
 from apiary_hooks.search import dense, model
 
 BARS = {"locomo": (94, 85), "cmrc2018": (99, 0), "xquad": (96, 0), "cosqa": (46, 0)}
-DENSE_BARS = {"cosqa": 63, "locomo": 0}
+DENSE_BARS = {"cosqa": 63}
 DENSE_ALPHA = 0.2
 RESAMPLES = 2000
 

@@ -36,7 +36,13 @@ def test_the_main_job(world, tmp_path, source):
     world.cli("config", "set", "enforcement", "block")
     world.person("memory", "add", "Shipped with its data")
     assert world.cli("memory", "search", "ships", "--json").json
-    world.cli("doctor")
+    assert "starts and lists its tools" in world.cli("doctor").out
+    world.cli("library", "index", "docs", "a", "src/a.py")
+    server = world.mcp()
+    assert server.call("search", collection="docs", query="x").json["hits"]
+    assert "Added" in server.call("task", title="Shipped too").text
+    server.close()
+    assert "apiary" in world.cli("teach", "--skill").out
     entry = world.commands_in(world.home / ".claude" / "settings.json")[0]
 
     def fire(session, sample):

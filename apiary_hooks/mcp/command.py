@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 
@@ -36,8 +37,12 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
     if home:
         os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or home
 
+    gc.disable()  # some hosts do not wait for a slow start, and the imports leave no garbage
     from apiary_hooks.dialect import catalog, places
     from apiary_hooks.mcp import server
+
+    gc.freeze()
+    gc.enable()
 
     if plugin and places.has_own_server(catalog.load(plugin), os.getcwd()):
         tools = []  # or the agent would be offered each one twice

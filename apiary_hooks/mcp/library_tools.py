@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from apiary_hooks.api import library as api
-from apiary_hooks.api import library_search, library_sync
+from apiary_hooks.api import library_search
 from apiary_hooks.api.library import Delta, Upsert
 from apiary_hooks.api.library_search import Budget, Question, State
-from apiary_hooks.api.library_sync import Sync
 from apiary_hooks.api.views import View
 from apiary_hooks.library import notes
 from apiary_hooks.library.index import Where
@@ -191,8 +190,10 @@ def sync_path(
 ) -> View:
     """Index a project folder's changed files (by default *.md and *.txt), as .gitignore allows.
     prune deletes what is gone, and needs a source_id."""
+    from apiary_hooks.api import library_sync  # slow to import, and not a default tool
+
     patterns = (globs or [], exclude_globs or [])
-    sync = Sync(
+    sync = library_sync.Sync(
         collection, path, source_id, *patterns, doc_id_prefix, prune, follow_symlinks, dry_run
     )
     with call.glance() as visit:

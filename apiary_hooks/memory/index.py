@@ -29,7 +29,7 @@ class MemoryIndex(Index):
         self, query: str, limit: int, vaults: Sequence[str] = ()
     ) -> list[tuple[Memory, float]]:
         """The best matches, checked against the store. The best scores 1; ties go to the newer."""
-        only = Filter(labels=[[vault.strip().casefold() for vault in vaults]] if vaults else ())
+        only = Filter(labels=[[_label(vault) for vault in vaults]] if vaults else ())
         matches = self.ask(lambda engine: engine.search(query, limit + _SPARE, only))
         scores = {match.id: round(match.score / matches[0].score, 4) for match in matches}
         lowest = min(list(scores.values())[:limit], default=0)
@@ -56,12 +56,18 @@ class MemoryIndex(Index):
             id=memory.id,
             text=searchable(memory) if memory.state == "confirmed" else None,
             created_at=memory.created_at,
-            labels=[memory.vault.casefold()],
+            labels=[_label(memory.vault)],
         )
 
 
 def searchable(memory: Memory) -> str:
     return " ".join([memory.text, *memory.tags])
+
+
+def _label(vault: str) -> str:
+    import unicodedata
+
+    return unicodedata.normalize("NFKC", vault).strip().casefold()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from apiary_hooks.errors import ConfigError
 from apiary_hooks.search import dense
 
 _MAX_TOKENS = 256
-_BATCH = 32
+_BATCH = 16
 
 
 class Model:

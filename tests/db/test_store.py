@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,34 @@ def test_a_later_migration_keeps_the_data_and_a_failing_one_changes_nothing(worl
     with Store():
         assert world.sql("SELECT name, mood FROM agents WHERE host = ?", "claude") == [(name, None)]
         assert world.sql("PRAGMA user_version") == [(len(released) + 1,)]
+
+
+def test_a_store_from_before_tasks_and_the_library_opens_whole(world):
+    world.store.parent.mkdir()
+    with closing(sqlite3.connect(world.store)) as old, old:
+        for script in migrations.scripts()[:2]:
+            old.executescript(Path(script).read_text("utf-8"))
+        old.executescript(
+            """
+            PRAGMA user_version = 2;
+            INSERT INTO projects VALUES ('id-shop', 'id:shop', 'shop', 1);
+            INSERT INTO checkouts VALUES ('c', 'id-shop', 'elsewhere', '/shop', '/shop', '');
+            INSERT INTO agents (
+                id, project_id, checkout_id, name, host, session, lineage, status,
+                joined_at, seen_at
+            ) VALUES ('a', 'id-shop', 'c', 'ADA', 'cli', 's', '/a/', 'ended', 1, 1);
+            INSERT INTO cards
+            VALUES ('card_0a0a', 1, 'id-shop', 'a', NULL, 'data', NULL, '[]', 'Hi', 1, 4e9);
+            INSERT INTO memories
+            VALUES ('mem_0b0b', 'id-shop', 'p', 'confirmed', NULL, 'Cents', 1, 'ADA', 1, 2, 1);
+            """
+        )
+    (world.repo / ".apiary").mkdir()
+    (world.repo / ".apiary" / "project.json").write_text('{"id": "shop"}')
+
+    assert world.cli("board", "card_0a0a", "--json").json["ttl"] == 4e9 - 1
+    assert 'pinned: "Cents"' in world.session().start().context
+    assert world.cli("memory", "search", "cent", "--json").json[0]["vault"] == "current"
 
 
 def test_migrations_are_numbered_without_gaps():
