@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> Decision:
-    is_heard = report.context != "dropped"
+    # Of two entries' answers to one start a host may keep the last, so a late one says nothing.
+    is_repeat = report.moment == "start" and not agent.briefing_due and agent.hook_moment != "start"
+    is_heard = report.context != "dropped" and not is_repeat
     if agent.briefing_due and is_heard:
         recall.start_afresh(tx, agent)
     recall.make_due(tx, agent, report.prompted_memories)

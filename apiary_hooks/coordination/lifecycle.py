@@ -106,7 +106,8 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
     if report.process or report.moment == "start" or agent.status == "ended":
         agent.process, agent.process_shared = report.process, int(report.process_shared)
     agent.hooked_at, agent.hook_level = tx.now, report.level
-    agent.hook_entry, agent.hook_moment = report.entry, report.moment
+    if report.moment != "start" or agent.briefing_due:  # or it would hide the prompt's echo
+        agent.hook_entry, agent.hook_moment = report.entry, report.moment
     agents.hear_from(tx, agent)
     if report.moment == "turn_end":
         agents.set_status(tx, agent, "idle")

@@ -147,3 +147,10 @@ def test_an_agent_stays_in_its_project_until_it_is_resumed_in_another(world):
     assert world.live_names() == {agent.name}
     assert 'project "other"' in agent.send("SessionStart-resume", cwd=str(other)).context
     assert world.live_names() == set()
+
+
+def test_a_start_between_two_entries_prompts_leaves_the_briefing_as_the_only_answer(world):
+    session = world.session("copilot")
+    assert ", in project" in session.prompt().context
+    assert session.start().is_silent
+    assert session.send("claude-format-UserPromptSubmit", entry="claude").is_silent
