@@ -13,6 +13,7 @@ payload:
   continued: [stop_hook_active]
 
 subagents: distinct
+keeps_last_answer: true
 
 events:
   - {name: sessionStart, moment: start, context: delivered}

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> Decision:
-    # Of two entries' answers to one start a host may keep the last, so a late one says nothing.
-    is_repeat = report.moment == "start" and not agent.briefing_due and agent.hook_moment != "start"
+    # Of two entries' answers to one start such a host keeps the last, so a repeat says nothing.
+    is_repeat = report.keeps_last_answer and report.moment == "start" and not agent.briefing_due
     is_heard = report.context != "dropped" and not is_repeat
     if agent.briefing_due and is_heard:
         recall.start_afresh(tx, agent)

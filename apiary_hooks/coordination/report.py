@@ -35,6 +35,7 @@ class Report(Record):
     touched: Sequence[Target] = ()  # read or written
     prompted_memories: Sequence[str] = ()
     reaches_person: bool = False  # the host shows them what a hook has to say
+    keeps_last_answer: bool = False
     by_shell: bool = False
     may_extend: bool = False  # the host would let this turn go on
     work: Work | None = None

@@ -143,6 +143,7 @@ class Dialect:
         self.name = name
         self.title: str = table["title"]
         self.subagents: str = table.get("subagents", "merged")
+        self.keeps_last_answer: bool = table.get("keeps_last_answer", False)
         self.borrowed_by: dict[str, str] = table.get("borrowed_by", {})
         self.payload = Fields(**table["payload"])
         self.events = [EventRow(**row) for row in table["events"]]

@@ -162,6 +162,7 @@ _DIALECT = _table(
         ),
     },
     subagents=_one_of("distinct", "unlinked", "merged"),
+    keeps_last_answer=_flag,
     borrowed_by=_map_of(_text),
     process=_table(
         {}, variable=_text, field=_text, names=_texts, shared=_flag, shared_with_argument=_text

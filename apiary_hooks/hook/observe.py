@@ -45,6 +45,7 @@ def observe(
         may_extend=event.row.extends and not lookup(event.payload, dialect.payload.continued),
         reaches_person=bool(dialect.answers.tell_person),
         touched=call.touched() if call and event.row.moment == "after_tool" else (),
+        keeps_last_answer=dialect.keeps_last_answer,
         checkout=here,
         level=level,
         lease_scope=in_force.values["lease_scope"],
