@@ -33,6 +33,8 @@ _REPEATED = 0.4
 _COVERED = 0.45  # the share of its telling words that the memory has
 _SPECIFIC = 0.8  # the share of its words that are telling
 _LENGTH = -0.25  # for the logarithm of its telling words, since a long one shares more by chance
+# A prompt in the vocabulary of the whole store is about this project; a general question is not.
+_FAMILIAR, _USUALLY_FAMILIAR = 0.75, 0.61
 
 _OPENING, _USUAL_MEMORY = 5, 40  # words
 _MAX_PROMPT = 4000
@@ -65,11 +67,12 @@ class _Prompt:
         with open(home.data("assets", "commonplace.txt"), encoding="utf-8") as stream:
             commonplace = set(engine.stems([stream.read().partition("\n")[2]]))
         scale = math.log(max(found.size, _SMALLEST_STORE) + 1)
-        held_by = {stem: found.holding(stem) or 1 for stem in engine.stems(words)}
-        self._rarity = {stem: max(1 - math.log(n) / scale, 0) for stem, n in held_by.items()}
+        held_by = {stem: found.holding(stem) for stem in engine.stems(words)}
+        self._rarity = {stem: max(1 - math.log(n or 1) / scale, 0) for stem, n in held_by.items()}
         # Outside ASCII, a short term is a function word or a piece of a longer word.
         self._telling = {x for x in held_by if x not in commonplace and (x.isascii() or x[3:])}
         self._names = set(engine.stems(terms.of_text(" ".join(re.findall(_NAMES, text)))))
+        self._familiarity = _familiarity([held_by[stem] for stem in self._telling], found.size)
 
     def strength_of(self, memory: str) -> float:
         held = engine.stems(_content_words(memory))
@@ -82,6 +85,7 @@ class _Prompt:
             + _COVERED * covered
             + _SPECIFIC * len(self._telling) / max(len(self._rarity), 1)
             + _LENGTH * math.log(asked)
+            + _FAMILIAR * self._familiarity
         )
 
     def _weight(self, stem: str, held: list[str]) -> float:
@@ -91,6 +95,13 @@ class _Prompt:
         return (
             _TELLING + opening + _NAME * (stem in self._names) + _REPEATED * (held.count(stem) > 1)
         )
+
+
+def _familiarity(held_by: list[int], memories: int) -> float:
+    """Above 0 if many memories use these words. A small store has little to say on that."""
+    share = memories / _SMALLEST_STORE
+    mean = sum(math.log1p(n / max(share, 1)) for n in held_by) / (len(held_by) + 1)
+    return (mean - _USUALLY_FAMILIAR) * min(share, 1)
 
 
 def _content_words(text: str) -> list[str]:
