@@ -55,7 +55,7 @@ _SECTIONS = {
         "conflicts": "cli.work:conflicts",
         "restore": "cli.recovery:restore",
     },
-    "Serve": {"mcp": "mcp.command:serve"},
+    "Serve": {"mcp": "mcp.command:serve", "token": "cli.tokens:token"},
 }
 _COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
 

@@ -6,7 +6,11 @@ class ApiaryError(Exception):
 
 
 class InputError(ApiaryError):
-    """A value or payload is malformed, too large, or names nothing."""
+    """A value or payload is malformed or too large."""
+
+
+class NotFoundError(InputError):
+    """An id or a name stands for nothing."""
 
 
 class RefusedError(ApiaryError):

@@ -26,6 +26,7 @@ _SHAPES = (
     ("Slack token", ("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
     ("Slack webhook", ("hooks.slack.com",), r"(hooks\.slack\.com/services/)[\w/]{20,}"),
     ("Hugging Face token", ("hf_",), _START + r"hf_[A-Za-z0-9]{30,}"),
+    ("apiary token", ("apiary_",), r"apiary_[0-9a-f]{64}"),
     ("npm token", ("npm_",), _START + r"npm_[A-Za-z0-9]{30,}"),
     ("PyPI token", ("pypi-ag",), r"pypi-Ag[\w-]{30,}"),
     ("JWT", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),

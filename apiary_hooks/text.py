@@ -43,6 +43,8 @@ def storable(text: str) -> str:
 
 def printable(text: str) -> str:
     """Without terminal escapes, direction overrides or hidden characters. Lines are kept."""
+    if text.isprintable():
+        return text
     return "".join(
         c if c.isprintable() or c == "\n" or c in _JOINERS else " " if c.isspace() else "\ufffd"
         for c in text

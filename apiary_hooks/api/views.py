@@ -24,6 +24,10 @@ def iso(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
+def seconds(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()
+
+
 def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
     return datetime.fromtimestamp(seconds).strftime(form)
 
@@ -145,6 +149,7 @@ def event(event: LoggedEvent) -> View:
     return {
         "seq": event.seq,
         "at": iso(event.created_at),
+        "project": event.project_id,
         "kind": event.kind,
         "agent": event.agent,
         "other": event.other,

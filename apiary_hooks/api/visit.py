@@ -15,7 +15,7 @@ from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Slot
 from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Store, Transaction
-from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.errors import InputError, NotFoundError, RefusedError
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.caller import UnidentifiedError
@@ -73,7 +73,7 @@ class Visit:
     def agent_named(self, tx: Transaction, name: str) -> Agent:
         if agent := agents.by_name(tx, self.place.project_id, names.check(name)):
             return agent
-        raise InputError(f"This project has no agent called {name}. See `apiary agents --all`.")
+        raise NotFoundError(f"This project has no agent called {name}. See `apiary agents --all`.")
 
     def git_root(self) -> str:
         if not self.checkout.is_git:

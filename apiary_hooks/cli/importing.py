@@ -9,7 +9,7 @@ import click
 from apiary_hooks.api import succubus
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import require_person, visiting
+from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 
 
 @click.group("import")
@@ -23,6 +23,6 @@ def import_data() -> None:
 @json_option
 def from_succubus(file: Path, project: str | None, as_json: bool) -> None:
     """Read plans, tasks, decisions and messages. FILE is not changed, and nothing comes twice."""
-    require_person("import others' words", "Ask them to run it.", or_script=True)
+    require_person("import others' words", ASK_THEM, or_script=True)
     with visiting() as visit:
         output.finish(as_json, succubus.import_file(visit, file, project))

@@ -17,7 +17,7 @@ from apiary_hooks.api.views import View
 from apiary_hooks.cli import library_search, output
 from apiary_hooks.cli.library_search import checked, collection_argument, pairs
 from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.shell import require_person, transaction, visiting
+from apiary_hooks.cli.shell import ASK_THEM, require_person, transaction, visiting
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import InputError
 from apiary_hooks.library import documents, folders, notes
@@ -88,7 +88,7 @@ def sync_path(name: str, as_json: bool, **options: Any) -> None:
 @json_option
 def conversations(hosts: tuple[str, ...], name: str, as_json: bool) -> None:
     """Index the hosts' past conversations in this project, with secrets redacted."""
-    require_person("index past conversations", "Ask them to run it.", or_script=True)
+    require_person("index past conversations", ASK_THEM, or_script=True)
     readable = {dialect.name: dialect for dialect in catalog.usable() if dialect.transcripts}
     if unknown := [host for host in hosts if host.lower() not in readable]:
         raise InputError(f"{unknown[0]}'s transcripts cannot be read. Use {', '.join(readable)}.")
@@ -209,7 +209,7 @@ def forget(doc_id: str | None, name: str, source_id: str | None, as_json: bool) 
 def allow(folder: Path | None, remove: bool, as_json: bool) -> None:
     """Let agents' tools sync from a folder outside the project, and list those allowed."""
     if folder:
-        require_person("choose what agents may read", "Ask them to run it.")
+        require_person("choose what agents may read", ASK_THEM)
     with transaction() as (_, tx):
         if folder:
             tx.run("library.disallow" if remove else "library.allow", root=str(folder.resolve()))

@@ -18,7 +18,7 @@ from apiary_hooks.api.library_search import Budget, Question, State
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, several
-from apiary_hooks.cli.shell import require_person, visiting
+from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError
 from apiary_hooks.library.collections import Collection
@@ -181,7 +181,7 @@ def set_up_dense(model: str | None, off: bool, as_json: bool) -> None:
     """Set up ranking by meaning, with an ONNX model from a folder or the Hugging Face hub."""
     if model and off:
         raise click.UsageError("Give a model or --off, and not both.")
-    require_person("set up a model", "Ask them to run it.", or_script=True)
+    require_person("set up a model", ASK_THEM, or_script=True)
     if off:
         shutil.rmtree(dense.folder(), ignore_errors=True)
     else:

@@ -13,22 +13,20 @@ from typing import Any
 import click
 
 from apiary_hooks import home
+from apiary_hooks.api import journal, memory_transfer, views
 from apiary_hooks.api import memories as api
-from apiary_hooks.api import memory_transfer, views
 from apiary_hooks.api.memories import Deed, Draft
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.cli import memory_review, output
 from apiary_hooks.cli.options import json_option, several, text_or_stdin
-from apiary_hooks.cli.shell import require_person, visiting
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.db.store import Transaction, store_file
-from apiary_hooks.errors import RefusedError
+from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
+from apiary_hooks.db.store import store_file
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.text import counted, one_line
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
-_ASK = "Ask them to run it."
+
 
 _ids = click.argument("ids", nargs=-1, required=True)
 _pin = click.option("--pin", is_flag=True, help="Put it first in every briefing.")
@@ -134,7 +132,7 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
     """Confirm proposals, bring back what was discarded, or vouch for what was flagged as stale."""
     if bool(ids) == everything:
         raise click.UsageError("Give ids, or --all.")
-    require_person("approve a memory", _ASK)
+    require_person("approve a memory", ASK_THEM)
     with visiting() as visit:
         chosen = ids or [entry.id for entry in _all(visit, ["pending"])]
         decided = api.decide(visit, chosen, api.approving(visit, pin=pin))
@@ -146,14 +144,8 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
 @json_option
 def reject(ids: tuple[str, ...], as_json: bool) -> None:
     """Discard proposals."""
-
-    def discard_if_pending(tx: Transaction, by: Agent, memory: Memory) -> Memory:
-        if memory.state == "confirmed":
-            raise RefusedError(f"{memory.id} is already confirmed. Use `apiary memory forget`.")
-        return changing.discard(tx, by, memory)
-
-    require_person("reject a memory", _ASK)
-    _decide(ids, discard_if_pending, as_json)
+    require_person("reject a memory", ASK_THEM)
+    _decide(ids, changing.reject, as_json)
 
 
 @memory.command()
@@ -178,7 +170,7 @@ def restore(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
     """Put confirmed memories first in every briefing."""
-    require_person("pin a memory", _ASK)
+    require_person("pin a memory", ASK_THEM)
     _decide(ids, partial(changing.set_pinned, pinned=not off), as_json)
 
 
@@ -204,6 +196,17 @@ def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json:
             output.emit([view | {"score": score} for view, (_, score) in pairs])
         else:
             _show(visit, found, as_json, recalled.miss)
+
+
+@memory.command("journal")
+@click.option(
+    "--days", type=click.IntRange(1, 36_500), default=7, show_default=True, help="How far back."
+)
+@json_option
+def show_journal(days: int, as_json: bool) -> None:
+    """Show what was learned, replaced and forgotten, day by day."""
+    with visiting() as visit:
+        output.finish(as_json, journal.of_last(visit, days))
 
 
 @memory.command()
@@ -248,7 +251,7 @@ def export(out: str | None, as_json: bool) -> None:
 @json_option
 def import_entries(file: Path, as_pending: bool, as_json: bool) -> None:
     """Read an export, or apiary-memory's hive.db, into this project. Nothing comes twice."""
-    require_person("import memories", _ASK)
+    require_person("import memories", ASK_THEM)
     with visiting() as visit:
         output.finish(as_json, memory_transfer.import_file(visit, file, as_pending=as_pending))
 

@@ -9,7 +9,7 @@ from apiary_hooks.api import views
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.cli import output
-from apiary_hooks.cli.shell import require_person, visiting
+from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, RefusedError
@@ -24,7 +24,7 @@ _CHOICES = ("approve", "edit", "reject", "skip", "quit")
 @click.command()
 def review() -> None:
     """Step through proposals, memories that may be stale, and those that agents forgot."""
-    require_person("review memories", "Ask them to run it.")
+    require_person("review memories", ASK_THEM)
     with visiting() as visit:
         api.check_freshness(visit)
         with visit.store.read() as tx:

@@ -28,9 +28,12 @@ def emit(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def report(as_json: bool, value: object, text: str) -> None:
+def report(as_json: bool, value: object, text: str, *, is_drawn: bool = False) -> None:
+    """What `drawn` made is safe already, and its headings are styled."""
     if as_json:
         emit(value)
+    elif is_drawn:
+        click.echo(text)
     else:
         say(text)
 
@@ -42,6 +45,10 @@ def finish(as_json: bool, result: Result) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: str) -> None:
+    click.echo(drawn(headings, rows, empty))
+
+
+def drawn(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: str) -> str:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -52,10 +59,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: 
     for row in rows:
         grid.add_row(*(Text(printable(cell or "")) for cell in row))
     if not grid.rows:
-        say(empty)
-        return
+        return printable(empty)
     width = max(shutil.get_terminal_size().columns, _NARROWEST)
     console = Console(width=width if sys.stdout.isatty() else _UNWRAPPED)
-    with console.capture() as drawn:
+    with console.capture() as capture:
         console.print(grid)
-    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())

@@ -2,71 +2,27 @@
 
 from __future__ import annotations
 
+import sys
 import time
-from collections import Counter
 from contextlib import suppress
 
 import click
 
-from apiary_hooks import recollecting, settings
-from apiary_hooks.api import views
+from apiary_hooks import settings
+from apiary_hooks.api import activity, views
+from apiary_hooks.api import overview as api
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Visit
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.shell import transaction, visiting, who_calls
-from apiary_hooks.coordination import agents, board, leases, log, names, tasks, waiting
-from apiary_hooks.coordination.agents import ListedAgent
-from apiary_hooks.coordination.briefing import Briefing
-from apiary_hooks.coordination.leases import Lease
-from apiary_hooks.coordination.log import LoggedEvent
+from apiary_hooks.coordination import names
 from apiary_hooks.errors import StoreError
-from apiary_hooks.memory import entries
-from apiary_hooks.text import counted, duration
+from apiary_hooks.text import counted, duration, printable, storable
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.caller import UnidentifiedError
 
-_SENTENCES = {
-    "agent.joined": "{agent} joined ({detail})",
-    "agent.ended": "{agent} left: {detail}",
-    "agent.renamed": "{detail} took the name {agent}",
-    "lease.taken": "{agent} took {detail}",
-    "lease.released": "{agent} released {detail}",
-    "lease.forced": "{agent} released {other}'s lease on {detail}",
-    "edit.denied": "{agent} was denied {detail}, held by {other}",
-    "edit.trespassed": "{agent} wrote {detail}, held by {other}",
-    "change.observed": "{agent} changed {detail}",
-    "change.inferred": "{detail} changed while {agent}'s command ran",
-    "change.lost": "{agent}'s uncommitted work in {detail} vanished",
-    "change.adopted": "{agent} adopted the change to {detail}",
-    "change.restored": "{agent} restored {detail}",
-    "change.committed": "{agent} committed {detail}",
-    "work.protected": "{agent} was stopped from harming {other}'s work ({detail})",
-    "card.posted": "{agent} posted {subject_id}",
-    "card.imported": "{agent}'s {subject_id} was imported",
-    "card.resolved": "{agent} resolved {subject_id}",
-    "wait.joined": "{agent} began to wait for {detail}",
-    "task.added": "{agent} added {subject_id:.8}",
-    "task.updated": "{agent} updated {subject_id:.8}",
-    "task.noted": "{agent} added a note to {subject_id:.8}",
-    "task.claimed": "{agent} took on {subject_id:.8}",
-    "task.moved": "{agent} moved {subject_id:.8} to {detail}",
-    "task.freed": "{subject_id:.8} was freed when {agent} left",
-    "plan.saved": "{agent} saved the plan {subject_id:.8} ({detail})",
-    "decision.added": "{agent} recorded the decision {subject_id:.8}",
-    "project.imported": "{agent} imported from {detail}",
-    "memory.proposed": "{agent} proposed {subject_id}",
-    "memory.confirmed": "{agent} confirmed {subject_id}",
-    "memory.discarded": "{agent} discarded {subject_id}",
-    "memory.restored": "{agent} restored {subject_id}",
-    "memory.dropped": "{agent} withdrew {subject_id}",
-    "memory.edited": "{agent} edited {subject_id}",
-    "memory.imported": "{agent} imported {subject_id}",
-    "memory.doubted": "{subject_id} may be stale: {detail}",
-    "library.changed": "The collection {detail} changed",
-    "library.dropped": "The collection {detail} was dropped",
-    "memory.pinned": "{agent} pinned {subject_id}",
-    "memory.unpinned": "{agent} unpinned {subject_id}",
-    "project.merged": "The project took over the history of {detail}",
-}
+_WATCH_EVERY = 1.0  # seconds
 
 
 @click.command()
@@ -87,57 +43,21 @@ def whoami(as_json: bool) -> None:
 
 
 @click.command()
+@click.option("--watch", is_flag=True, help="Keep it current, with what happens, until Ctrl-C.")
 @json_option
-def status(as_json: bool) -> None:
+def status(watch: bool, as_json: bool) -> None:
     """Show the project, its live agents and their leases."""
-    with transaction() as (visit, tx):
-        place = visit.place
-        roster = agents.roster(tx, place.project_id)
-        held = leases.in_project(tx, place.project_id)
-        memories = {
-            state: entries.count(tx, place.project_id, state) for state in entries.STATES[:2]
-        }
-        person = agents.named(tx, place, names.PERSON)
-        _, mentions = board.unread(tx, person, limit=1, mentions_only=True)
-        waits = [views.wait(x) for x in waiting.queue(tx) if x.project_id == place.project_id]
-        work = Counter(task.status for task in tasks.in_project(tx, place.project_id))
-        questions = board.read(tx, person, "open", limit=1).unread
-    in_force = settings.load(visit.checkout.policy_roots)
-    for problem in in_force.problems:
-        output.warn(problem)
-    level = in_force.values["enforcement"]
-    if as_json:
-        project = {"id": place.project_id, "name": place.project_name, "root": visit.checkout.root}
-        output.emit(
-            {
-                "project": project,
-                "enforcement": level,
-                "agents": [views.agent(agent) for agent in roster],
-                "leases": [views.lease(lease) for lease in held],
-                "waiting": waits,
-                "tasks": work,
-                "open_questions": questions,
-                "memories": memories,
-                "cards_for_person": mentions,
-            }
-        )
-        return
-    output.say(f"Project {place.project_name} ({place.project_id}), enforcement {level}\n")
-    _show_agents(roster)
-    output.say("")
-    _show_leases(held, place.checkout_id)
-    for wait in (wait for wait in waits if wait["behind"]):
-        paths, behind = ", ".join(wait["paths"][:5]), ", ".join(wait["behind"])
-        output.say(f"{wait['agent']} waits for {paths}, behind {behind}.")
-    if work:
-        output.say(f"\nTasks: {', '.join(f'{n} {x}' for x, n in work.items())}: `apiary task list`")
-    if questions:
-        output.say(f"\n{counted(questions, 'open question')}: `apiary board --open`")
-    if mentions:
-        output.say(f"\n{counted(mentions, 'unread card')} for the person: `apiary board`")
-    if memories["pending"]:
-        pending = counted(memories["pending"], "proposed memory waits", "proposed memories wait")
-        output.say(f"\n{pending} for the person: `apiary memory review`")
+    if watch and (as_json or not sys.stdout.isatty()):
+        raise click.UsageError("--watch draws on a terminal. Programs can follow `apiary serve`.")
+    with visiting() as visit:
+        in_force = settings.load(visit.checkout.policy_roots)
+        for problem in in_force.problems:
+            output.warn(problem)
+        if watch:
+            _watch(visit)
+        else:
+            view = _status(visit)
+            output.report(as_json, view, _status_text(view), is_drawn=True)
 
 
 @click.command("agents")
@@ -145,12 +65,9 @@ def status(as_json: bool) -> None:
 @json_option
 def list_agents(ended: bool, as_json: bool) -> None:
     """List the project's live agents."""
-    with transaction() as (visit, tx):
-        roster = agents.roster(tx, visit.place.project_id, ended=ended)
-    if as_json:
-        output.emit([views.agent(agent) for agent in roster])
-    else:
-        _show_agents(roster)
+    with visiting() as visit:
+        roster = api.roster(visit, ended=ended)
+    output.report(as_json, roster, _agents_table(roster), is_drawn=True)
 
 
 @click.command()
@@ -159,12 +76,7 @@ def list_agents(ended: bool, as_json: bool) -> None:
 def context(name: str | None, as_json: bool) -> None:
     """Print the full briefing that a session starts with. Nothing is marked read."""
     with visiting() as visit:
-        with visit.store.write() as tx:
-            agent = visit.agent_named(tx, name) if name else visit.actor(tx)
-        relevant = recollecting.for_a_start(visit.store, visit.checkout, agent.id)
-        with visit.store.write() as tx:
-            text = Briefing(tx, agent).full(relevant).text
-    output.report(as_json, {"name": agent.name, "context": text}, text)
+        output.finish(as_json, api.context(visit, name))
 
 
 @click.command("log")
@@ -180,46 +92,87 @@ def context(name: str | None, as_json: bool) -> None:
 @json_option
 def show_log(limit: int, name: str | None, as_json: bool) -> None:
     """Show what has happened in the project, oldest first."""
-    with transaction() as (visit, tx):
-        name = visit.agent_named(tx, name).name if name else ""
-        events = log.recent(tx, visit.place.project_id, limit, name)
-    if as_json:
-        output.emit([views.event(event) for event in events])
-    else:
-        rows = ((views.local_time(e.created_at, "%m-%d %H:%M:%S"), _sentence(e)) for e in events)
-        output.table(("When", "What"), rows, "Nothing has happened yet.")
+    with visiting() as visit:
+        events = activity.recent(visit, limit, name)[::-1]
+    output.report(as_json, events, _events_table(events), is_drawn=True)
 
 
-def _sentence(event: LoggedEvent) -> str:
-    return _SENTENCES.get(event.kind, "{agent}: {kind}").format(**vars(event))
+def _status(visit: Visit) -> View:
+    view = api.status(visit)
+    view["project"]["root"] = visit.checkout.root
+    return view | {"enforcement": settings.load(visit.checkout.policy_roots).values["enforcement"]}
 
 
-def _show_agents(roster: list[ListedAgent]) -> None:
-    now = time.time()
+def _watch(visit: Visit) -> None:
+    from rich.live import Live
+    from rich.text import Text
+
+    with suppress(KeyboardInterrupt), Live(screen=True, auto_refresh=False) as live:
+        while True:
+            visit.take_census()
+            standing = _status_text(_status(visit))
+            room = live.console.height - standing.count("\n") - 3
+            news = _events_table(activity.recent(visit, max(room, 1), None))
+            live.update(Text.from_ansi(f"{standing}\n\n{news}"), refresh=True)
+            time.sleep(_WATCH_EVERY)
+
+
+def _status_text(view: View) -> str:
+    project, work = view["project"], view["tasks"]
+    heading = f"Project {project['name']} ({project['id']}), enforcement {view['enforcement']}"
+    waits = (
+        f"{wait['agent']} waits for {', '.join(wait['paths'][:5])}, "
+        f"behind {', '.join(wait['behind'])}."
+        for wait in view["waiting"]
+        if wait["behind"]
+    )
+    questions, cards = view["open_questions"], view["cards_for_person"]
+    pending = view["memories"]["pending"]
+    proposed = counted(pending, "proposed memory waits", "proposed memories wait")
+    paragraphs = (
+        printable(heading),
+        _agents_table(view["agents"]),
+        "\n".join([_leases_table(view["leases"], project["root"]), *map(printable, waits)]),
+        work and f"Tasks: {', '.join(f'{n} {x}' for x, n in work.items())}: `apiary task list`",
+        questions and f"{counted(questions, 'open question')}: `apiary board --open`",
+        cards and f"{counted(cards, 'unread card')} for the person: `apiary board`",
+        pending and f"{proposed} for the person: `apiary memory review`",
+    )
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _agents_table(roster: list[View]) -> str:
     rows = (
         (
-            f"{a.name} (subagent of {a.parent})" if a.parent else a.name,
-            a.host,
-            a.status,
-            a.branch,
-            f"{duration(now - a.seen_at)} ago",
+            f"{a['name']} (subagent of {a['parent']})" if a["parent"] else a["name"],
+            a["host"],
+            a["status"],
+            a["branch"],
+            f"{duration(time.time() - views.seconds(a['seen_at']))} ago",
         )
         for a in roster
     )
     empty = (
         "No agent is here. Open one in this repository; if it is not listed, run `apiary doctor`."
     )
-    output.table(("Agent", "Host", "Status", "Branch", "Last seen"), rows, empty)
+    return output.drawn(("Agent", "Host", "Status", "Branch", "Last seen"), rows, empty)
 
 
-def _show_leases(held: list[Lease], checkout_id: str) -> None:
-    now = time.time()
+def _leases_table(held: list[View], root: str) -> str:
     rows = (
         (
-            x.path if x.checkout_id == checkout_id else f"{x.path} (in {x.root})",
-            x.holder,
-            duration(x.expires_at - now),
+            x["path"] if x["checkout"] == storable(root) else f"{x['path']} (in {x['checkout']})",
+            x["holder"],
+            duration(views.seconds(x["expires_at"]) - time.time()),
         )
         for x in held
     )
-    output.table(("Path", "Holder", "Time left"), rows, "No file is leased.")
+    return output.drawn(("Path", "Holder", "Time left"), rows, "No file is leased.")
+
+
+def _events_table(events: list[View]) -> str:
+    rows = (
+        (views.local_time(views.seconds(event["at"]), "%m-%d %H:%M:%S"), event["sentence"])
+        for event in events
+    )
+    return output.drawn(("When", "What"), rows, "Nothing has happened yet.")

@@ -11,7 +11,7 @@ from apiary_hooks.api import views
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import require_person, visiting
+from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.guard import pruning
 
 
@@ -58,7 +58,7 @@ def restore(
 
 
 def _purge(as_json: bool) -> None:
-    require_person("delete the snapshots", "Ask them to run it.")
+    require_person("delete the snapshots", ASK_THEM)
     with visiting() as visit:
         freed = pruning.prune(visit.store, max_bytes=0, grace=0)
     output.report(as_json, {"freed_bytes": freed}, f"Deleted {freed:,} bytes of snapshots.")

@@ -17,6 +17,8 @@ from apiary_hooks.workspace import caller, checkout, targets
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.checkout import Checkout
 
+ASK_THEM = "Ask them to run it."
+
 
 def who_calls() -> Badge | str:
     """The badge of the agent whose shell this is, or else the name that the caller goes by."""

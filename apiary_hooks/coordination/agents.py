@@ -122,6 +122,12 @@ def set_status(tx: Transaction, agent: Agent, status: str, reason: str | None = 
         tx.run("agents.set_status", id=agent.id, status=status, end_reason=reason)
 
 
+def set_in_turn(tx: Transaction, agent: Agent, *, in_turn: bool) -> None:
+    if in_turn != (agent.status == "active"):
+        set_status(tx, agent, "active" if in_turn else "idle")
+        log.append(tx, "turn.began" if in_turn else "turn.ended", agent.project_id, agent.id)
+
+
 def move(tx: Transaction, agent: Agent, place: Place) -> None:
     """Put an agent in another project, under its own name if that is free there."""
     if by_name(tx, place.project_id, agent.name):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from apiary_hooks.errors import InputError
+from apiary_hooks.errors import NotFoundError
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
@@ -70,11 +70,16 @@ def stays(card: Card) -> bool:
 def get(tx: Transaction, project_id: str, typed: str) -> Card:
     if card := _find(tx, project_id, typed):
         return card
-    raise InputError(f"No single card {typed!r:.40} is on this board; see `apiary board --all`.")
+    raise NotFoundError(f"No single card {typed!r:.40} is on this board; see `apiary board --all`.")
 
 
 def thread(tx: Transaction, card: Card) -> list[Card]:
     return [_card(row) for row in tx.all("cards.thread", id=card.thread_id or card.id)]
+
+
+def threads(tx: Transaction, project_id: str, skipped: int, limit: int) -> list[list[Card]]:
+    rows = tx.all("cards.threads", project_id=project_id, skipped=skipped, limit=limit)
+    return [thread(tx, _card(row)) for row in rows]
 
 
 def delivery(tx: Transaction, card: Card) -> Delivery:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from apiary_hooks.db.store import new_id
-from apiary_hooks.errors import InputError
+from apiary_hooks.errors import InputError, NotFoundError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def matches(tx: Transaction, noun: str, project_id: str, typed: str) -> list[Any
 def find(tx: Transaction, noun: str, project_id: str, typed: str) -> Any:
     rows = matches(tx, noun, project_id, typed)
     if not rows:
-        raise InputError(f"This project has no {noun} {typed!r:.40}. See `apiary {noun} list`.")
+        raise NotFoundError(f"This project has no {noun} {typed!r:.40}. See `apiary {noun} list`.")
     if rows[1:]:
         raise InputError(
             f"{typed} could be {' or '.join(row['id'] for row in rows[:5])}. Pick one."

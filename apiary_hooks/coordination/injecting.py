@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import agents, leases, notices, waiting
+from apiary_hooks.coordination import agents, leases, log, notices, waiting
 from apiary_hooks.coordination.report import CensusNeeded, Decision, RecallNeeded
 from apiary_hooks.memory import recall
 from apiary_hooks.text import counted
@@ -55,7 +55,7 @@ def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str])
         briefing.full(report.relevant_memories or [])
         agent.briefed_at = tx.now
     if is_turn_start:
-        agent.briefing_due, agent.told_seq = 0, tx.one("events.newest")["seq"]
+        agent.briefing_due, agent.told_seq = 0, log.newest(tx)
         agents.hear_from(tx, agent)
     if report.context == "delivered":
         briefing.mark_delivered()

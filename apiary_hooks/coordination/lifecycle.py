@@ -34,7 +34,7 @@ def respond(tx: Transaction, report: Report) -> Decision:
         from apiary_hooks.coordination import wording
 
         _attend(tx, agent, place, report)
-        agents.set_status(tx, agent, "active")
+        agents.set_in_turn(tx, agent, in_turn=True)
         return Decision(agent=agent, extension=wording.EXTENSION)
     _attend(tx, agent, place, report)
     if "release" in report.actions:
@@ -110,9 +110,9 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
         agent.hook_entry, agent.hook_moment = report.entry, report.moment
     agents.hear_from(tx, agent)
     if report.moment == "turn_end":
-        agents.set_status(tx, agent, "idle")
+        agents.set_in_turn(tx, agent, in_turn=False)
     elif report.moment in _IN_A_TURN or agent.parent_id:
-        agents.set_status(tx, agent, "active")
+        agents.set_in_turn(tx, agent, in_turn=True)
 
 
 def _extends_turn(tx: Transaction, agent: Agent, report: Report) -> bool:

@@ -8,10 +8,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from apiary_hooks.db.store import Transaction
 
+END = 2**62  # after every event
+
 
 class LoggedEvent(Record):
     seq: int
+    project_id: str | None  # None: it concerns every project
     kind: str
+    agent_id: str | None
     agent: str | None
     subject_id: str | None
     other: str | None  # the subject's name, if it is an agent
@@ -38,7 +42,36 @@ def append(
     return int(row["seq"])
 
 
-def recent(tx: Transaction, project_id: str, limit: int, agent: str = "") -> list[LoggedEvent]:
-    """The newest events, oldest first."""
-    rows = tx.all("events.recent", project_id=project_id, agent=agent, limit=limit)
-    return [LoggedEvent(**row) for row in reversed(rows)]
+def newest(tx: Transaction) -> int:
+    return int(tx.one("events.newest")["seq"])
+
+
+def before(
+    tx: Transaction, project_id: str, seq: int, limit: int, agent_id: str | None = None
+) -> list[LoggedEvent]:
+    """Newest first."""
+    query = "events.of_agent_before" if agent_id else "events.before"
+    return _found(tx, query, project_id=project_id, agent_id=agent_id, seq=seq, limit=limit)
+
+
+def after(tx: Transaction, project_id: str | None, seq: int, limit: int) -> list[LoggedEvent]:
+    """Oldest first, of one project or of all."""
+    query = "events.after" if project_id else "events.anywhere_after"
+    return _found(tx, query, project_id=project_id, seq=seq, limit=limit)
+
+
+def trouble(tx: Transaction, project_id: str, limit: int) -> list[LoggedEvent]:
+    return _found(tx, "events.trouble", project_id=project_id, limit=limit)
+
+
+def of_memory(tx: Transaction, project_id: str, seq: int, limit: int) -> list[LoggedEvent]:
+    return _found(tx, "events.of_memory", project_id=project_id, seq=seq, limit=limit)
+
+
+def can_resume(tx: Transaction, seq: int) -> bool:
+    """Whether all that came after an event is here. A restored store has lost its newest."""
+    return bool(tx.one("events.pruned")["seq"] <= seq <= newest(tx))
+
+
+def _found(tx: Transaction, query: str, **values: object) -> list[LoggedEvent]:
+    return [LoggedEvent(**row) for row in tx.all(query, **values)]

@@ -26,6 +26,7 @@ _HISTORY = (
     "collections",
     "memories",
     "events",
+    "webhooks",
 )
 
 

@@ -18,6 +18,8 @@ MAX_CONTENT, MAX_TITLE, MAX_VAULT, MAX_CLIENT_ID = 20_000, 120, 40, 80
 MAX_TAGS, MAX_TAG, MAX_TIES = 20, 100, 20
 MAX_PENDING = 1000
 
+_UNCONFIRMED = "unconfirmed"  # marks an event that changed nothing that agents are told
+
 
 @dataclass
 class Proposal:
@@ -100,8 +102,9 @@ def confirm(
         for former in _replaced_by(tx, memory):
             if former.state == "confirmed" and former.pinned:
                 set_pinned(tx, by, memory, pinned=True)
+            how = memory.id if former.state == "confirmed" else _UNCONFIRMED
             former.state, former.superseded_by, former.forgotten_by = "discarded", memory.id, None
-            _save(tx, by, former, "memory.discarded")
+            _save(tx, by, former, "memory.discarded", how)
     return set_pinned(tx, by, memory, pinned=True) if pin else memory
 
 
@@ -110,9 +113,17 @@ def discard(tx: Transaction, by: Agent, memory: Memory) -> Memory:
     is_person = by.name == names.PERSON
     if memory.state != "discarded" or (is_person and memory.forgotten_by):
         memory.forgotten_by = by.name if memory.state == "confirmed" and not is_person else None
+        how = "forgotten" if memory.state == "confirmed" else _UNCONFIRMED
         memory.state = "discarded"
-        _save(tx, by, memory, "memory.discarded")
+        _save(tx, by, memory, "memory.discarded", how)
     return memory
+
+
+def reject(tx: Transaction, by: Agent, memory: Memory) -> Memory:
+    _require_person(by)
+    if memory.state == "confirmed":
+        raise RefusedError(f"{memory.id} is already confirmed. Use `apiary memory forget`.")
+    return discard(tx, by, memory)
 
 
 def restore(tx: Transaction, by: Agent, memory: Memory) -> Memory:
@@ -122,7 +133,7 @@ def restore(tx: Transaction, by: Agent, memory: Memory) -> Memory:
         return confirm(tx, by, memory, at=memory.confirmed_at)
     memory.state = "confirmed" if memory.forgotten_by else "pending"
     memory.forgotten_by = None
-    _save(tx, by, memory, "memory.restored")
+    _save(tx, by, memory, "memory.restored", _UNCONFIRMED if memory.state == "pending" else None)
     return memory
 
 
@@ -203,6 +214,6 @@ def _require_person(by: Agent) -> None:
         raise RefusedError("Only the person decides what is remembered. Propose it instead.")
 
 
-def _save(tx: Transaction, by: Agent, memory: Memory, event: str) -> None:
-    memory.revision = log.append(tx, event, memory.project_id, by.id, memory.id)
+def _save(tx: Transaction, by: Agent, memory: Memory, event: str, how: str | None = None) -> None:
+    memory.revision = log.append(tx, event, memory.project_id, by.id, memory.id, how)
     tx.run("memories.save", **vars(memory))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from apiary_hooks.errors import InputError
+from apiary_hooks.errors import NotFoundError
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
@@ -71,7 +71,7 @@ def get(tx: Transaction, typed: str, project_id: str | None = None) -> Memory:
     rows = [row for row in rows if row["id"] == prefix] or rows
     if len(rows) != 1 or (project_id and rows[0]["project_id"] not in (None, project_id)):
         problem = "More than one memory" if rows[1:] else "No memory"
-        raise InputError(f"{problem} has the id {typed:.40}. See `apiary memory list`.")
+        raise NotFoundError(f"{problem} has the id {typed:.40}. See `apiary memory list`.")
     return from_row(rows[0])
 
 

@@ -85,3 +85,10 @@ SELECT host, hooked_at, hook_level FROM (
            row_number() OVER (PARTITION BY host ORDER BY hooked_at DESC) AS recency
     FROM agents WHERE hooked_at IS NOT NULL
 ) AS hooks WHERE recency = 1;
+
+-- name: listed
+SELECT a.*, c.root, parent.name AS parent
+FROM agents a
+JOIN checkouts c ON c.id = a.checkout_id
+LEFT JOIN agents parent ON parent.id = a.parent_id
+WHERE a.id = :id;

@@ -104,3 +104,11 @@ FROM agents a LEFT JOIN cards c ON c.author_id = a.id AND c.expires_at > :now
 WHERE a.project_id = :project_id GROUP BY a.id, a.name, a.seen_at, a.status, a.host
 HAVING count(c.id) > 0 OR (a.status <> 'ended' AND a.host NOT IN ('person', 'script'))
 ORDER BY a.seen_at DESC;
+
+-- name: threads
+-- The first cards of a project's threads: open questions, then those last written in.
+SELECT c.*, a.name AS author FROM cards c JOIN agents a ON a.id = c.author_id
+WHERE c.project_id = :project_id AND c.expires_at > :now AND c.thread_id IS NULL
+ORDER BY CASE WHEN c.kind = 'question' AND c.resolved_by IS NULL THEN 0 ELSE 1 END,
+    coalesce((SELECT max(r.seq) FROM cards r WHERE r.thread_id = c.id), c.seq) DESC
+LIMIT :limit OFFSET :skipped;

@@ -16,11 +16,47 @@ WHERE seq > :after AND (project_id = :project_id OR project_id IS NULL)
       'memory.discarded', 'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
       'decision.added');
 
--- name: recent
--- A project's newest events, of one agent if :agent is not empty.
-SELECT e.seq, e.kind, a.name AS agent, e.subject_id, other.name AS other, e.detail, e.created_at
-FROM events e
-LEFT JOIN agents a ON a.id = e.agent_id
-LEFT JOIN agents other ON other.id = e.subject_id
-WHERE (e.project_id = :project_id OR e.project_id IS NULL) AND (:agent = '' OR a.name = :agent)
-ORDER BY e.seq DESC LIMIT :limit;
+-- name: before
+-- A project's events, newest first. Each half stops at its limit, however long the log is.
+SELECT * FROM (
+    SELECT * FROM (
+        SELECT * FROM named_events WHERE project_id = :project_id AND seq < :seq
+        ORDER BY seq DESC LIMIT :limit) AS own
+    UNION ALL SELECT * FROM (
+        SELECT * FROM named_events WHERE project_id IS NULL AND seq < :seq
+        ORDER BY seq DESC LIMIT :limit) AS shared
+) AS both_halves ORDER BY seq DESC LIMIT :limit;
+
+-- name: after
+-- A project's events, oldest first.
+SELECT * FROM (
+    SELECT * FROM (
+        SELECT * FROM named_events WHERE project_id = :project_id AND seq > :seq
+        ORDER BY seq LIMIT :limit) AS own
+    UNION ALL SELECT * FROM (
+        SELECT * FROM named_events WHERE project_id IS NULL AND seq > :seq
+        ORDER BY seq LIMIT :limit) AS shared
+) AS both_halves ORDER BY seq LIMIT :limit;
+
+-- name: of_agent_before
+SELECT * FROM named_events WHERE agent_id = :agent_id AND seq < :seq ORDER BY seq DESC LIMIT :limit;
+
+-- name: anywhere_after
+SELECT * FROM named_events WHERE seq > :seq ORDER BY seq LIMIT :limit;
+
+-- name: trouble
+-- A project's newest denials, trespasses, losses and rescues.
+SELECT * FROM named_events
+WHERE project_id = :project_id
+  AND kind IN ('edit.denied', 'edit.trespassed', 'work.protected', 'change.lost', 'change.restored')
+ORDER BY seq DESC LIMIT :limit;
+
+-- name: of_memory
+-- What changed the confirmed memory of a project, newest first.
+SELECT * FROM named_events
+WHERE kind IN ('memory.confirmed', 'memory.discarded', 'memory.restored') AND seq < :seq
+  AND coalesce(project_id, :project_id) = :project_id AND coalesce(detail, '') <> 'unconfirmed'
+ORDER BY seq DESC LIMIT :limit;
+
+-- name: pruned
+SELECT pruned_seq AS seq FROM store;

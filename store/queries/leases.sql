@@ -74,3 +74,6 @@ DELETE FROM leases WHERE agent_id = :agent_id RETURNING project_id, path, expire
 -- name: remove
 -- Drop one lease.
 DELETE FROM leases WHERE id = :id;
+
+-- name: by_id
+SELECT * FROM held_leases WHERE id = :id AND expires_at > :now;

@@ -109,3 +109,19 @@ SELECT salt FROM imports WHERE source = :source AND project_id = :project_id;
 
 -- name: add_import
 INSERT INTO imports (source, project_id, salt) VALUES (:source, :project_id, :salt);
+
+-- name: move_webhooks
+UPDATE webhooks SET project_id = :new WHERE project_id = :old;
+
+-- name: all
+-- The projects, with when each last saw an event.
+SELECT p.id, p.name, coalesce(
+    (SELECT created_at FROM events WHERE project_id = p.id ORDER BY seq DESC LIMIT 1), p.created_at
+) AS active_at FROM projects p ORDER BY p.name, p.id;
+
+-- name: checkouts
+-- A project's checkouts, those in which an agent was last seen first.
+SELECT c.id, c.root, CASE WHEN c.machine = (SELECT id FROM store) THEN 1 ELSE 0 END AS is_here
+FROM checkouts c LEFT JOIN agents a ON a.checkout_id = c.id AND a.host NOT IN ('person', 'script')
+WHERE c.project_id = :project_id GROUP BY c.id, c.root, c.machine
+ORDER BY coalesce(max(a.seen_at), 0) DESC, c.root;
