@@ -47,7 +47,11 @@ _SECTIONS = {
         "resolve": "cli.cards:resolve",
     },
     "Work": {"task": "cli.tasks:task", "plan": "cli.plans:plan", "decision": "cli.plans:decision"},
-    "Know": {"memory": "cli.memory:memory", "library": "cli.library:library"},
+    "Know": {
+        "memory": "cli.memory:memory",
+        "vault": "cli.vault:vault",
+        "library": "cli.library:library",
+    },
     "Guard": {
         "changes": "cli.work:changes",
         "commit": "cli.work:commit",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ from apiary_hooks.coordination import names
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, StoreError
-from apiary_hooks.memory import changing, entries, freshness
+from apiary_hooks.memory import changing, entries, freshness, index
 from apiary_hooks.memory.changing import Proposal, Proposed
 from apiary_hooks.memory.entries import Memory, Tie
 from apiary_hooks.memory.index import MemoryIndex
-from apiary_hooks.text import counted
+from apiary_hooks.text import Intake, counted
+from apiary_hooks.vault import keyrings, records
+from apiary_hooks.vault.records import Vault
 
 DEFAULT_HITS = 10
 MAX_QUERY = 65_536
@@ -42,11 +45,18 @@ class Draft:
 class Recalled:
     hits: list[tuple[Memory, float]]
     pending: int
+    locked: int  # confirmed entries that could not be searched
+
+    @property
+    def locked_note(self) -> str:
+        unsearched = counted(self.locked, "memory", "memories")
+        note = f"Not searched: {unsearched} in a vault that only the person can unlock."
+        return note * bool(self.locked)
 
     @property
     def miss(self) -> str:
-        unsearched = f" Not searched: {counted(self.pending, 'pending proposal')}."
-        return "No confirmed memory matches." + unsearched * bool(self.pending)
+        pending = f"Not searched: {counted(self.pending, 'pending proposal')}." * bool(self.pending)
+        return " ".join(filter(None, ["No confirmed memory matches.", pending, self.locked_note]))
 
 
 def propose(visit: Visit, draft: Draft, then: Deed | None = None) -> Proposed:
@@ -62,8 +72,12 @@ def propose(visit: Visit, draft: Draft, then: Deed | None = None) -> Proposed:
         tags=draft.tags,
         client_id=draft.client_id,
         supersedes=draft.supersedes,
-        ties=_ties(visit, draft) if draft.scope == "project" else (),
     )
+    with visit.store.read() as tx:
+        vault = records.find(tx, draft.vault)
+    if vault:
+        return _propose_sealed(visit, vault, draft, proposal, then)
+    proposal.ties = _ties(visit, draft) if draft.scope == "project" else ()
     with visit.store.write() as tx:
         author = visit.actor(tx)
         proposed = changing.propose(tx, author, proposal)
@@ -75,6 +89,34 @@ def propose(visit: Visit, draft: Draft, then: Deed | None = None) -> Proposed:
         visit.caller.warn(f"{known.id} stays as it was. To change it, supersede it.")
     index_now(visit)
     return proposed
+
+
+def _propose_sealed(
+    visit: Visit, vault: Vault, draft: Draft, proposal: Proposal, then: Deed | None
+) -> Proposed:
+    if draft.paths:
+        raise InputError("No hook reads a locked vault, so its memories take no paths. Give none.")
+    intake = Intake()
+    with visit.store.read() as tx:
+        new = changing.check(tx, proposal, intake)
+    words = keyrings.words_of(new.title, new.content, new.tags, new.client_id)
+    if not (sealed := visit.keyring.seal(vault.id, words)):
+        raise records.locked(vault)
+    stored = Proposal("", new.project_id, new.person, vault=vault.name, sealed=sealed)
+    stored.supersedes = new.supersedes
+    twins = (
+        x
+        for x in _opened(visit).values()
+        if x.vault == vault.name and x.state != "discarded" and x.id != new.supersedes
+        if x.content == new.content or (new.client_id and x.client_id == new.client_id)
+    )
+    twin = next(twins, None)
+    with visit.store.write() as tx:
+        author = visit.actor(tx)
+        memory = entries.get(tx, twin.id) if twin else changing.add(tx, author, stored)
+        memory = then(tx, author, memory) if then else memory
+    visit.tell_of_redaction(intake.redacted)
+    return Proposed(memory, duplicate=bool(twin), redacted=intake.redacted)
 
 
 def decide(visit: Visit, ids: Sequence[str], deed: Deed) -> list[Memory]:
@@ -111,7 +153,30 @@ def search(visit: Visit, query: str, limit: int, vaults: Sequence[str] = ()) -> 
     project_id = visit.place.project_id
     hits = MemoryIndex(visit.store, project_id).search(query, limit, vaults)
     with visit.store.read() as tx:
-        return Recalled(hits, entries.count(tx, project_id, "pending"))
+        pending = entries.count(tx, project_id, "pending")
+        sealed = [
+            x
+            for x in records.sealed_entries(tx, project_id)
+            if x.state == "confirmed"
+            and (not vaults or entries.label(x.vault) in map(entries.label, vaults))
+        ]
+    opened = _opened(visit) if sealed else {}
+    if readable := [opened[x.id] for x in sealed if x.id in opened]:
+        hits = index.rank([*readable, *(memory for memory, _ in hits)], query, limit)
+    return Recalled(hits, pending, locked=len(sealed) - len(readable))
+
+
+def revealed(visit: Visit, memories: Sequence[Memory]) -> list[Memory]:
+    """With their words, if they are in a vault that is unlocked."""
+    opened = _opened(visit) if any(memory.sealed for memory in memories) else {}
+    return [opened.get(memory.id, memory) for memory in memories]
+
+
+def _opened(visit: Visit) -> dict[str, Memory]:
+    words = visit.keyring.read(visit.store, visit.place.project_id)
+    with visit.store.read() as tx:
+        found = [x for x in records.sealed_entries(tx, visit.place.project_id) if x.id in words]
+    return {x.id: Memory(**vars(x) | json.loads(words[x.id])) for x in found}
 
 
 def check_freshness(visit: Visit) -> None:

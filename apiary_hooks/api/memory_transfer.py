@@ -16,11 +16,12 @@ from apiary_hooks.coordination import board, names, posting, projects
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.archive import Archive
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError
+from apiary_hooks.errors import ApiaryError, InputError, RefusedError
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.changing import Proposal
 from apiary_hooks.memory.entries import Tie
 from apiary_hooks.text import LATEST, Intake, counted
+from apiary_hooks.vault import records
 
 MAX_EXPORT_BYTES = 256 * 1024 * 1024
 
@@ -46,9 +47,16 @@ def export(visit: Visit) -> View:
                 "forgotten_by": memory.forgotten_by,
                 "paths": [[x.kind, x.path, x.sketch] for x in entries.ties(tx, memory.id)],
             }
+            | ({"sealed": memory.sealed} if memory.sealed else {})
             for memory in sorted(found, key=lambda memory: (memory.created_at, memory.id))
         ]
-    return {"exported_by": f"apiary {__version__}", "mode": "local", "memories": rows}
+        used = {memory.vault for memory in found if memory.sealed}
+        keys = {x.name: [x.id, x.wrapped_key] for x in records.everywhere(tx) if x.name in used}
+    # Apart, so that a reader which knows no vaults does not take their placeholders for facts.
+    locked = [row | {"key": keys[str(row["vault"])]} for row in rows if "sealed" in row]
+    plain = [row for row in rows if "sealed" not in row]
+    exported = {"exported_by": f"apiary {__version__}", "mode": "local", "memories": plain}
+    return exported | ({"encrypted": locked} if locked else {})
 
 
 def import_file(visit: Visit, file: Path, *, as_pending: bool) -> Result:
@@ -66,9 +74,18 @@ def import_file(visit: Visit, file: Path, *, as_pending: bool) -> Result:
                         row |= {"state": "pending", "confirmed_at": None}
                     counts[store(visit, tx, person, row, intake)] += 1
                     tx.settle(keep=True)
-                except (InputError, AttributeError, KeyError, TypeError, ValueError) as error:
+                except (
+                    InputError,
+                    RefusedError,
+                    AttributeError,
+                    KeyError,
+                    TypeError,
+                    ValueError,
+                ) as error:
                     tx.settle(keep=False)
-                    why = error if isinstance(error, InputError) else f"it is malformed ({error!r})"
+                    why = (
+                        error if isinstance(error, ApiaryError) else f"it is malformed ({error!r})"
+                    )
                     problems.append(f"{row.get('id', 'An entry')!s:.60} was left out: {why}")
     memories.index_now(visit)
     visit.tell_of_redaction(intake.redacted)
@@ -91,7 +108,8 @@ def _read(file: Path) -> tuple[list[Row], list[Row]]:
     if file.stat().st_size > MAX_EXPORT_BYTES:
         raise InputError(f"{file} is over {MAX_EXPORT_BYTES >> 20} MB. Import it in parts.")
     try:
-        return [dict(row) for row in json.loads(file.read_bytes())["memories"]], []
+        exported = json.loads(file.read_bytes())
+        return [dict(row) for row in (*exported["memories"], *exported.get("encrypted", ()))], []
     except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
             f"{file} is neither a hive.db nor a JSON export with a list of `memories` ({error}). "
@@ -116,7 +134,10 @@ def _memory(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Inta
     tags = row.get("tags") or []
     given.tags = tags.split() if isinstance(tags, str) else tags
     proposal = changing.check(tx, given, intake)
-    copies = tx.all("memories.copies", **vars(proposal))
+    if row.get("sealed"):
+        proposal.content, proposal.sealed = "", str(row["sealed"])
+        proposal.vault = _vault_for(tx, proposal.vault, *row["key"])
+    copies = [] if proposal.sealed else tx.all("memories.copies", **vars(proposal))
     if state != "discarded" and any(copy["state"] in (state, "confirmed") for copy in copies):
         return "known"
     if former := row.get("supersedes"):
@@ -134,6 +155,16 @@ def _memory(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Inta
         memory.forgotten_by = names.check(row["forgotten_by"])
     changing.take_as_it_was(tx, person, memory)
     return "memories"
+
+
+def _vault_for(tx: Transaction, name: str, vault_id: str, wrapped_key: str) -> str:
+    """An encrypted entry brings its vault, which opens with the passphrase that it had."""
+    if known := next((x for x in records.everywhere(tx) if x.id == vault_id), None):
+        return known.name
+    if records.find(tx, name) or records.plain_entries(tx, name):
+        raise InputError(f"another vault here is called {name}. Rename it in the file.")
+    tx.run("vaults.add", id=str(vault_id), name=name, wrapped_key=str(wrapped_key), scrubbed=1)
+    return name
 
 
 def _seconds(value: Any) -> float:

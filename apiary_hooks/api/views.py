@@ -136,6 +136,7 @@ def memory(memory: Memory, ties: list[Tie]) -> View:
         "created": iso(memory.created_at),
         "confirmed_at": None if memory.state == "pending" else iso(memory.confirmed_at),
         "vault": memory.vault,
+        "encrypted": bool(memory.sealed),
         "tags": memory.tags,
         "paths": [tie.path for tie in ties],
         "stale": memory.stale if memory.state == "confirmed" else None,

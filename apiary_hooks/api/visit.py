@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from apiary_hooks.coordination.leases import Slot
 from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
+from apiary_hooks.vault.keyrings import Keyring, ServerKeys
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.caller import UnidentifiedError
@@ -47,6 +48,7 @@ class Visit:
     store: Store
     caller: Caller
     place: Place
+    keyring: Keyring = field(default_factory=ServerKeys)
 
     @property
     def checkout(self) -> Checkout:

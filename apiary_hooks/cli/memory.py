@@ -17,16 +17,21 @@ from apiary_hooks.api import journal, memory_transfer, views
 from apiary_hooks.api import memories as api
 from apiary_hooks.api.memories import Deed, Draft
 from apiary_hooks.api.visit import Visit
-from apiary_hooks.cli import memory_review, output
+from apiary_hooks.cli import memory_review, output, passphrases
 from apiary_hooks.cli.options import json_option, several, text_or_stdin
 from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.db.store import store_file
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.text import counted, one_line
+from apiary_hooks.vault import records
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
 
+_WHAT_IS_ENCRYPTED = (
+    "Within it, an encrypted vault's titles, text and tags are. The vault's name is not, nor are "
+    "its entries' ids, states, authors, dates and rough lengths."
+)
 
 _ids = click.argument("ids", nargs=-1, required=True)
 _pin = click.option("--pin", is_flag=True, help="Put it first in every briefing.")
@@ -100,9 +105,10 @@ def list_entries(
 ) -> None:
     """List what applies to this project."""
     with visiting() as visit:
+        passphrases.open_here(visit, vaults)
         found = [
             entry
-            for entry in _all(visit, [state] if state else entries.STATES[:2])
+            for entry in api.revealed(visit, _all(visit, [state] if state else entries.STATES[:2]))
             if (not vaults or entry.vault.casefold() in map(str.casefold, vaults))
             and (not tag or tag.casefold() in map(str.casefold, entry.tags))
             and (not stale or entry.stale)
@@ -119,6 +125,8 @@ def show(memory_id: str, as_json: bool) -> None:
         api.check_freshness(visit)
         with visit.store.read() as tx:
             found = entries.get(tx, memory_id)
+        passphrases.open_here(visit, [found.vault])
+        (found,) = api.revealed(visit, [found])
         (view,) = api.in_full(visit, [found])
     output.report(as_json, view, memory_review.described(found, view))
 
@@ -189,7 +197,10 @@ def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json:
     """Find confirmed memories, best match first."""
     with visiting() as visit:
         api.check_freshness(visit)
+        passphrases.open_here(visit, vaults)
         recalled = api.search(visit, " ".join(words), limit, vaults)
+        if recalled.locked and (recalled.hits or as_json):
+            output.warn(recalled.locked_note)
         found = [entry for entry, _ in recalled.hits]
         if as_json:
             pairs = zip(api.in_full(visit, found), recalled.hits, strict=True)
@@ -215,16 +226,24 @@ def stats(as_json: bool) -> None:
     """Count what applies to this project."""
     with visiting() as visit:
         found = _all(visit, entries.STATES)
+        with visit.store.read() as tx:
+            protected = [vault.name for vault in records.everywhere(tx)]
     confirmed = [entry for entry in found if entry.state == "confirmed"]
     counts = {state: sum(entry.state == state for entry in found) for state in entries.STATES}
     counts["stale"] = sum(bool(entry.stale) for entry in confirmed)
     vaults = Counter(entry.vault for entry in confirmed)
+    vaults.update(dict.fromkeys(protected, 0))
     lines = [
         ", ".join(f"{count:,} {what}" for what, count in counts.items()),
-        *(f"Vault {vault}: {count:,} confirmed" for vault, count in vaults.items()),
+        *(
+            f"Vault {vault}: {count:,} confirmed, {'' if vault in protected else 'not '}encrypted"
+            for vault, count in vaults.items()
+        ),
         f"Kept in {store_file()}, which is not encrypted.",
+        _WHAT_IS_ENCRYPTED if protected else "`apiary vault create NAME` encrypts one vault.",
     ]
     view = counts | {"vaults": vaults, "path": store_file(), "encrypted": False}
+    view |= {"encrypted_vaults": protected, "encrypted_entries": sum(bool(x.sealed) for x in found)}
     output.report(as_json, view, "\n".join(lines))
 
 
@@ -240,7 +259,7 @@ def export(out: str | None, as_json: bool) -> None:
         return
     with open(out, "w", encoding="utf-8", opener=home.private) as stream:
         json.dump(exported, stream, ensure_ascii=False, indent=2)
-    count = len(exported["memories"])
+    count = len(exported["memories"]) + len(exported.get("encrypted", ()))
     text = f"Wrote {counted(count, 'memory', 'memories')} to {out}."
     output.report(as_json, {"path": os.path.abspath(out), "memories": count}, text)
 
@@ -270,6 +289,7 @@ def _all(visit: Visit, states: Sequence[str]) -> list[Memory]:
 
 
 def _store(visit: Visit, draft: Draft, then: Deed | None, as_json: bool) -> None:
+    passphrases.open_here(visit, [draft.vault])
     proposed = api.propose(visit, draft, then)
     stored, (view,) = proposed.memory, api.in_full(visit, [proposed.memory])
     known = " This text was already there." if proposed.duplicate else ""

@@ -8,7 +8,7 @@ from apiary_hooks.api import memories as api
 from apiary_hooks.api import views
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
-from apiary_hooks.cli import output
+from apiary_hooks.cli import output, passphrases
 from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
@@ -67,6 +67,8 @@ def described(memory: Memory, view: View) -> str:
 
 def _review(visit: Visit, memory: Memory) -> bool:
     """Whether to go on to the next."""
+    passphrases.open_here(visit, [memory.vault])
+    (memory,) = api.revealed(visit, [memory])
     while True:
         output.say(described(memory, api.in_full(visit, [memory])[0]))
         _show_neighbours(visit, memory)
@@ -97,6 +99,8 @@ def _show_neighbours(visit: Visit, memory: Memory) -> None:
 
 
 def _edited(visit: Visit, memory: Memory) -> Memory:
+    if memory.sealed:  # an editor would write its text to a file
+        raise RefusedError(changing.NOT_EDITED)
     if (text := click.edit(memory.content, extension=".md")) is None:
         return memory
     intake = Intake()

@@ -99,7 +99,7 @@ class Briefing:
             self._add_work_news(events)
         self._add_inbox()
         ids = sorted({e["subject_id"] for e in events if e["kind"].startswith("memory.")})
-        decided = list(filter(None, (entries.by_id(tx, x) for x in ids[:_MAX_ROWS])))
+        decided = [x for x in (entries.by_id(tx, x) for x in ids[:_MAX_ROWS]) if x and not x.sealed]
         withdrawn = [m for m in decided if m.state != "confirmed" and m.confirmed_at]
         for memory in withdrawn:
             recall.withdraw(tx, agent, memory.id)

@@ -96,7 +96,10 @@ class Store:
                 # SQLite gives its journal files the mode of this one.
                 home.make_folder(home.path())
                 os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
-            self._connection = connect(file, timeout=patience, isolation_level=None)
+            # The server lends a store to one thread after another.
+            self._connection = connect(
+                file, timeout=patience, isolation_level=None, check_same_thread=False
+            )
             self._connection.row_factory = Row
             migrations.bring_up_to_date(self._connection, file, patience)
             self._connection.execute("PRAGMA foreign_keys = ON")
@@ -111,6 +114,9 @@ class Store:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._connection.close()
 
     def leave(self) -> None:
@@ -137,6 +143,15 @@ class Store:
         try:
             self._connection.execute(f"PRAGMA busy_timeout = {int(self._patience * 1000)}")
             self._connection.execute("VACUUM INTO ?", [file])
+        except Error as error:
+            _fail(error)
+
+    def rewrite(self) -> bool:
+        """Leave no old version of a row in the file or its log. False if a reader kept one."""
+        try:
+            self._connection.execute(f"PRAGMA busy_timeout = {int(self._patience * 1000)}")
+            self._connection.execute("VACUUM")
+            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         except Error as error:
             _fail(error)
 

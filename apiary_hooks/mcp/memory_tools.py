@@ -34,8 +34,7 @@ def recall(
     with call.glance() as visit:
         found = api.search(visit, query, held_between(call, "limit", limit, 1, 50), vaults or [])
         doubts = _doubts(visit, [memory for memory, _ in found.hits])
-    if not found.hits:
-        call.warnings.append(found.miss)
+    call.warnings.append(found.locked_note if found.hits else found.miss)
     results = [
         _listed(memory, doubts)
         | {"score": score, "content": _cut(memory, 160 if compact else None)}
@@ -83,7 +82,7 @@ def get_context(call: Call, limit: int = DEFAULT_DIGEST) -> View:
     with call.glance() as visit:
         project_id = visit.place.project_id
         with visit.store.read() as tx:
-            found = entries.in_state(tx, project_id, "confirmed", limit)
+            found = entries.foremost(tx, project_id, limit)
             pending, total = (entries.count(tx, project_id, state) for state in entries.STATES[:2])
         doubts = _doubts(visit, found)
     if not found:
@@ -108,6 +107,7 @@ def manage(
         with visit.store.read() as tx:
             before = entries.get(tx, id, visit.place.project_id)
         if action == "get_by_id":
+            (before,) = api.revealed(visit, [before])
             (view,) = api.in_full(visit, [before])
             return in_local_zone(view | {"title": _title(before)})
         deed = {"forget": changing.discard, "restore": changing.restore}.get(action, changing.drop)

@@ -13,10 +13,12 @@ from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.memory import entries
 from apiary_hooks.memory.entries import Memory, Tie
 from apiary_hooks.text import Intake
+from apiary_hooks.vault import records
 
 MAX_CONTENT, MAX_TITLE, MAX_VAULT, MAX_CLIENT_ID = 20_000, 120, 40, 80
 MAX_TAGS, MAX_TAG, MAX_TIES = 20, 100, 20
 MAX_PENDING = 1000
+NOT_EDITED = "What is in a locked vault is not edited. Add a memory that supersedes it."
 
 _UNCONFIRMED = "unconfirmed"  # marks an event that changed nothing that agents are told
 
@@ -32,6 +34,7 @@ class Proposal:
     client_id: str | None = None
     supersedes: str | None = None
     ties: Sequence[Tie] = ()
+    sealed: str | None = None  # in place of its words
 
 
 @dataclass
@@ -49,14 +52,17 @@ def propose(tx: Transaction, author: Agent, proposal: Proposal) -> Proposed:
         checked.ties = checked.ties or entries.ties(tx, former.id) * bool(checked.project_id)
     if twin := _twin(tx, author, checked):
         return Proposed(twin, duplicate=True, redacted=intake.redacted)
+    return Proposed(add(tx, author, checked), duplicate=False, redacted=intake.redacted)
+
+
+def add(tx: Transaction, author: Agent, checked: Proposal) -> Memory:
     pending = entries.count(tx, author.project_id, "pending")
     if author.name != names.PERSON and pending >= MAX_PENDING:
         raise RefusedError(
             f"{MAX_PENDING:,} proposals already wait, so this one was not stored. Ask the person "
             "to run `apiary memory review`."
         )
-    memory = insert(tx, author, checked, new_id(entries.ID_PREFIX), author.name, tx.now)
-    return Proposed(memory, duplicate=False, redacted=intake.redacted)
+    return insert(tx, author, checked, new_id(entries.ID_PREFIX), author.name, tx.now)
 
 
 def check(tx: Transaction, given: Proposal, intake: Intake) -> Proposal:
@@ -83,6 +89,8 @@ def check(tx: Transaction, given: Proposal, intake: Intake) -> Proposal:
 def insert(
     tx: Transaction, by: Agent, proposal: Proposal, memory_id: str, author: str, created_at: float
 ) -> Memory:
+    if not proposal.sealed and (vault := records.find(tx, proposal.vault)):
+        raise records.locked(vault)
     revision = log.append(tx, "memory.proposed", proposal.project_id, by.id, memory_id)
     origin = {"id": memory_id, "author": author, "created_at": created_at, "revision": revision}
     tx.run("memories.add", **vars(proposal) | origin | {"tags": json.dumps(proposal.tags)})
@@ -166,6 +174,8 @@ def set_pinned(tx: Transaction, by: Agent, memory: Memory, *, pinned: bool) -> M
 
 def edit(tx: Transaction, by: Agent, memory: Memory, content: str, intake: Intake) -> Memory:
     _require_person(by)
+    if memory.sealed:
+        raise RefusedError(NOT_EDITED)
     if memory.text == memory.content:
         memory.title = None  # it only repeated the old beginning
     memory.content = intake.accept(content, "memory", MAX_CONTENT)

@@ -40,6 +40,7 @@ class Memory(Record):
     created_at: float
     confirmed_at: float | None  # the last time, if it ever was
     revision: int
+    sealed: str | None  # its words, encrypted, if it is in a vault with a passphrase
 
     @property
     def text(self) -> str:
@@ -60,7 +61,17 @@ class Tie(Record):
 
 
 def from_row(row: Any) -> Memory:
-    return Memory(**{**row, "tags": json.loads(row["tags"])})
+    memory = Memory(**{**row, "tags": json.loads(row["tags"])})
+    if memory.sealed:
+        memory.content = f"(locked in the vault {memory.vault})"
+    return memory
+
+
+def label(vault: str) -> str:
+    """The form in which the names of vaults are compared."""
+    import unicodedata
+
+    return " ".join(unicodedata.normalize("NFKC", vault).casefold().split())
 
 
 def get(tx: Transaction, typed: str, project_id: str | None = None) -> Memory:
@@ -80,9 +91,17 @@ def by_id(tx: Transaction, memory_id: str | None) -> Memory | None:
     return from_row(row) if row else None
 
 
-def in_state(tx: Transaction, project_id: str, state: str, limit: int = _NO_LIMIT) -> list[Memory]:
-    rows = tx.all("memories.in_state", project_id=project_id, state=state, limit=limit)
-    return [from_row(row) for row in rows]
+def in_state(tx: Transaction, project_id: str, state: str) -> list[Memory]:
+    return _in_state(tx, project_id=project_id, state=state, limit=_NO_LIMIT, with_sealed=1)
+
+
+def foremost(tx: Transaction, project_id: str, limit: int) -> list[Memory]:
+    """The pinned and the newest of those that an agent may be told unasked."""
+    return _in_state(tx, project_id=project_id, state="confirmed", limit=limit, with_sealed=0)
+
+
+def _in_state(tx: Transaction, **values: object) -> list[Memory]:
+    return [from_row(row) for row in tx.all("memories.in_state", **values)]
 
 
 def for_review(tx: Transaction, project_id: str) -> list[Memory]:
@@ -93,8 +112,14 @@ def count(tx: Transaction, project_id: str, state: str) -> int:
     return int(tx.one("memories.count", project_id=project_id, state=state)["total"])
 
 
+def count_readable(tx: Transaction, project_id: str) -> int:
+    """The confirmed entries that no passphrase protects."""
+    sealed = tx.one("memories.count_sealed", project_id=project_id)["total"]
+    return count(tx, project_id, "confirmed") - int(sealed)
+
+
 def confirmed_among(tx: Transaction, project_id: str, ids: Sequence[str]) -> list[Memory]:
-    found = filter(None, (by_id(tx, memory_id) for memory_id in ids))
+    found = (x for x in (by_id(tx, memory_id) for memory_id in ids) if x and not x.sealed)
     return [x for x in found if x.state == "confirmed" and x.project_id in (None, project_id)]
 
 
@@ -106,7 +131,7 @@ def for_a_start(
     tx: Transaction, project_id: str, relevant: Sequence[str], limit: int
 ) -> tuple[list[Memory], int]:
     """Pinned memories, then the relevant, then the recent; and how many there are in all."""
-    listed = in_state(tx, project_id, "confirmed", limit)
+    listed = foremost(tx, project_id, limit)
     pinned = [memory for memory in listed if memory.pinned]
     # One that is tied to a path comes when that is touched, and so can give way here.
     listed.sort(key=lambda memory: bool(ties(tx, memory.id)))
@@ -115,4 +140,4 @@ def for_a_start(
     for memory in ranked:
         by_text.setdefault(memory.text, memory)
     repeats = len({memory.id for memory in ranked}) - len(by_text)
-    return list(by_text.values()), count(tx, project_id, "confirmed") - repeats
+    return list(by_text.values()), count_readable(tx, project_id) - repeats

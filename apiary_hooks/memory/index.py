@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from apiary_hooks import home
 from apiary_hooks.memory import entries
-from apiary_hooks.search.engine import Entry, Filter
+from apiary_hooks.search.engine import Engine, Entry, Filter
 from apiary_hooks.search.index import PATIENCE, Index
 
 TYPE_CHECKING = False
@@ -29,7 +31,7 @@ class MemoryIndex(Index):
         self, query: str, limit: int, vaults: Sequence[str] = ()
     ) -> list[tuple[Memory, float]]:
         """The best matches, checked against the store. The best scores 1; ties go to the newer."""
-        only = Filter(labels=[[_label(vault) for vault in vaults]] if vaults else ())
+        only = Filter(labels=[[entries.label(vault) for vault in vaults]] if vaults else ())
         matches = self.ask(lambda engine: engine.search(query, limit + _SPARE, only))
         scores = {match.id: round(match.score / matches[0].score, 4) for match in matches}
         lowest = min(list(scores.values())[:limit], default=0)
@@ -44,7 +46,7 @@ class MemoryIndex(Index):
         return int(max(row["revision"] for row in rows))
 
     def expected_size(self, tx: Transaction) -> int:
-        return entries.count(tx, self.project_id, "confirmed")
+        return entries.count_readable(tx, self.project_id)
 
     def changed(self, tx: Transaction, revision: int, after_id: str, limit: int) -> list[Any]:
         page = {"revision": revision, "id": after_id, "limit": limit}
@@ -54,9 +56,9 @@ class MemoryIndex(Index):
         memory = entries.from_row(row)
         return Entry(
             id=memory.id,
-            text=searchable(memory) if memory.state == "confirmed" else None,
+            text=searchable(memory) if memory.state == "confirmed" and not memory.sealed else None,
             created_at=memory.created_at,
-            labels=[_label(memory.vault)],
+            labels=[entries.label(memory.vault)],
         )
 
 
@@ -64,10 +66,22 @@ def searchable(memory: Memory) -> str:
     return " ".join([memory.text, *memory.tags])
 
 
-def _label(vault: str) -> str:
-    import unicodedata
+def rank(memories: Sequence[Memory], query: str, limit: int) -> list[tuple[Memory, float]]:
+    """As a search among these alone, with nothing written to disk."""
+    by_id = {memory.id: memory for memory in memories}
+    engine = Engine.in_memory(
+        Entry(id=x.id, text=searchable(x), created_at=x.created_at) for x in memories
+    )
+    matches = engine.search(query, limit, Filter())
+    return [(by_id[x.id], round(x.score / matches[0].score, 4)) for x in matches]
 
-    return unicodedata.normalize("NFKC", vault).strip().casefold()
+
+def remove_all(store: Store) -> None:
+    """An index keeps the terms of what was deleted from it. They rebuild themselves."""
+    folder = home.path("index")
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.startswith("memory-") and os.path.isdir(os.path.join(folder, name)):
+            Index(store, name).remove()
 
 
 if __name__ == "__main__":

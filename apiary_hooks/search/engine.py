@@ -97,15 +97,26 @@ def key_of(entry_id: str) -> int:
 
 
 class Engine:
-    def __init__(self, folder: str, *, create: bool = False) -> None:
-        self._indexes = []
-        for path in (os.path.join(folder, part) for part in PARTS):
-            if create:
-                os.mkdir(path, 0o700)
-            index = tantivy.Index(SCHEMA, path) if create else tantivy.Index.open(path)
+    def __init__(self, indexes: list[tantivy.Index]) -> None:
+        self._indexes = indexes
+        for index in indexes:
             index.config_reader("manual")
-            self._indexes.append(index)
-        self._chunks, self._wholes = (index.searcher() for index in self._indexes)
+        self._chunks, self._wholes = (index.searcher() for index in indexes)
+
+    @staticmethod
+    def at(folder: str, *, create: bool = False) -> Engine:
+        paths = [os.path.join(folder, part) for part in PARTS]
+        for path in paths if create else ():
+            os.mkdir(path, 0o700)
+        return Engine(
+            [tantivy.Index(SCHEMA, x) if create else tantivy.Index.open(x) for x in paths]
+        )
+
+    @staticmethod
+    def in_memory(entries: Iterable[Entry]) -> Engine:
+        indexes = [tantivy.Index(SCHEMA) for _ in PARTS]
+        Engine(indexes).write(entries)
+        return Engine(indexes)
 
     @property
     def size(self) -> int:

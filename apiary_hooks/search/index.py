@@ -80,6 +80,14 @@ class Index:
         except (OSError, ValueError) as error:
             raise StoreError(f"The search index cannot be written ({error}). Free it.") from error
 
+    def remove(self) -> None:
+        import shutil
+
+        from filelock import FileLock
+
+        with FileLock(f"{self.folder}.lock", self._patience, mode=0o600):
+            shutil.rmtree(self.folder)
+
     def entries_since(self, revision: int) -> Iterator[Entry]:
         """Page by page, so that neither memory nor a transaction grows with the store."""
         position = (revision + 1, "")
@@ -101,7 +109,7 @@ class Index:
             return None
         self.applied = newest
         if _opened.get(self.folder, (None,))[0] != marker:
-            _opened[self.folder] = marker, Engine(self.folder)
+            _opened[self.folder] = marker, Engine.at(self.folder)
         return _opened[self.folder][1]
 
     def _standing(self) -> tuple[int | None, int, bytes]:
@@ -124,7 +132,7 @@ class Index:
             origin, newest = f"{FORMAT} {tx.one('store.id')['id']}", self.newest(tx)
             expected = self.expected_size(tx) if since != newest else 0
         if since == newest:
-            return self._current() or Engine(self.folder)
+            return self._current() or Engine.at(self.folder)
         _opened.pop(self.folder, None)
         if since is None:
             import shutil
@@ -132,8 +140,8 @@ class Index:
             for part in PARTS:
                 shutil.rmtree(os.path.join(self.folder, part), ignore_errors=True)
             home.make_folder(self.folder)
-        Engine(self.folder, create=since is None).write(self.entries_since(since or 0))
-        engine = Engine(self.folder)
+        Engine.at(self.folder, create=since is None).write(self.entries_since(since or 0))
+        engine = Engine.at(self.folder)
         with self.store.read() as tx:
             is_settled = self.newest(tx) == newest
         if since is not None and is_settled and engine.size != expected:

@@ -2,15 +2,18 @@
 -- Store a proposal. Only `save` confirms.
 INSERT INTO memories (
     id, project_id, person, state, title, content, vault, tags, client_id, supersedes, author,
-    created_at, revision
+    created_at, revision, sealed
 ) VALUES (
     :id, :project_id, :person, 'pending', :title, :content, :vault, :tags, :client_id, :supersedes,
-    :author, :created_at, :revision
+    :author, :created_at, :revision, :sealed
 );
 
 -- name: save
+-- Words that were decrypted in order to be shown can never come back here as plain text.
 UPDATE memories SET
-    state = :state, title = :title, content = :content, pinned = :pinned,
+    title = CASE WHEN sealed IS NULL THEN CAST(:title AS TEXT) END,
+    content = CASE WHEN sealed IS NULL THEN :content ELSE '' END,
+    state = :state, pinned = :pinned,
     confirmed_at = :confirmed_at, superseded_by = :superseded_by, stale = :stale,
     forgotten_by = :forgotten_by, revision = :revision
 WHERE id = :id;
@@ -49,6 +52,7 @@ SELECT * FROM memories WHERE id >= :prefix AND id < :prefix || 'zz' ORDER BY id 
 -- The entries that apply to a project: pinned first, then newest first.
 SELECT * FROM memories
 WHERE state = :state AND (project_id = :project_id OR project_id IS NULL)
+  AND (sealed IS NULL OR :with_sealed = 1)
 ORDER BY pinned DESC, confirmed_at DESC, revision DESC LIMIT :limit;
 
 -- name: for_review
@@ -62,6 +66,10 @@ ORDER BY created_at, revision;
 -- How many entries in a state apply to a project.
 SELECT count(*) AS total FROM memories
 WHERE state = :state AND (project_id = :project_id OR project_id IS NULL);
+
+-- name: count_sealed
+SELECT count(*) AS total FROM memories
+WHERE sealed IS NOT NULL AND state = 'confirmed' AND coalesce(project_id, :project_id) = :project_id;
 
 -- name: any_confirmed
 SELECT 1 AS found FROM memories

@@ -1,0 +1,1 @@
+"""Vaults whose memories are encrypted under a passphrase."""
