@@ -1,6 +1,8 @@
 """How often a prompt brings the memory that it concerns, and how often an unrelated one brings any.
 
-recall/ holds 300 made-up memories and three sets of prompts, all model-written and model-labelled.
+recall/ holds about 300 made-up memories each of a web shop and of a game, and sets of prompts, all
+model-written and model-labelled. `held-out` is the only set that is not for tuning.
+
 A label is `-` for an unrelated prompt, or else the ids of its memories, after a `~` if seeing the
 link takes an inference. The threshold was chosen on the tuning sets alone.
 """
@@ -14,6 +16,8 @@ from apiary_hooks.memory import matching
 from apiary_hooks.memory.index import MemoryIndex
 
 MAX_UNRELATED, MIN_PLAIN = 0.05, 0.80
+SETS = ("tuning-1", "tuning-2", "tuning-3", "game", "held-out")
+STORES = {"game": "memories-game"}  # the other sets are about the shop
 
 
 def rows(name: str) -> list[list[str]]:
@@ -21,18 +25,23 @@ def rows(name: str) -> list[list[str]]:
     return [line.split("\t", 1) for line in file.read_text("utf-8").splitlines()]
 
 
-def main() -> int:
-    labels, texts = zip(*rows("memories"), strict=True)
+def score(name: str) -> dict[str, list[bool]]:
+    fired: dict[str, list[bool]] = {"unrelated": [], "plain": [], "oblique": []}
+    labels, texts = zip(*rows(STORES.get(name, "memories")), strict=True)
     with scratch.project() as folder, scratch.visit(folder) as visit:
         label_of = dict(zip(scratch.remember(visit, texts), labels, strict=True))
         index = MemoryIndex(visit.store, visit.place.project_id)
-        for name in sys.argv[1:] or ("tuning-1", "tuning-2", "held-out"):
-            fired: dict[str, list[bool]] = {"unrelated": [], "plain": [], "oblique": []}
-            for label, prompt in rows(f"prompts-{name}"):
-                found = matching.clear_matches(index, prompt)
-                kind = {"-": "unrelated", "~": "oblique"}.get(label[0], "plain")
-                fired[kind].append(any(label in "-" or label_of[x] in label for x in found))
-            print(name, *(f"{kind} {sum(x)} of {len(x)}" for kind, x in fired.items()), sep=", ")
+        for label, prompt in rows(f"prompts-{name}"):
+            found = matching.clear_matches(index, prompt)
+            kind = {"-": "unrelated", "~": "oblique"}.get(label[0], "plain")
+            fired[kind].append(any(label in "-" or label_of[x] in label for x in found))
+    return fired
+
+
+def main() -> int:
+    for name in sys.argv[1:] or SETS:
+        fired = score(name)
+        print(name, *(f"{kind} {sum(x)} of {len(x)}" for kind, x in fired.items()), sep=", ")
     unrelated, plain = (sum(fired[kind]) / len(fired[kind]) for kind in ("unrelated", "plain"))
     return 0 if unrelated <= MAX_UNRELATED and plain >= MIN_PLAIN else 1
 
