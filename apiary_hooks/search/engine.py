@@ -130,6 +130,14 @@ class Engine:
         """How many entries have this term."""
         return self._wholes.doc_freq("terms", stem)
 
+    def has_phrase(self, words: Iterable[str]) -> bool:
+        """Whether some entry has this word, or each of these words next to the one before."""
+        stemmed = stems(words)
+        if len(stemmed) == 1:
+            return self.holding(stemmed[0]) > 0
+        pairs = _pairs(stemmed)
+        return bool(pairs) and all(self._chunks.doc_freq("pairs", pair) for pair in pairs)
+
     def write(self, entries: Iterable[Entry]) -> None:
         """What is written shows once the engine is opened again."""
         for_chunks, for_wholes = writers = [x.writer(_WRITER_HEAP, 1) for x in self._indexes]

@@ -38,6 +38,20 @@ def test_a_prompt_brings_what_it_concerns_once_in_a_context(world, host):
     assert len(agent.prompt(prompt="Why is this invoice's rounding off?").context) <= 80
 
 
+@pytest.mark.parametrize(
+    ("memory", "prompt"),
+    [
+        ("Production databases are read-only", "Can I write to the prod db?"),
+        ("Deep links need an entry in the manifest", "Add a deeplink"),
+        ("Navmesh baking takes an hour", "Bake the nav mesh"),
+    ],
+)
+def test_a_prompt_may_word_it_another_way(world, memory, prompt):
+    add(world, memory)
+    crowd_out(world)
+    assert memory in world.agent().prompt(prompt=prompt).context
+
+
 def test_a_file_brings_its_memories_once_and_again_after_compaction(world):
     add(world, "x in src/a.py is read by the cron job")
     add(world, "Folder rule", "--path", "docs/")

@@ -1,0 +1,64 @@
+"""Puts a prompt into the words that the memories use, where they say the same thing another way.
+
+A word that some memory has is left alone: merging synonyms everywhere made rare words seem common.
+"""
+
+from __future__ import annotations
+
+import re
+
+from apiary_hooks import home
+from apiary_hooks.search import engine, terms
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from apiary_hooks.search.engine import Engine
+
+_MAX_WORDS = 100  # each takes several look-ups, and the rest of a long prompt is mostly pasted
+_LONGEST_PHRASE = 3  # words
+_SHORTEST_PART, _LONGEST_COMPOUND = 3, 16  # letters
+
+
+def reworded(text: str, found: Engine) -> list[str]:
+    """The terms of the text, each after any other wording of it that the index has."""
+
+    def whole_if_known(word: re.Match[str]) -> str:
+        # Or else JavaScript would count three times, with "java" and "script".
+        return word[0].lower() if found.has_phrase([word[0].lower()]) else word[0]
+
+    words = terms.of_text(re.sub(r"\b\w*[a-z][A-Z]\w*", whole_if_known, text))
+    equivalents = _equivalents()
+    result = []
+    for at, word in enumerate(words[:_MAX_WORDS]):
+        for other in _others(words[at : at + _LONGEST_PHRASE], equivalents, found):
+            if found.has_phrase(other):
+                result += other
+        result.append(word)
+    return result + words[_MAX_WORDS:]
+
+
+def _others(
+    ahead: list[str], equivalents: dict[tuple[str, ...], list[str]], found: Engine
+) -> Iterator[list[str]]:
+    """What a memory might have in place of the first of these words."""
+    for size in range(len(ahead), 0, -1):
+        if group := equivalents.get(tuple(engine.stems(ahead[:size]))):
+            if not found.has_phrase(ahead[:size]):
+                yield from (phrase.split() for phrase in group)
+            break
+    word = ahead[0]
+    if word in terms.STOP_WORDS or not (word.isascii() and word.isalpha()):
+        return
+    if ahead[1:] and engine.stems([joined := word + ahead[1]]) != engine.stems([word]):
+        yield [joined]  # "nav mesh" for navmesh
+    if len(word) <= _LONGEST_COMPOUND and not found.has_phrase([word]):
+        for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1):
+            yield [word[:cut], word[cut:]]  # "deeplink" for deep link
+
+
+def _equivalents() -> dict[tuple[str, ...], list[str]]:
+    with open(home.data("assets", "equivalents.txt"), encoding="utf-8") as stream:
+        groups = [line.split(",") for line in stream.read().splitlines()[1:]]
+    return {tuple(engine.stems([phrase])): group for group in groups for phrase in group}
