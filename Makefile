@@ -38,9 +38,9 @@ bench:
 bench-search:
 	$(PYTHON) -m venv .venv/bench-search
 	.venv/bench-search/bin/python -m pip install --quiet '.[dense]' apiary-memory==0.2.0
-	.venv/bench-search/bin/python benchmarks/prompt_recall.py
 	.venv/bench-search/bin/python benchmarks/search_speed.py $(SETS)
 	.venv/bench-search/bin/python benchmarks/retrieval.py $(SETS)
+	.venv/bench-search/bin/python benchmarks/prompt_recall.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

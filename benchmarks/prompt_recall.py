@@ -1,7 +1,7 @@
 """How often a prompt brings the memory that it concerns, and how often an unrelated one brings any.
 
 recall/ holds about 300 made-up memories each of a web shop and of a game, and sets of prompts, all
-model-written and model-labelled. `held-out` is the only set that is not for tuning.
+model-written and model-labelled. The bars are judged on the held-out sets together.
 
 A label is `-` for an unrelated prompt, or else the ids of its memories, after a `~` if seeing the
 link takes an inference. The threshold was chosen on the tuning sets alone.
@@ -9,6 +9,7 @@ link takes an inference. The threshold was chosen on the tuning sets alone.
 
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import scratch
 
@@ -16,7 +17,7 @@ from apiary_hooks.memory import matching
 from apiary_hooks.memory.index import MemoryIndex
 
 MAX_UNRELATED, MIN_PLAIN = 0.05, 0.80
-SETS = ("tuning-1", "tuning-2", "tuning-3", "game", "held-out")
+TUNING, HELD_OUT = ("tuning-1", "tuning-2", "tuning-3", "game"), ("held-out-1", "held-out-2")
 STORES = {"game": "memories-game"}  # the other sets are about the shop
 
 
@@ -39,10 +40,14 @@ def score(name: str) -> dict[str, list[bool]]:
 
 
 def main() -> int:
-    for name in sys.argv[1:] or SETS:
+    asked, judged = sys.argv[1:], []
+    for name in asked or (*TUNING, *HELD_OUT):
         fired = score(name)
+        judged += [fired] if asked or name in HELD_OUT else []
         print(name, *(f"{kind} {sum(x)} of {len(x)}" for kind, x in fired.items()), sep=", ")
-    unrelated, plain = (sum(fired[kind]) / len(fired[kind]) for kind in ("unrelated", "plain"))
+    unrelated, plain = (
+        fmean(x for each in judged for x in each[k]) for k in ("unrelated", "plain")
+    )
     return 0 if unrelated <= MAX_UNRELATED and plain >= MIN_PLAIN else 1
 
 
