@@ -59,7 +59,14 @@ _SECTIONS = {
         "conflicts": "cli.work:conflicts",
         "restore": "cli.recovery:restore",
     },
-    "Serve": {"mcp": "mcp.command:serve", "token": "cli.tokens:token"},
+    "Serve": {
+        "dashboard": "cli.serve:dashboard",
+        "serve": "cli.serve:serve",
+        "service": "cli.service:service",
+        "token": "cli.tokens:token",
+        "notify": "cli.notify:notify",
+        "mcp": "mcp.command:serve",
+    },
 }
 _COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
 

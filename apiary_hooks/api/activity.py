@@ -36,6 +36,7 @@ _SENTENCES = {
     "change.lost": "{agent}'s uncommitted work in {detail} vanished",
     "change.adopted": "{agent} adopted the change to {detail}",
     "change.restored": "{agent} restored {detail}",
+    "change.dismissed": "{agent} let the lost work in {detail} go",
     "change.committed": "{agent} committed {detail}",
     "work.protected": "{agent} was stopped from harming {other}'s work ({detail})",
     "card.posted": "{agent} posted {it}",
@@ -75,7 +76,7 @@ def recent(visit: Visit, limit: int, name: str | None) -> list[View]:
     """Newest first. Things are named by the ids that commands take."""
     with visit.store.read() as tx:
         found = _before(visit, tx, log.END, limit, name)
-    return [views.event(event) | {"sentence": _sentence(event, None)} for event in found]
+    return [views.event(event) | {"sentence": sentence(event)} for event in found]
 
 
 def before(visit: Visit, seq: int, limit: int, name: str | None = None) -> list[View]:
@@ -96,7 +97,7 @@ def told(tx: Transaction, events: Iterable[LoggedEvent]) -> list[View]:
             thing = {"type": "file", "path": event.detail}
         else:
             thing = look_up(tx, topic, event.project_id, event.subject_id)
-        found.append(views.event(event) | {"sentence": _sentence(event, thing), "thing": thing})
+        found.append(views.event(event) | {"sentence": sentence(event, thing), "thing": thing})
     return found
 
 
@@ -138,7 +139,7 @@ def _view(tx: Transaction, topic: str, project_id: str, key: str) -> View | None
     return None
 
 
-def _sentence(event: LoggedEvent, thing: View | None) -> str:
+def sentence(event: LoggedEvent, thing: View | None = None) -> str:
     words = next(filter(None, map((thing or {}).get, ("title", "summary", "content"))), None)
     is_short = event.kind.startswith(("task.", "plan.", "decision."))
     named = ids.short(event.subject_id or "") if is_short else event.subject_id

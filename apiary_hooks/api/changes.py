@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -27,7 +27,9 @@ class Forecast:
     conflicts: list[View]
 
 
-def listing(visit: Visit, name: str | None, *, with_diff: bool) -> list[View]:
+def listing(
+    visit: Visit, name: str | None, *, with_diff: bool, only: Collection[str] | None = None
+) -> list[View]:
     with visit.store.read() as tx:
         owner = visit.agent_named(tx, name).id if name else None
         recorded = ledger.changes(tx, visit.place.checkout_id)
@@ -37,7 +39,9 @@ def listing(visit: Visit, name: str | None, *, with_diff: bool) -> list[View]:
     for change in recorded:
         if not owner or owner in (change.owner.id, *(v.agent_id for v in change.versions)):
             by_path.setdefault(change.path, []).append(change)
-    return [_view(root, p, dirty.get(p), by_path[p], with_diff) for p in sorted(by_path)]
+    paths = sorted(path for path in by_path if only is None or path in only)
+    with_diff &= visit.checkout.is_present
+    return [_view(root, path, dirty.get(path), by_path[path], with_diff) for path in paths]
 
 
 def commit(visit: Visit, message: str, paths: Sequence[str], *, inferred: bool) -> Result:

@@ -2,10 +2,13 @@
 
 import difflib
 
+from apiary_hooks.guard import snapshots
 from apiary_hooks.guard.tree import Contents
 
 
 def between(path: str, contents: Contents, before: str, after: str) -> str:
+    if snapshots.is_secret(path):
+        return f"{path}: not shown, since such a file holds secrets"
     old, new = contents.of(before), contents.of(after)
     if old is None or new is None:
         return f"{path}: the content was not kept"

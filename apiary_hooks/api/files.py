@@ -58,13 +58,26 @@ def check(visit: Visit, paths: Sequence[str]) -> Result:
 
 
 def release(
-    visit: Visit, paths: Sequence[str], *, force: bool = False, name: str | None = None
+    visit: Visit,
+    paths: Sequence[str],
+    *,
+    force: bool = False,
+    name: str | None = None,
+    lease_id: str | None = None,
 ) -> Result:
     """Without paths: all of the caller's or, by force, all of the named agent's or everyone's."""
     with visit.store.write() as tx:
         agent = visit.holder(tx)
         if paths:
             released = _named_leases(visit, tx, agent, paths, force)
+        elif lease_id:
+            released = [
+                x for x in leases.in_project(tx, visit.place.project_id) if x.id == lease_id
+            ]
+            if released and not (force or released[0].agent_id == agent.id):
+                raise RefusedError(
+                    f"Nothing was released: {released[0].holder} holds it. Ask them."
+                )
         elif force and not name:
             released = leases.in_project(tx, visit.place.project_id)
         elif name:

@@ -129,13 +129,16 @@ def decide(visit: Visit, ids: Sequence[str], deed: Deed) -> list[Memory]:
     return decided
 
 
-def approving(visit: Visit, *, pin: bool = False) -> Deed:
+def approving(visit: Visit, *, pin: bool = False, content: str | None = None) -> Deed:
     """Confirm an entry, as holding for its files as they are now. Even if one is gone."""
 
     def approve(tx: Transaction, by: Agent, memory: Memory) -> Memory:
         was_doubted = memory.state == "confirmed" and memory.stale
+        if content is not None and content.replace("\r\n", "\n") != memory.content:
+            changing.edit(tx, by, memory, content, intake := Intake())
+            visit.tell_of_redaction(intake.redacted)
         memory = changing.confirm(tx, by, memory, pin=pin)
-        if memory.project_id == visit.place.project_id:
+        if memory.project_id == visit.place.project_id and visit.checkout.is_present:
             ties = []
             for old in entries.ties(tx, memory.id):
                 now = freshness.tie(visit.checkout, old.kind, old.path)
@@ -179,8 +182,18 @@ def _opened(visit: Visit) -> dict[str, Memory]:
     return {x.id: Memory(**vars(x) | json.loads(words[x.id])) for x in found}
 
 
-def check_freshness(visit: Visit) -> None:
-    freshness.check(visit.store, visit.checkout, visit.place.project_id)
+def neighbours(visit: Visit, memory: Memory, limit: int) -> tuple[Memory | None, list[Memory]]:
+    """For a review: what the entry would replace, and the confirmed ones that are most like it."""
+    with visit.store.read() as tx:
+        former = entries.by_id(tx, memory.supersedes)
+    hits = search(visit, memory.text, limit + 2).hits
+    similar = [other for other, _ in hits if other.id not in (memory.id, memory.supersedes)]
+    is_in_force = former and former.state != "discarded"
+    return revealed(visit, [former])[0] if former and is_in_force else None, similar[:limit]
+
+
+def check_freshness(visit: Visit, seconds: float = 30) -> None:
+    freshness.check(visit.store, visit.checkout, visit.place.project_id, None, seconds)
 
 
 def in_full(visit: Visit, memories: Sequence[Memory]) -> list[View]:
@@ -204,7 +217,7 @@ def login_name() -> str:
 def _ties(visit: Visit, draft: Draft) -> list[Tie]:
     """The paths given or, without any, the files that the text names."""
     paths = [(target.kind, target.path) for target in visit.own_targets(draft.paths)]
-    if not paths:
+    if not paths and visit.checkout.is_present:
         named = freshness.files_named_in(draft.content[: changing.MAX_CONTENT], visit.checkout)
         paths = [("file", path) for path in named[: changing.MAX_TIES]]
     ties = [freshness.tie(visit.checkout, kind, path) for kind, path in paths]

@@ -12,7 +12,7 @@ from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import leases, log, names, wording
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.errors import InputError, NotFoundError, RefusedError
 from apiary_hooks.guard import ledger, merging, restoring, review, tree
 from apiary_hooks.guard.ledger import Version
 from apiary_hooks.guard.tree import Contents
@@ -33,24 +33,16 @@ class _Put:
 def listing(
     visit: Visit, paths: Sequence[str], name: str | None, number: int | None, *, with_diff: bool
 ) -> list[View]:
-    rows: list[View] = []
-    for version in _versions(visit, paths, name, number):
-        rows.append(
-            {
-                "version": version.seq,
-                "path": version.path,
-                "agent": version.author,
-                "grade": version.grade,
-                "status": version.status,
-                "kept": restoring.is_kept(version.after_state),
-                "at": views.iso(version.created_at),
-            }
-        )
-        if with_diff:
-            contents = Contents(visit.checkout.root, version.path)
-            states = (version.before_state, version.after_state)
-            rows[-1]["diff"] = diffs.between(version.path, contents, *states)
-    return rows
+    found = _versions(visit, paths, name, number)
+    return [_version_view(visit, version, with_diff=with_diff) for version in found]
+
+
+def history(visit: Visit, path: str, limit: int) -> list[View]:
+    """The newest versions of a path, exactly as it is recorded."""
+    visit.git_root()
+    with visit.store.read() as tx:
+        found = ledger.history(tx, visit.place.checkout_id, path, limit)
+    return [_version_view(visit, version, with_diff=True) for version in found]
 
 
 def restore(
@@ -58,6 +50,17 @@ def restore(
 ) -> Result:
     puts = _restoring(visit, _versions(visit, paths, name, number), paths, name, number)
     return _settle(visit, puts, "Restored", previews)
+
+
+def dismiss(visit: Visit, number: int) -> Result:
+    """Stop asking the person about a version that was lost. It can still be restored."""
+    with visit.store.write() as tx:
+        found = [x for x in ledger.last_closed(tx, visit.place.checkout_id) if x.seq == number]
+        if not found:
+            raise NotFoundError(f"Version {number} is no recent loss. See `apiary restore --list`.")
+        path, by = found[0].path, visit.actor(tx)
+        log.append(tx, "change.dismissed", visit.place.project_id, by.id, str(number), path)
+    return Result({}, f"Dismissed. `apiary restore --list` still has that version of {path}.")
 
 
 def discard(visit: Visit, paths: Sequence[str], *, previews: bool) -> Result:
@@ -183,3 +186,21 @@ def _put_view(put: _Put) -> View:
         "agent": put.version.author if put.version else None,
         "diff": diffs.between(put.path, put.contents, put.contents.current, put.state),
     }
+
+
+def _version_view(visit: Visit, version: Version, *, with_diff: bool) -> View:
+    view: View = {
+        "version": version.seq,
+        "path": version.path,
+        "agent": version.author,
+        "grade": version.grade,
+        "status": version.status,
+        "kept": restoring.is_kept(version.after_state),
+        "at": views.iso(version.created_at),
+    }
+    if with_diff:
+        contents = Contents(visit.checkout.root, version.path)
+        view["diff"] = diffs.between(
+            version.path, contents, version.before_state, version.after_state
+        )
+    return view

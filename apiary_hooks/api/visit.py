@@ -32,6 +32,7 @@ class Caller:
     checkout: Checkout
     may_be_sandboxed: bool
     warn: Callable[[str], None]
+    is_remote: bool = False  # it names paths in this one checkout, and in no other repository
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,16 @@ class Visit:
         raise NotFoundError(f"This project has no agent called {name}. See `apiary agents --all`.")
 
     def git_root(self) -> str:
+        self._require_present()
         if not self.checkout.is_git:
             raise InputError("This needs a git repository, and there is none here. Run `git init`.")
         return self.checkout.root
 
     def targets(self, paths: Sequence[str]) -> list[Target]:
         targets.check_count(len(paths))
+        for path in paths if self.caller.is_remote else ():
+            self._require_present()
+            targets.check_inside(path, self.checkout)
         return [targets.typed(path, self.caller.cwd, self.checkout) for path in paths]
 
     def own_targets(self, paths: Sequence[str]) -> list[Target]:
@@ -128,6 +133,10 @@ class Visit:
 
     def take_census(self) -> None:
         survey.take_census(self.store, confined=self.caller.may_be_sandboxed)
+
+    def _require_present(self) -> None:
+        if not self.checkout.is_present:
+            raise InputError("That checkout's folder is not on this machine. Name another.")
 
 
 @contextmanager

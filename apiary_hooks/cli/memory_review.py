@@ -88,13 +88,10 @@ def _review(visit: Visit, memory: Memory) -> bool:
 
 
 def _show_neighbours(visit: Visit, memory: Memory) -> None:
-    with visit.store.read() as tx:
-        former = entries.by_id(tx, memory.supersedes)
-    if former and former.state != "discarded":
+    former, similar = api.neighbours(visit, memory, _SIMILAR)
+    if former:
         output.say(f"It would replace {former.id}:\n{barred(former.text)}", "yellow")
-    hits = api.search(visit, memory.text, _SIMILAR + 1).hits
-    similar = [other for other, _ in hits if other.id not in (memory.id, memory.supersedes)]
-    for other in similar[:_SIMILAR]:
+    for other in similar:
         output.say(f"Similar, and confirmed: {other.id}  {one_line(other.text, 200)}")
 
 

@@ -77,6 +77,11 @@ def thread(tx: Transaction, card: Card) -> list[Card]:
     return [_card(row) for row in tx.all("cards.thread", id=card.thread_id or card.id)]
 
 
+def open_questions(tx: Transaction, project_id: str, limit: int) -> list[Card]:
+    view = {"view": "open", "reader_id": "", "after": 0}
+    return [_card(x) for x in tx.all("cards.live", project_id=project_id, limit=limit, **view)]
+
+
 def threads(tx: Transaction, project_id: str, skipped: int, limit: int) -> list[list[Card]]:
     rows = tx.all("cards.threads", project_id=project_id, skipped=skipped, limit=limit)
     return [thread(tx, _card(row)) for row in rows]

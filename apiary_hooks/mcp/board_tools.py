@@ -6,11 +6,12 @@ from pydantic import FiniteFloat
 
 from apiary_hooks.api import cards as api
 from apiary_hooks.api import views
+from apiary_hooks.api.checking import one_of
 from apiary_hooks.api.views import View
 from apiary_hooks.coordination import board as cards
 from apiary_hooks.coordination import posting
 from apiary_hooks.coordination.posting import Draft
-from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, one_of, refuse_with, tool
+from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, refuse_with, tool
 
 Kind = Annotated[str, one_of(cards.KINDS)]
 Stage = Annotated[str, one_of(cards.STAGES)]

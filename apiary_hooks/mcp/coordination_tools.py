@@ -32,8 +32,8 @@ def register(call: Call, preferred_name: str = "") -> str:
     with call.visit() as visit, visit.store.write() as tx:
         agent = visit.actor(tx)
         if name and name != agent.name:
-            if names.from_environment():
-                raise RefusedError(f"APIARY_AGENT names you {agent.name}. Go on under that name.")
+            if source := call.connection.named_by:
+                raise RefusedError(f"{source} names you {agent.name}. Go on under that name.")
             agents.rename(tx, agent, name)
     if (badge := badges.read(agent.host, agent.session)) and badge.name != agent.name:
         badge.name = agent.name

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
 from apiary_hooks import tickets
+from apiary_hooks.api.visit import Caller, Visit, glancing, visiting
 from apiary_hooks.coordination import agents, names, projects
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.projects import Place
@@ -41,6 +44,23 @@ class Connection:
         self._session = new_id()
         self._enrolling = Lock()
 
+    @property
+    def named_by(self) -> str | None:
+        """What fixes the caller's name, if anything does."""
+        return "APIARY_AGENT" if names.from_environment() else None
+
+    def visiting(
+        self, request: Request, warn: Callable[[str], None], preferred_name: str | None
+    ) -> AbstractContextManager[Visit]:
+        who = self.identify(request, preferred_name)
+        return visiting(Caller(lambda: who, *self._whereabouts(who), False, warn))
+
+    def glancing(
+        self, request: Request, warn: Callable[[str], None]
+    ) -> AbstractContextManager[Visit]:
+        where = self._whereabouts(self._known(request))
+        return glancing(Caller(lambda: self.identify(request), *where, False, warn))
+
     def own_arguments(self, request: Request) -> dict[str, Any]:
         """Without what a host's plugin added in order to name the session."""
         added = {field for dialect in self._dialects.values() for field in dialect.mcp.session}
@@ -48,16 +68,16 @@ class Connection:
 
     def identify(self, request: Request, preferred_name: str | None = None) -> Badge | str:
         session = self._named_session(request) or (UNHOOKED, self._session)
-        return self.known(request) or self._enrol(*session, preferred_name)
+        return self._known(request) or self._enrol(*session, preferred_name)
 
-    def known(self, request: Request) -> Badge | str | None:
+    def _known(self, request: Request) -> Badge | str | None:
         """None for a caller that no hook has registered."""
         if name := names.from_environment():
             return name
         session = self._named_session(request)
         return badges.read(*session) if session else self._by_process(request)
 
-    def whereabouts(self, who: Badge | str | None) -> tuple[str, Checkout]:
+    def _whereabouts(self, who: Badge | str | None) -> tuple[str, Checkout]:
         """Where the caller is. One that has stepped into another repository is kept to its own."""
         if not isinstance(who, Badge):
             return self._cwd, checkout.around(self._cwd)

@@ -7,13 +7,14 @@ from pydantic import Field
 
 from apiary_hooks.api import library as api
 from apiary_hooks.api import library_search
+from apiary_hooks.api.checking import one_of
 from apiary_hooks.api.library import Delta, Upsert
 from apiary_hooks.api.library_search import Budget, Question, State
 from apiary_hooks.api.views import View
 from apiary_hooks.library import notes
 from apiary_hooks.library.index import Where
 from apiary_hooks.mcp import tool as tools
-from apiary_hooks.mcp.tool import Call, one_of
+from apiary_hooks.mcp.tool import Call
 from apiary_hooks.search import dense
 
 tool = partial(tools.tool, manner="library")

@@ -4,11 +4,12 @@ from typing import Annotated, Any
 
 from apiary_hooks.api import memories as api
 from apiary_hooks.api import views
+from apiary_hooks.api.checking import one_of
 from apiary_hooks.api.memories import Draft
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.errors import InputError
-from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, one_of, refuse_with, tool
+from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, refuse_with, tool
 from apiary_hooks.memory import changing, entries, freshness
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.redaction import redact

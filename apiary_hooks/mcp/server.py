@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Event
 from typing import Any
@@ -27,6 +27,7 @@ from apiary_hooks.mcp import (
     task_tools,
 )
 from apiary_hooks.mcp.identity import Connection, Request
+from apiary_hooks.mcp.token_identity import TokenConnection
 from apiary_hooks.mcp.tool import Call, Tool, compact_json
 from apiary_hooks.text import printable, storable
 
@@ -41,9 +42,14 @@ _MODULES = (coordination_tools, task_tools, guard_tools, board_tools, memory_too
 TOOLS = {x.name: x for module in _MODULES for x in vars(module).values() if isinstance(x, Tool)}
 
 
-def build(names: Sequence[str], prefix: str, running: list[Call]) -> Server[Any]:
+def build(
+    names: Sequence[str],
+    prefix: str,
+    running: list[Call],
+    connect: Callable[[Any], Connection | TokenConnection],
+) -> Server[Any]:
+    """`connect` is given the HTTP request, if a call came by one."""
     offered = {prefix + name: TOOLS[name] for name in names}
-    connection = Connection()
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(name, x) for name, x in offered.items()])
@@ -56,7 +62,8 @@ def build(names: Sequence[str], prefix: str, running: list[Call]) -> Server[Any]
         def report_progress(done: int, total: int) -> None:
             anyio.from_thread.run(context.session.report_progress, done, total)
 
-        tool, call = offered.get(params.name), Call(connection, request, Event(), report_progress)
+        tool = offered.get(params.name)
+        call = Call(connect(context.request), request, Event(), report_progress)
         running.append(call)
         try:
             text, failed = await anyio.to_thread.run_sync(
@@ -81,7 +88,8 @@ def build(names: Sequence[str], prefix: str, running: list[Call]) -> Server[Any]
 
 def run_on_stdio(names: Sequence[str], prefix: str) -> None:
     running: list[Call] = []
-    server = build(names, prefix, running)
+    connection = Connection()
+    server = build(names, prefix, running, lambda _: connection)
 
     async def relay(reading: Any, onward: Any) -> None:
         """At the end of input the SDK fails what is running, even a write that then succeeds."""

@@ -6,10 +6,11 @@ from pydantic import Field
 
 from apiary_hooks.api import plans as plans_api
 from apiary_hooks.api import tasks as api
+from apiary_hooks.api.checking import one_of
 from apiary_hooks.api.tasks import Edit
 from apiary_hooks.coordination import plans, tasks
 from apiary_hooks.errors import InputError
-from apiary_hooks.mcp.tool import Call, one_of, refuse_with, tool
+from apiary_hooks.mcp.tool import Call, refuse_with, tool
 
 _MAX_LISTED = 100
 

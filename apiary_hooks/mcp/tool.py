@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from threading import Event
-from typing import Any, Literal, get_type_hints
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError, create_model
-from pydantic_core import core_schema
+from pydantic import BaseModel, ValidationError
 
-from apiary_hooks.api.checking import explain_faults
-from apiary_hooks.api.visit import Caller, Visit, glancing, visiting
+from apiary_hooks.api.checking import explain_faults, model_of
+from apiary_hooks.api.visit import Visit
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.errors import InputError
 from apiary_hooks.mcp.identity import Connection, Request
+from apiary_hooks.mcp.token_identity import TokenConnection
 from apiary_hooks.search import dense
 
 Function = Callable[..., Any]
@@ -47,7 +46,7 @@ _TIMES = ("created", "expires", "last_seen", "timestamp", "confirmed_at")
 class Call:
     """What a tool is given before its arguments."""
 
-    connection: Connection
+    connection: Connection | TokenConnection
     request: Request
     abandoned: Event
     report_progress: Callable[[int, int], None]
@@ -57,9 +56,9 @@ class Call:
 
     @contextmanager
     def visit(self) -> Iterator[Visit]:
-        who = self.connection.identify(self.request, self.preferred_name)
-        cwd, here = self.connection.whereabouts(who)
-        with visiting(Caller(lambda: who, cwd, here, False, self.warnings.append)) as visit:
+        with self.connection.visiting(
+            self.request, self.warnings.append, self.preferred_name
+        ) as visit:
             with visit.store.write() as tx:
                 agent = visit.actor(tx)
             self.unhooked = None if agent.hooked_at else agent
@@ -67,9 +66,7 @@ class Call:
 
     def glance(self) -> AbstractContextManager[Visit]:
         """For a tool that needs the caller's project, and neither its name nor the others'."""
-        cwd, here = self.connection.whereabouts(self.connection.known(self.request))
-        who = partial(self.connection.identify, self.request)
-        return glancing(Caller(who, cwd, here, False, self.warnings.append))
+        return self.connection.glancing(self.request, self.warnings.append)
 
     def tracked(self, items: Sequence[Any]) -> Iterator[Any]:
         for done, item in enumerate(items):
@@ -86,13 +83,7 @@ class Tool:
 
     @cached_property
     def _model(self) -> type[BaseModel]:
-        hints = get_type_hints(self.function, include_extras=True)
-        _, *parameters = inspect.signature(self.function).parameters.values()
-        fields: dict[str, Any] = {
-            p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters
-        }
-        config = ConfigDict(extra="forbid")
-        return create_model(self.name, __config__=config, **fields)
+        return model_of(self.function)
 
     @property
     def name(self) -> str:
@@ -124,14 +115,6 @@ class Tool:
 
 def tool(*, read_only: bool = False, manner: Manner = "words") -> Callable[[Function], Tool]:
     return lambda function: Tool(function, read_only, manner)
-
-
-def one_of(choices: Sequence[str], *, listed: bool = True) -> GetPydanticSchema:
-    """Like `Literal`, from the same constant that the command line uses."""
-    shown = {"type": "string"} | ({"enum": list(choices)} if listed else {})
-    return GetPydanticSchema(
-        lambda *_: core_schema.literal_schema(list(choices)), lambda *_: {**shown}
-    )
 
 
 def held_between(call: Call, name: str, value: int, low: int, high: int) -> int:

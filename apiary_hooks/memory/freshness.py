@@ -45,6 +45,8 @@ def check(
     seconds: float = 30,
 ) -> dict[str, str | None]:
     """Flag confirmed memories by the checkout as it is, or clear their flags."""
+    if not checkout.is_present:
+        return {}
     with store.read() as tx:
         if only is None:
             rows = tx.all("memories.confirmed_ties", project_id=project_id)

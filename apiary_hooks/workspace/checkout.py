@@ -27,6 +27,7 @@ class Checkout(Record):
     branch: str | None
     ignores_case: bool
     problems: list[str]
+    is_present: bool = True  # or else its folder is gone, or on another machine
 
     @property
     def policy_roots(self) -> list[str]:

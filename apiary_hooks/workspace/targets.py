@@ -66,6 +66,12 @@ def check_count(paths: int) -> None:
         )
 
 
+def check_inside(path: str, here: Checkout) -> None:
+    real = _real(path.removeprefix(":/"), here.root)
+    if not contains(here.root, real) or (checkouts.holding(real) or here).root != here.root:
+        raise InputError(f"{path!r:.80} is outside the checkout. Give a path from its root.")
+
+
 def _real(path: str, cwd: str) -> str:
     if len(path) > MAX_PATH or "\0" in path:
         raise InputError(f"A path holds a NUL or is over {MAX_PATH:,} characters. Check the path.")

@@ -48,7 +48,9 @@ SELECT * FROM named_events WHERE seq > :seq ORDER BY seq LIMIT :limit;
 -- A project's newest denials, trespasses, losses and rescues.
 SELECT * FROM named_events
 WHERE project_id = :project_id
-  AND kind IN ('edit.denied', 'edit.trespassed', 'work.protected', 'change.lost', 'change.restored')
+  AND kind IN (
+    'edit.denied', 'edit.trespassed', 'work.protected', 'change.lost', 'change.restored',
+    'change.dismissed')
 ORDER BY seq DESC LIMIT :limit;
 
 -- name: of_memory

@@ -125,3 +125,6 @@ SELECT c.id, c.root, CASE WHEN c.machine = (SELECT id FROM store) THEN 1 ELSE 0 
 FROM checkouts c LEFT JOIN agents a ON a.checkout_id = c.id AND a.host NOT IN ('person', 'script')
 WHERE c.project_id = :project_id GROUP BY c.id, c.root, c.machine
 ORDER BY coalesce(max(a.seen_at), 0) DESC, c.root;
+
+-- name: any_checkout
+SELECT id FROM checkouts LIMIT 1;

@@ -37,7 +37,9 @@ CREATE INDEX events_by_agent ON events (agent_id, seq);
 CREATE INDEX events_of_memory ON events (seq)
 WHERE kind IN ('memory.confirmed', 'memory.discarded', 'memory.restored');
 CREATE INDEX events_of_trouble ON events (project_id, seq)
-WHERE kind IN ('edit.denied', 'edit.trespassed', 'work.protected', 'change.lost', 'change.restored');
+WHERE kind IN (
+    'edit.denied', 'edit.trespassed', 'work.protected', 'change.lost', 'change.restored',
+    'change.dismissed');
 
 CREATE VIEW named_events AS
 SELECT e.*, a.name AS agent, other.name AS other  -- the subject's name, if it is an agent

@@ -1,0 +1,91 @@
+"""Projects by id, for callers that have no working directory."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from apiary_hooks import survey
+from apiary_hooks.api import views
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Caller, Visit
+from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import NotFoundError
+from apiary_hooks.vault.keyrings import Keyring
+from apiary_hooks.workspace import checkout
+from apiary_hooks.workspace.checkout import Checkout
+
+
+def projects(store: Store) -> list[View]:
+    with store.read() as tx:
+        return [
+            {"id": row["id"], "name": row["name"], "active_at": views.iso(row["active_at"])}
+            for row in tx.all("projects.all")
+        ]
+
+
+def checkouts(store: Store, project_id: str) -> list[View]:
+    """Those that are there to be read come first, and among them the one last worked in."""
+    with store.read() as tx:
+        rows = tx.all("projects.checkouts", project_id=project_id)
+    found = [
+        {
+            "id": x["id"],
+            "root": x["root"],
+            "present": bool(x["is_here"]) and os.path.isdir(x["root"]),
+        }
+        for x in rows
+    ]
+    return sorted(found, key=lambda view: not view["present"])
+
+
+def visit_to(
+    store: Store,
+    project_id: str,
+    checkout_id: str | None,
+    *,
+    name: str,
+    keyring: Keyring,
+    warn: Callable[[str], None],
+) -> Visit:
+    with store.read() as tx:
+        project = tx.one("projects.name", id=project_id)
+    known = [x for x in checkouts(store, project_id) if checkout_id in (None, x["id"])]
+    if not project:
+        raise NotFoundError(f"There is no project {project_id!r:.40}. /api/projects lists them.")
+    if checkout_id and not known:
+        raise NotFoundError(f"The project has no checkout {checkout_id!r:.40}. Leave that out.")
+    chosen: View = known[0] if known else {"id": _any_checkout(store), "root": "", "present": False}
+    here = checkout.around(chosen["root"]) if chosen["present"] else _absent(chosen["root"])
+    place = Place(project_id=project_id, project_name=project["name"], checkout_id=chosen["id"])
+    caller = Caller(lambda: name, here.root, here, False, warn, is_remote=True)
+    return Visit(store, caller, place, keyring)
+
+
+def catch_up(visit: Visit) -> None:
+    """A page may be drawn between a tool and its hook, when an edit would look like lost work."""
+    with visit.store.read() as tx:
+        is_busy = tx.one("versions.mid_turn", checkout_id=visit.place.checkout_id)
+    if not is_busy:
+        survey.review_changes(visit.store, [visit.checkout])
+
+
+def _any_checkout(store: Store) -> str:
+    """Whoever writes is seated somewhere, even in a project whose folder went to another."""
+    with store.read() as tx:
+        return str(tx.one("projects.any_checkout")["id"])
+
+
+def _absent(root: str) -> Checkout:
+    return Checkout(
+        root=root,
+        main_root=root,
+        identities=[],
+        repository="",
+        is_git=False,
+        branch=None,
+        ignores_case=False,
+        problems=[],
+        is_present=False,
+    )

@@ -1,0 +1,57 @@
+"""Over HTTP the token says who calls, and the address says in which project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from apiary_hooks.api import places
+from apiary_hooks.api.visit import Visit
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import InputError
+from apiary_hooks.mcp.identity import Request
+from apiary_hooks.vault.keyrings import Keyring
+
+
+class TokenConnection:
+    """Even the person's token acts as an agent of its name, so that no tool confirms anything."""
+
+    named_by = "Your token"
+
+    def __init__(self, http: Any, keyring: Keyring) -> None:
+        self._name: str = http.state.token.name
+        self._query, self._keyring = http.query_params, keyring
+
+    def own_arguments(self, request: Request) -> dict[str, Any]:
+        return request.arguments
+
+    def identify(self, request: Request) -> str:
+        return self._name
+
+    @contextmanager
+    def glancing(self, request: Request, warn: Callable[[str], None]) -> Iterator[Visit]:
+        with Store() as store:
+            place = (
+                self._query.get("project") or _the_only_project(store),
+                self._query.get("checkout"),
+            )
+            yield places.visit_to(store, *place, name=self._name, keyring=self._keyring, warn=warn)
+
+    @contextmanager
+    def visiting(
+        self, request: Request, warn: Callable[[str], None], preferred_name: str | None
+    ) -> Iterator[Visit]:
+        with self.glancing(request, warn) as visit:
+            visit.take_census()
+            places.catch_up(visit)
+            yield visit
+
+
+def _the_only_project(store: Store) -> str:
+    if len(found := places.projects(store)) != 1:
+        raise InputError(
+            "This server's address names no project. Have the person set it to /mcp?project=ID, "
+            "with the id that `apiary status` prints."
+        )
+    return str(found[0]["id"])

@@ -1,0 +1,1 @@
+"""Tells the person, through webhooks, of what needs them."""

@@ -1,0 +1,1 @@
+"""The HTTP door: a JSON API, its stream, and the dashboard."""

@@ -1,0 +1,88 @@
+"""Puts the server together."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import anyio
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from apiary_hooks import __version__, home
+from apiary_hooks.errors import ApiaryError
+from apiary_hooks.server import answers, janitor, notifier, openapi
+from apiary_hooks.server.access import Gate
+from apiary_hooks.server.answers import Json
+from apiary_hooks.server.dashboard import pages
+from apiary_hooks.server.endpoint import IN_PROJECT, Endpoint
+from apiary_hooks.server.routes import ENDPOINTS
+from apiary_hooks.server.site import Site
+from apiary_hooks.server.stream import Feed
+
+Chore = Callable[[], Coroutine[Any, Any, None]]
+
+
+def build(site: Site, mcp: ASGIApp, chores: Sequence[Chore]) -> Starlette:
+    """`chores` run for as long as the server does."""
+    feed = Feed(site)
+    chores = [feed.run, partial(janitor.run, site), partial(notifier.run, site), *chores]
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Any]]:
+        async with anyio.create_task_group() as group:
+            for chore in chores:
+                group.start_soon(chore)
+            yield {"site": site}
+            group.cancel_scope.cancel()
+        site.stores.close()
+
+    app = Starlette(
+        routes=[
+            Route("/api/health", _health),
+            Route("/api/openapi.json", lambda _: Json(openapi.description())),
+            Route("/api/stream", feed.answer),
+            Route(f"{IN_PROJECT}/stream", feed.answer),
+            *map(_route, dict.fromkeys(endpoint.path for endpoint in ENDPOINTS)),
+            Route("/mcp", mcp),
+            Mount("/static", StaticFiles(directory=home.data("assets", "dashboard", "static"))),
+            *pages.ROUTES,
+        ],
+        middleware=[Middleware(Gate, site)],
+        exception_handlers=dict.fromkeys((ApiaryError, HTTPException, OSError), _failed)
+        | {Exception: _broke},
+        lifespan=lifespan,
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+def _route(path: str) -> Route:
+    """One for all the methods of a path, so that a 405 names them all."""
+    by_method: dict[str, Endpoint] = {x.method: x for x in ENDPOINTS if x.path == path}
+
+    async def answer(request: Request) -> Response:
+        return await by_method[request.method.replace("HEAD", "GET")].answer(request)
+
+    return Route(path, answer, methods=list(by_method))
+
+
+async def _health(_: Request) -> Response:
+    return Json({"status": "ok", "version": __version__})
+
+
+async def _failed(_: Request, error: Exception) -> Response:
+    return answers.failure(error)
+
+
+async def _broke(_: Request, error: Exception) -> Response:
+    told = f"Unexpected {type(error).__name__}. Please report it, with what the server printed."
+    return Json({"error": told}, 500)

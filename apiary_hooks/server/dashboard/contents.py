@@ -1,0 +1,232 @@
+"""What each page shows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from apiary_hooks.api import (
+    activity,
+    cards,
+    changes,
+    journal,
+    memories,
+    overview,
+    places,
+    plans,
+    recovery,
+    tasks,
+    vaults,
+    views,
+)
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Visit
+from apiary_hooks.coordination import agents, board, log
+from apiary_hooks.coordination.tasks import in_project as open_tasks
+from apiary_hooks.coordination.waiting import Wait
+from apiary_hooks.errors import NotFoundError
+from apiary_hooks.guard import ledger
+from apiary_hooks.memory import entries
+from apiary_hooks.memory.entries import Memory
+from apiary_hooks.server.dashboard import attention, timeline
+from apiary_hooks.server.dashboard.timeline import SPANS
+from apiary_hooks.server.endpoint import Call
+from apiary_hooks.workspace.git import GitError
+
+_ROWS = 50  # on a page
+_REVIEWED, _SIMILAR, _VERSIONS, _ENDED, _DECISIONS = 20, 2, 12, 20, 8
+_FRESHNESS_SECONDS = 0.3
+
+
+@dataclass
+class Page:
+    call: Call
+    query: Mapping[str, str]
+    id: str  # from its address
+    queue: list[Wait]
+
+    def number(self, name: str, default: int) -> int:
+        typed = self.query.get(name, "")
+        return int(typed) if typed.isascii() and typed.isdecimal() and len(typed) < 16 else default
+
+
+def overview_page(page: Page) -> View:
+    store = page.call.store
+    found = sorted(places.projects(store), key=lambda x: x["active_at"], reverse=True)
+    with store.read() as tx:
+        for project in found:
+            project["needs"] = attention.of_project(tx, project["id"], page.queue)
+            project["agents"] = agents.roster(tx, project["id"])
+            project["doing"] = {x.owner_id: x.title for x in open_tasks(tx, project["id"])}
+    # By name, so that a button does not move from under the pointer as agents work.
+    busy = sorted((x for x in found if x["agents"] or x["needs"].total), key=lambda x: x["name"])
+    return {"busy": busy, "quiet": [x for x in found if not (x["agents"] or x["needs"].total)]}
+
+
+def agents_page(page: Page) -> View:
+    visit = page.call.visit()
+    checkouts = places.checkouts(visit.store, visit.place.project_id)
+    everyone = overview.roster(visit, ended=True)
+    changed = defaultdict(list)
+    with visit.store.read() as tx:
+        for change in (x for each in checkouts for x in ledger.changes(tx, each["id"])):
+            changed[change.owner.name].append(change)
+    ended = sorted((x for x in everyone if x["status"] == "ended"), key=lambda x: x["seen_at"])
+    return {
+        "live": [agent for agent in everyone if agent["status"] != "ended"],
+        "ended": ended[::-1][:_ENDED],
+        "leases": _grouped(overview.held(visit), "holder"),
+        "tasks": _grouped(tasks.listing(visit), "owner"),
+        "changes": changed,
+        "has_several_checkouts": len({x["checkout"] for x in everyone if x["status"] != "ended"})
+        > 1,
+    }
+
+
+def files_page(page: Page) -> View:
+    visit = page.call.visit()
+    trees = [x for x in places.checkouts(visit.store, visit.place.project_id) if x["present"]]
+    trees.sort(key=lambda tree: tree["root"])
+    for tree in trees:
+        try:
+            places.catch_up(there := page.call.visit(tree["id"]))
+            found = changes.listing(there, None, with_diff=False)
+        except GitError as error:
+            tree["problem"], found = str(error), []
+        else:  # what was committed while an agent is at work is not yet known to be
+            found = [x for x in found if x["status"] or not there.checkout.is_git]
+        tree["changes"] = sorted(found, key=lambda change: not change["agents"])
+    return {"leases": overview.held(visit), "trees": trees}
+
+
+def diff_page(page: Page) -> View:
+    visit, path = page.call.visit(page.query.get("checkout")), page.query.get("path", "")
+    places.catch_up(visit)
+    found = changes.listing(visit, None, with_diff=True, only=[path])
+    return {
+        "path": path,
+        "checkout": visit.place.checkout_id,
+        "change": next(iter(found), None),
+        "versions": recovery.history(visit, path, _VERSIONS),
+    }
+
+
+def timeline_page(page: Page) -> View:
+    visit, asked = page.call.visit(), page.query.get("span", "")
+    span = asked if asked in SPANS else "1h"
+    with visit.store.read() as tx:
+        return {
+            "line": timeline.of_project(tx, visit.place.project_id, SPANS[span]),
+            "span": span,
+            "spans": SPANS,
+        }
+
+
+def tasks_page(page: Page) -> View:
+    visit = page.call.visit()
+    everything = tasks.listing(visit, "all")
+    columns: dict[str, list[View]] = {
+        x: [] for x in ("Waiting", "Ready", "In progress", "In review", "Done")
+    }
+    named = {"in_progress": "In progress", "review": "In review", "done": "Done"}
+    for each in (each for each in everything if each["status"] != "cancelled"):
+        columns[named.get(each["status"], "Ready" if each["ready"] else "Waiting")].append(each)
+    columns["Done"].sort(key=lambda each: each["updated"], reverse=True)
+    return {
+        "columns": columns,
+        "by_id": {each["id"]: each for each in everything},
+        "plan": plans.show(visit, None).view,
+        "decisions": plans.decisions(visit, _DECISIONS).view,
+    }
+
+
+def task_page(page: Page) -> View:
+    visit = page.call.visit()
+    shown, everything = tasks.show(visit, page.id).view, tasks.listing(visit, "all")
+    return {
+        "task": shown,
+        "needed": [each for each in everything if each["id"] in shown["depends_on"]],
+        "needing": [each for each in everything if shown["id"] in each["depends_on"]],
+    }
+
+
+def board_page(page: Page) -> View:
+    visit, skipped = page.call.visit(), page.number("skip", 0)
+    with visit.store.read() as tx:
+        found = board.threads(tx, visit.place.project_id, skipped, _ROWS + 1)
+    return {
+        "threads": [[views.card(card) for card in each] for each in found[:_ROWS]],
+        "further": skipped + _ROWS if found[_ROWS:] else None,
+        "live": overview.roster(visit),
+    }
+
+
+def thread_page(page: Page) -> View:
+    reading = cards.read_thread(page.call.visit(), page.id)
+    reading.mark_read()
+    return {"cards": reading.result.view["thread"]}
+
+
+def memory_page(page: Page) -> View:
+    visit, words = page.call.visit(), page.query.get("q", "").strip()
+    memories.check_freshness(visit, _FRESHNESS_SECONDS)
+    with visit.store.read() as tx:
+        queue = entries.for_review(tx, visit.place.project_id)
+    stale = [each for each in queue if each.state == "confirmed"]
+    tab = page.query.get("tab") or ("confirmed" if words else "review")
+    shown: View = {"tab": tab, "words": words, "stale_count": len(stale), "further": None}
+    if tab in ("review", "stale"):
+        waiting = stale if tab == "stale" else queue
+        return shown | {
+            "entries": _for_review(visit, waiting[:_REVIEWED]),
+            "more": len(waiting[_REVIEWED:]),
+        }
+    if tab == "journal":
+        lines = list(islice(journal.lines(visit, page.number("before", log.END)), _ROWS + 1))
+        return shown | {
+            "lines": lines[:_ROWS],
+            "further": lines[_ROWS - 1]["seq"] if lines[_ROWS:] else None,
+        }
+    if tab == "vaults":
+        return shown | {"vaults": vaults.listing(visit.store, visit.keyring)}
+    skipped = page.number("skip", 0)
+    if words:
+        found = [each for each, _ in memories.search(visit, words, _ROWS).hits]
+    else:
+        with visit.store.read() as tx:
+            state = "discarded" if tab == "forgotten" else "confirmed"
+            found = entries.in_state(tx, visit.place.project_id, state)[skipped:]
+    listed = memories.in_full(visit, memories.revealed(visit, found[:_ROWS]))
+    return shown | {"entries": listed, "further": skipped + _ROWS if found[_ROWS:] else None}
+
+
+def activity_page(page: Page) -> View:
+    visit, name = page.call.visit(), page.query.get("agent", "")
+    events = activity.before(visit, page.number("before", log.END), _ROWS + 1, name)
+    return {
+        "events": events[:_ROWS],
+        "further": events[_ROWS - 1]["seq"] if events[_ROWS:] else None,
+        "name": name.upper(),
+        "live": overview.roster(visit),
+    }
+
+
+def missing_page(page: Page) -> View:
+    raise NotFoundError("There is no page at this address.")
+
+
+def _for_review(visit: Visit, queue: list[Memory]) -> list[View]:
+    found = memories.revealed(visit, queue)
+    shown = memories.in_full(visit, found)
+    for entry, view in zip(found, shown, strict=True):
+        view["replaces"], view["similar"] = memories.neighbours(visit, entry, _SIMILAR)
+    return shown
+
+
+def _grouped(items: list[View], key: str) -> dict[str, list[View]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[item[key]].append(item)
+    return groups

@@ -1,0 +1,152 @@
+"""Makes a route of a function: its signature is what it takes, and its docstring what it does."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from apiary_hooks.api import places
+from apiary_hooks.api.checking import explain_faults, model_of
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result, Visit
+from apiary_hooks.coordination import log, names
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import InputError
+from apiary_hooks.server.answers import Json
+from apiary_hooks.server.site import Site
+from apiary_hooks.tokens import Token
+
+MAX_BODY = 1024 * 1024
+DEFAULT_PAGE, MAX_PAGE = 100, 500
+IN_PROJECT = "/api/projects/{project}"
+
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description="Items on a page.")]
+Cursor = Annotated[str, Field(description="The `next` of the page before.")]
+Seq = Annotated[int, Field(ge=0, le=log.END)]
+CheckoutId = Annotated[str, Field(description="Its id. Without it: the one last worked in.")]
+
+Function = Callable[..., Any]
+
+
+@dataclass
+class Call:
+    """What an endpoint is given before its arguments."""
+
+    site: Site
+    store: Store
+    token: Token
+    project_id: str
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_person(self) -> bool:
+        return self.token.role == "person"
+
+    def visit(self, checkout_id: str | None = None) -> Visit:
+        name = names.PERSON if self.is_person else self.token.name
+        visit = places.visit_to(
+            self.store,
+            self.project_id,
+            checkout_id or None,
+            name=name,
+            keyring=self.site.keys,
+            warn=self.warnings.append,
+        )
+        visit.take_census()
+        return visit
+
+    def require_person(self, deed: str) -> None:
+        if not self.is_person:
+            raise HTTPException(403, f"Only the person can {deed}, and this is an agent's token.")
+
+
+@dataclass
+class Endpoint:
+    method: str
+    path: str
+    function: Function
+    gives: Any  # the shape of its answer
+    status: int
+
+    @property
+    def path_names(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
+
+    @cached_property
+    def model(self) -> type[BaseModel]:
+        return model_of(self.function, without=self.path_names)
+
+    async def answer(self, request: Request) -> Response:
+        in_path = dict(request.path_params)
+        project_id = in_path.pop("project", "")
+        arguments = in_path | await self._arguments(request)
+        site: Site = request.state.site
+
+        def run(store: Store) -> Response:
+            call = Call(site, store, request.state.token, project_id)
+            return self._rendered(call, self.function(call, **arguments))
+
+        return await site.with_store(run)
+
+    async def _arguments(self, request: Request) -> dict[str, Any]:
+        try:
+            if self.method == "GET":
+                return dict(self.model.model_validate(dict(request.query_params)))
+            if request.query_params:
+                raise InputError(
+                    "Nothing was done. Put the arguments in a JSON body, not the query."
+                )
+            return dict(self.model.model_validate_json(await _body(request) or "{}", strict=True))
+        except ValidationError as error:
+            takes = ", ".join(self.model.model_fields) or "no arguments"
+            raise InputError(
+                f"Nothing was done. {explain_faults(error)}. It takes {takes}."
+            ) from error
+
+    def _rendered(self, call: Call, found: Result | View | Response) -> Response:
+        if isinstance(found, Response):
+            return found
+        view, status = found, self.status
+        if isinstance(found, Result):
+            view = {"items": found.view} if isinstance(found.view, list) else found.view
+            if self.method != "GET":
+                view |= {"message" if found.ok else "error": found.text}
+            status = status if found.ok else 409
+        assert isinstance(view, dict)
+        return Json(view | ({"warnings": call.warnings} if call.warnings else {}), status)
+
+
+def endpoint(
+    method: str, path: str, gives: Any = None, status: int = 200
+) -> Callable[[Function], Endpoint]:
+    return lambda function: Endpoint(method, path, function, gives, status)
+
+
+def paged(items: Iterable[View], by: Iterable[str], cursor: str, limit: int) -> View:
+    """In the order of fields that never change, so that no write makes a reader skip an item."""
+    keyed = {" ".join(ascii(item[name]) for name in by): item for item in items}
+    keys = sorted(key for key in keyed if key > cursor)
+    return {
+        "items": [keyed[key] for key in keys[:limit]],
+        "next": keys[limit - 1] if keys[limit:] else None,
+    }
+
+
+async def _body(request: Request) -> bytes:
+    body = b""
+    try:
+        async for chunk in request.stream():
+            if len(body := body + chunk) > MAX_BODY:
+                raise HTTPException(413, f"The body is over {MAX_BODY:,} bytes. Send less.")
+    except ClientDisconnect as error:
+        raise InputError("The body was cut off, and nothing was done.") from error
+    return body.removeprefix(BOM_UTF8)

@@ -1,0 +1,61 @@
+"""Sends the webhooks. Each goes at its own pace, so that a dead one holds up no other."""
+
+from __future__ import annotations
+
+import logging
+
+import anyio
+
+from apiary_hooks.api.views import View
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import StoreError
+from apiary_hooks.notify import news, webhooks
+from apiary_hooks.notify.webhooks import Webhook
+from apiary_hooks.server.site import Site
+
+_EVERY = 2  # seconds; what comes within them is one message
+
+_log = logging.getLogger(__name__)
+
+
+async def run(site: Site) -> None:
+    sending: set[str] = set()
+
+    async def tell(hook: Webhook, items: list[View], seq: int) -> None:
+        try:
+            await site.with_store(_advance, hook, seq, await _deliver(hook, items))
+        except StoreError as error:
+            _log.warning("%s may be told the same again: %s", hook.id, error)
+        sending.remove(hook.id)
+
+    async with anyio.create_task_group() as group:
+        while True:
+            try:
+                for hook, items, seq in await site.with_store(_due, frozenset(sending)):
+                    sending.add(hook.id)
+                    group.start_soon(tell, hook, items, seq)
+            except StoreError as error:
+                _log.warning("Webhooks are waiting: %s", error)
+            await anyio.sleep(_EVERY)
+
+
+def _due(store: Store, busy: frozenset[str]) -> list[tuple[Webhook, list[View], int]]:
+    with store.read() as tx:
+        found = [(x, *news.due(tx, x)) for x in webhooks.everywhere(tx) if x.id not in busy]
+    return [(hook, items, seq) for hook, items, seq in found if seq != hook.told_seq]
+
+
+async def _deliver(hook: Webhook, items: list[View]) -> str | None:
+    if not items:
+        return None
+
+    from apiary_hooks.notify import sending  # most servers never need httpx
+
+    if (outcome := await sending.deliver(hook, items)) != sending.DELIVERED:
+        _log.warning("%s %s", hook.id, outcome)
+    return outcome
+
+
+def _advance(store: Store, hook: Webhook, seq: int, outcome: str | None) -> None:
+    with store.write() as tx:
+        tx.run("webhooks.advance", id=hook.id, seq=seq, outcome=outcome)

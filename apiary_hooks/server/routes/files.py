@@ -1,0 +1,115 @@
+"""Leases, uncommitted changes, and the versions that were kept of them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from apiary_hooks.api import changes, files, overview, places, recovery
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result
+from apiary_hooks.coordination import leases
+from apiary_hooks.errors import InputError
+from apiary_hooks.server import shapes
+from apiary_hooks.server.endpoint import (
+    DEFAULT_PAGE,
+    IN_PROJECT,
+    Call,
+    CheckoutId,
+    Cursor,
+    Limit,
+    Seq,
+    endpoint,
+    paged,
+)
+from apiary_hooks.server.shapes import Done, Page
+
+
+@endpoint("GET", f"{IN_PROJECT}/leases", Page[shapes.Lease])
+def list_leases(call: Call, cursor: Cursor = "", limit: Limit = DEFAULT_PAGE) -> View:
+    """The leases in force, in all checkouts, by path."""
+    return paged(overview.held(call.visit()), ["path", "id"], cursor, limit)
+
+
+@endpoint("POST", f"{IN_PROJECT}/leases", shapes.Claim, 201)
+def claim(
+    call: Call,
+    paths: Annotated[list[str], Field(min_length=1)],
+    ttl: Annotated[int, Field(ge=1, le=leases.MAX_TTL)] | None = None,
+    checkout: CheckoutId = "",
+) -> Result:
+    """Lease files, folders or globs, from the checkout's root: all, or with 409 none."""
+    return files.claim(call.visit(checkout), paths, ttl, wait=0)
+
+
+@endpoint("POST", f"{IN_PROJECT}/leases/release", Done[shapes.Lease])
+def release(
+    call: Call,
+    paths: list[str] | None = None,
+    id: str = "",
+    agent: str = "",
+    all: bool = False,
+    force: bool = False,
+    checkout: CheckoutId = "",
+) -> Result:
+    """Release `paths`, one lease by `id`, `all`, or an `agent`'s. The person can `force` it."""
+    if force:
+        call.require_person("force a release")
+    if sum(map(bool, (paths, id, agent, all))) != 1 or (agent and not force):
+        raise InputError("Nothing was released. Give paths, or id, or all, or agent with force.")
+    return files.release(call.visit(checkout), paths or [], force=force, name=agent, lease_id=id)
+
+
+@endpoint("GET", f"{IN_PROJECT}/changes", Page[shapes.Change])
+def list_changes(
+    call: Call,
+    agent: str = "",
+    diff: bool = False,
+    checkout: CheckoutId = "",
+    cursor: Cursor = "",
+    limit: Limit = DEFAULT_PAGE,
+) -> View:
+    """What is uncommitted in a checkout, and whose it is, by path."""
+    places.catch_up(visit := call.visit(checkout))
+    page = paged(changes.listing(visit, agent, with_diff=False), ["path"], cursor, limit)
+    if diff:
+        only = {change["path"] for change in page["items"]}
+        page["items"] = changes.listing(visit, agent, with_diff=True, only=only)
+    return page
+
+
+@endpoint("GET", f"{IN_PROJECT}/changes/versions", Page[shapes.Version])
+def list_versions(
+    call: Call,
+    path: str = "",
+    agent: str = "",
+    checkout: CheckoutId = "",
+    cursor: Cursor = "",
+    limit: Limit = DEFAULT_PAGE,
+) -> View:
+    """The versions of files that can be restored, oldest first."""
+    places.catch_up(visit := call.visit(checkout))
+    found = recovery.listing(visit, [path] if path else [], agent, None, with_diff=False)
+    return paged(found, ["at", "version"], cursor, limit)
+
+
+@endpoint("POST", f"{IN_PROJECT}/changes/restore", Done[shapes.Version])
+def restore(
+    call: Call,
+    paths: list[str] | None = None,
+    agent: str = "",
+    version: Seq | None = None,
+    dry_run: bool = False,
+    checkout: CheckoutId = "",
+) -> Result:
+    """Bring back `paths`, what an `agent` lost, or one `version`. What it replaces is kept."""
+    if not (paths or agent or version):
+        raise InputError("Nothing was restored. Give paths, an agent or a version.")
+    places.catch_up(visit := call.visit(checkout))
+    return recovery.restore(visit, paths or [], agent, version or None, previews=dry_run)
+
+
+@endpoint("POST", f"{IN_PROJECT}/changes/dismiss", shapes.Said)
+def dismiss(call: Call, version: Seq, checkout: CheckoutId = "") -> Result:
+    """Take a lost version off the list of conflicts. For the person."""
+    call.require_person("dismiss a loss")
+    return recovery.dismiss(call.visit(checkout), version)

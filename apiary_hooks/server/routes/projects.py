@@ -1,0 +1,95 @@
+"""Projects, their agents, briefings and events; and signing in."""
+
+from starlette.exceptions import HTTPException
+
+from apiary_hooks import tokens
+from apiary_hooks.api import activity, overview, places
+from apiary_hooks.api.views import View
+from apiary_hooks.api.visit import Result
+from apiary_hooks.coordination import log
+from apiary_hooks.db.store import new_id
+from apiary_hooks.errors import InputError
+from apiary_hooks.server import shapes
+from apiary_hooks.server.endpoint import (
+    DEFAULT_PAGE,
+    IN_PROJECT,
+    Call,
+    Cursor,
+    Limit,
+    Seq,
+    endpoint,
+    paged,
+)
+from apiary_hooks.server.shapes import Page
+
+_BROWSER = "BROWSER-"
+
+
+@endpoint("POST", "/api/session", shapes.Session, 201)
+def sign_in(call: Call) -> View:
+    """Exchange the single-use token of `apiary dashboard` for one that lasts a week."""
+    if not call.token.single_use:
+        raise HTTPException(403, "No token can make another. Run `apiary dashboard`.")
+    with call.store.write() as tx:
+        _, secret = tokens.create(tx, _BROWSER + new_id()[:8], "person", tokens.SESSION_LASTS)
+    return {"token": secret}
+
+
+@endpoint("DELETE", "/api/session", shapes.Said)
+def sign_out(call: Call) -> Result:
+    """End a token that signing in made. Any other is left as it is."""
+    if call.token.name.startswith(_BROWSER):
+        with call.store.write() as tx:
+            tokens.spend(tx, call.token)
+    return Result({}, "Signed out.")
+
+
+@endpoint("GET", "/api/projects", Page[shapes.Project])
+def list_projects(call: Call, cursor: Cursor = "", limit: Limit = DEFAULT_PAGE) -> View:
+    """The projects, by name."""
+    return paged(places.projects(call.store), ["name", "id"], cursor, limit)
+
+
+@endpoint("GET", IN_PROJECT, shapes.Standing)
+def get_project(call: Call) -> View:
+    """A project's checkouts, who waits for whom, and its counts."""
+    status = overview.status(call.visit())
+    counts = {key: status[key] for key in ("waiting", "tasks", "open_questions", "memories")}
+    return {
+        **status["project"],
+        "checkouts": places.checkouts(call.store, call.project_id),
+    } | counts
+
+
+@endpoint("GET", f"{IN_PROJECT}/agents", Page[shapes.Agent])
+def list_agents(
+    call: Call, ended: bool = False, cursor: Cursor = "", limit: Limit = DEFAULT_PAGE
+) -> View:
+    """The live agents, first comer first. With `ended`, all there have been."""
+    return paged(overview.roster(call.visit(), ended=ended), ["joined_at", "id"], cursor, limit)
+
+
+@endpoint("GET", f"{IN_PROJECT}/context", shapes.Context)
+def get_context(call: Call, agent: str = "") -> Result:
+    """The briefing that hooks inject, for an agent or else the caller. Nothing is marked read."""
+    return overview.context(call.visit(), agent)
+
+
+@endpoint("GET", f"{IN_PROJECT}/events", Page[shapes.Event])
+def list_events(
+    call: Call,
+    agent: str = "",
+    after: Seq | None = None,
+    cursor: Seq | None = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> View:
+    """The event log, newest first; or oldest first, from just `after` an event."""
+    visit = call.visit()
+    if after is None:
+        found = activity.before(visit, log.END if cursor is None else cursor, limit + 1, agent)
+    elif agent:
+        raise InputError("agent does not go with after. Leave one out.")
+    else:
+        with call.store.read() as tx:
+            found = activity.told(tx, log.after(tx, call.project_id, cursor or after, limit + 1))
+    return {"items": found[:limit], "next": str(found[limit - 1]["seq"]) if found[limit:] else None}

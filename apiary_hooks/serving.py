@@ -1,0 +1,116 @@
+"""Runs the HTTP door with the MCP door inside it, which is why this lies outside both."""
+
+from __future__ import annotations
+
+import ipaddress
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from apiary_hooks import home, local_server
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import ConfigError, InputError, RefusedError
+from apiary_hooks.workspace import processes
+
+DEFAULT_PORT, DEFAULT_ADDRESS = 7427, "127.0.0.1"
+
+_GRACE = 3  # seconds for requests to finish in
+
+
+@dataclass
+class Options:
+    port: int = DEFAULT_PORT
+    bind: str = DEFAULT_ADDRESS
+    allowed_hosts: Sequence[str] = ()
+    certificate: str | None = None
+    private_key: str | None = None
+    behind_proxy: bool = False
+
+
+def serve(options: Options, on_listening: Callable[[str], None]) -> None:
+    """Until it is interrupted."""
+    import uvicorn
+
+    from apiary_hooks.mcp.over_http import McpApp
+    from apiary_hooks.server import access, app, endpoint
+    from apiary_hooks.server.site import Site
+
+    Store().close()  # so that a store that cannot be used is reported now
+    with _the_only_server(), _listening(options) as listener:
+        address, port = listener.getsockname()[:2]
+        named = (
+            name.strip("[]").lower() for name in (options.bind, address, *options.allowed_hosts)
+        )
+        site = Site(access.LOOPBACK | set(named))
+        mcp = McpApp(site.keys, endpoint.MAX_BODY)
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        config = uvicorn.Config(
+            app.build(site, mcp, [mcp.run]),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=_GRACE,
+            ssl_certfile=options.certificate,
+            ssl_keyfile=options.private_key,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise ConfigError(
+                f"The certificate or its key cannot be used ({error}). Give a PEM pair."
+            ) from error
+        url = _url(address, port, is_tls=bool(options.certificate))
+        this = processes.find(os.getpid())
+        assert this
+        local_server.announce(
+            local_server.Running(url, this.token, site.keyring_key, options.certificate)
+        )
+        on_listening(url)
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            local_server.withdraw()
+
+
+@contextmanager
+def _the_only_server() -> Iterator[None]:
+    """Two would each send every webhook, and only one would have a vault's key."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(home.path("server.lock"), 0, mode=0o600):
+            yield
+    except Timeout as error:
+        where = f" at {running.url}" if (running := local_server.find()) else ""
+        raise RefusedError(
+            f"A server is running already{where}. `apiary dashboard --stop` ends it."
+        ) from error
+
+
+def _listening(options: Options) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(options.bind.strip("[]"), options.port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found)  # IPv4, if the name has both
+        is_loopback = ipaddress.ip_address(address[0]).is_loopback
+        if not (is_loopback or options.certificate or options.behind_proxy):
+            raise InputError(
+                f"Tokens sent to {options.bind} would cross the network in the clear. Give "
+                "--tls-cert and --tls-key, or --behind-proxy if a proxy provides TLS."
+            )
+        return socket.create_server(address[:2], family=family, backlog=1024)
+    except (OSError, UnicodeError) as error:
+        raise RefusedError(
+            f"Cannot listen on {options.bind} port {options.port} ({error}). Give another --port "
+            "or --bind; --port 0 takes a free one."
+        ) from error
+
+
+def _url(address: str, port: int, *, is_tls: bool) -> str:
+    """As this machine reaches it."""
+    reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http{'s' * is_tls}://{f'[{reached}]' if ':' in reached else reached}:{port}"

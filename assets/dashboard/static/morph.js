@@ -1,0 +1,50 @@
+// Makes a live element look like a fresh one, changing as little as it can, so that focus,
+// selection, scrolling and whatever is being typed all stay.
+
+export function morph(live, fresh) {
+  if (live.nodeType !== Node.ELEMENT_NODE) {
+    if (live.data !== fresh.data) live.data = fresh.data;
+    return;
+  }
+  copyAttributes(live, fresh);
+  const wanted = pairUp([...live.childNodes], [...fresh.childNodes]);
+  const kept = new Set(wanted);
+  for (const node of [...live.childNodes]) {
+    if (!kept.has(node) && !holdsDraft(node)) node.remove();
+  }
+  let next = live.firstChild;
+  for (const node of wanted) {
+    while (next && !kept.has(next)) next = next.nextSibling;
+    // Moving a node would take the focus from it, so the others move around it.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
+    else live.insertBefore(node, next);
+  }
+}
+
+// For each fresh node, the live one with its id, or else the next of its kind that has none.
+function pairUp(liveNodes, freshNodes) {
+  const keyOf = (node) => `${node.nodeName} ${node.id || node.dataset?.api || ""}`;
+  const unused = Map.groupBy(liveNodes, keyOf);
+  return freshNodes.map((fresh) => {
+    const live = unused.get(keyOf(fresh))?.shift();
+    if (live) morph(live, fresh);
+    return live ?? fresh;
+  });
+}
+
+function copyAttributes(live, fresh) {
+  const names = new Set([...live.getAttributeNames(), ...fresh.getAttributeNames()]);
+  names.delete("open"); // the person's to say
+  names.delete("aria-busy");
+  for (const name of names) {
+    const value = fresh.getAttribute(name);
+    if (value === null) live.removeAttribute(name);
+    else if (value !== live.getAttribute(name)) live.setAttribute(name, value);
+  }
+}
+
+// An answer in the making outlives its question being closed by someone else.
+function holdsDraft(node) {
+  const fields = node.querySelectorAll?.("textarea, input") ?? [];
+  return [...fields].some((field) => field.value !== field.defaultValue);
+}
