@@ -1,51 +1,76 @@
-"""`apiary demo`: three agents played through the real hook, in a scratch repository and store."""
+"""`apiary demo`: a story told at the terminal, or a team shown in the dashboard."""
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
+import webbrowser
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any
 
 import click
 
-from apiary_hooks.cli import output
-from apiary_hooks.coordination import agents, names, projects
-from apiary_hooks.db.store import Store
+from apiary_hooks import serving
+from apiary_hooks.api import memories
+from apiary_hooks.cli import output, serve
+from apiary_hooks.coordination import names
+from apiary_hooks.demo import stage
+from apiary_hooks.demo.stage import Session
+from apiary_hooks.demo.team import Team
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup
-from apiary_hooks.errors import ApiaryError
-from apiary_hooks.install.entries import program
-from apiary_hooks.memory import changing
-from apiary_hooks.workspace import badges, checkout, git
 
 _FILE = "billing/invoice.py"
-_PATCH = f"*** Begin Patch\n*** Update File: {_FILE}\n@@\n-TAX = 19\n+TAX = 20\n*** End Patch"
-_AS_DEMO = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
 _DENIAL = "hookSpecificOutput.permissionDecisionReason"
 _CONTEXT = "hookSpecificOutput.additionalContext"
 
 
 @click.command()
-def demo() -> None:
-    """Watch three agents share a scratch repository. Your own store is not touched."""
-    with _scratch_repository() as repository:
-        _play(repository)
+@click.option(
+    "--serve", "serves", is_flag=True, help="Show a team's work in the dashboard instead."
+)
+@click.option(
+    "--agents", "size", type=click.IntRange(5, 100), help="With --serve: how many; 5 unless given."
+)
+@serve.no_open_option
+def demo(serves: bool, size: int | None, no_open: bool) -> None:
+    """Watch agents share a scratch repository. Your own store is not touched."""
+    if (size or no_open) and not serves:
+        raise click.UsageError("--agents and --no-open go with --serve.")
+    with stage.scratch() as folder:
+        if serves:
+            _show_dashboard(Team(folder), size or 5, opens=not no_open)
+        else:
+            _play(stage.new_repository(folder / "shop", {_FILE: "TAX = 19\n"}))
     output.say("\nThat was the real hook. `apiary install` puts it into your own agents.")
 
 
+def _show_dashboard(team: Team, size: int, *, opens: bool) -> None:
+    def invite(url: str) -> None:
+        output.say(link := serve.signed_in(url))
+        output.warn("That link signs you in, once. Ctrl-C ends the demo.")
+        if opens:
+            Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    output.warn(f"Playing {size} agents through the real hook...")
+    team.play(size)
+    over = Event()
+    (working := Thread(target=team.carry_on, args=[over])).start()
+    try:
+        serve.run_until_ended(serving.Options(port=0), invite)
+    finally:
+        over.set()
+        working.join()
+
+
 def _play(repository: Path) -> None:
-    claude, codex, gemini = (_Session(host, repository) for host in ("claude", "codex", "gemini"))
-    write = {"tool_name": "Edit", "tool_input": {"file_path": str(repository / _FILE)}}
-    patch = {"tool_name": "apply_patch", "tool_input": {"command": _PATCH}}
+    claude, codex, gemini = (_Narrated(host, repository) for host in ("claude", "codex", "gemini"))
+    write, patch = claude.editing(_FILE), codex.editing(_FILE)
 
     _scene("You have told the project one thing, with `apiary memory add`.")
     _remember(repository, "Amounts are integer cents. Never use floats for money.")
@@ -78,70 +103,35 @@ def _play(repository: Path) -> None:
     codex.send("PreToolUse", tool_name="Bash", tool_input={"command": "git reset --hard"})
 
     _scene(f"Someone runs it anyway, where no hook sees. At its next prompt, {claude.name} knows.")
-    git.run(str(repository), "reset", "--hard", patience=None)
+    stage.run_git(repository, "reset", "--hard")
     claude.send("UserPromptSubmit")
     claude.run("restore", "--agent", claude.name)
     output.say(f"  {_FILE} says {(repository / _FILE).read_text('utf-8').strip()} again.", "green")
 
 
-class _Session:
-    def __init__(self, host: str, repository: Path) -> None:
-        self._host = host
-        self._repository = repository
-
-    @property
-    def name(self) -> str:
-        if not (badge := badges.read(self._host, "demo")):
-            raise ApiaryError("The hook registered no agent. Run `apiary doctor`.")
-        return badge.name
-
-    def send(self, event: str, **fields: Any) -> None:
-        payload = {"session_id": "demo", "cwd": str(self._repository), **fields}
-        command = [program(), self._host, event]
-        done = subprocess.run(command, input=json.dumps(payload).encode(), stdout=subprocess.PIPE)
-        answer = json.loads(done.stdout or "{}")
-        who = f"{self.name} ({catalog.load(self._host).title})"
+class _Narrated(Session):
+    def send(self, event: str, **fields: Any) -> stage.Answer:
+        answer = super().send(event, **fields)
+        who = f"{self.name} ({catalog.load(self.host).title})"
         if denial := lookup(answer, [_DENIAL]):
             _quote(f"{who} is denied:", denial, "red")
         elif context := lookup(answer, [_CONTEXT]):
             _quote(f"{who} is told:", context, "cyan")
         elif event == "PreToolUse":
             output.say(f"  {who} goes ahead, and is told nothing.", "green")
+        return answer
 
     def run(self, *arguments: str) -> None:
         output.say(f"  $ apiary {shlex.join(arguments)}")
         command = [sys.executable, "-m", "apiary_hooks", *arguments]
         env = os.environ | {"APIARY_AGENT": self.name}
-        subprocess.run(command, cwd=self._repository, env=env, stdout=subprocess.PIPE, check=True)
+        subprocess.run(command, cwd=self.repository, env=env, stdout=subprocess.PIPE, check=True)
 
 
 def _remember(repository: Path, fact: str) -> None:
-    with Store() as store, store.write() as tx:
-        place = projects.locate(tx, checkout.around(str(repository)))
-        person = agents.named(tx, place, names.PERSON)
-        proposed = changing.propose(tx, person, changing.Proposal(fact, place.project_id, "demo"))
-        changing.confirm(tx, person, proposed.memory)
+    with stage.visit_as(names.PERSON, repository) as visit:
+        memories.propose(visit, memories.Draft(fact), memories.approving(visit))
     output.say(f"  {fact}")
-
-
-@contextmanager
-def _scratch_repository() -> Iterator[Path]:
-    saved = dict(os.environ)
-    with tempfile.TemporaryDirectory() as folder:
-        repository = Path(folder, "shop").resolve()
-        (repository / _FILE).parent.mkdir(parents=True)
-        (repository / _FILE).write_text("TAX = 19\n", encoding="utf-8")
-        for name in [name for name in os.environ if name.startswith("GIT_")]:
-            del os.environ[name]
-        os.environ.update(APIARY_HOME=str(Path(folder, "home")), APIARY_ENFORCEMENT="block")
-        os.environ.update(GIT_CONFIG_GLOBAL=os.devnull)  # no hooks or signing of the person's
-        try:
-            for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
-                git.run(str(repository), *_AS_DEMO, *step, patience=None)
-            yield repository
-        finally:
-            os.environ.clear()
-            os.environ.update(saved)
 
 
 def _scene(text: str) -> None:
