@@ -51,6 +51,11 @@ def blocking(world):
 
 
 @pytest.fixture
+def server(world):
+    return world.serve()
+
+
+@pytest.fixture
 def one_crowd_at_a_time(tmp_path_factory):
     """Hooks give up after three seconds, which two crowds on one small machine could use up."""
     with FileLock(tmp_path_factory.getbasetemp().parent / "crowd.lock"):

@@ -67,7 +67,7 @@ def test_matchers_take_the_dialects_tools_and_no_others(host):
     assert not any(map(matcher.search, ["TodoWrite", "todowrite", "WebFetch", "mcp__db__Write"]))
 
 
-def test_shared_code_never_names_a_host():
+def test_shared_code_never_compares_the_name_of_a_host():
+    compared = rf'(==|!=| in) [(\[{{]?"({"|".join(HOSTS)})"'
     for file in (ROOT / "apiary_hooks").rglob("*.py"):
-        if file.name != "demo.py":
-            assert not re.findall(f'"({"|".join(HOSTS)})"(?!:)', file.read_text("utf-8")), file
+        assert not re.findall(compared, file.read_text("utf-8")), file

@@ -10,6 +10,7 @@ from apiary_hooks.errors import RefusedError
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.index import MemoryIndex
 from apiary_hooks.workspace import checkout
+from tests.support.world import posix_only
 
 
 def propose(world, text, *options):
@@ -174,3 +175,27 @@ def test_writers_at_once_lose_nothing(world):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: world.person("memory", "add", f"Fact {number}"), range(8)))
     assert len(search(world, "fact", "--limit", "20")) == 8
+
+
+@posix_only
+def test_the_journal_tells_what_was_learned_replaced_and_forgotten_by_day(world):
+    def add(*words):
+        return world.person("memory", "add", *words, "--json").json["id"]
+
+    old, gone = add("Port 3000"), add("Deploys are frozen")
+    world.wait(2 * 86400)
+    new = add("Port 4000", "--supersedes", old)
+    world.person("memory", "forget", gone)
+    rejected = world.cli("memory", "propose", "Never confirmed", "--json").json["id"]
+    world.person("memory", "reject", rejected)
+
+    lines = world.cli("memory", "journal", "--json").json
+    assert [(line["what"], line["id"], line["replaced_by"]) for line in lines] == [
+        ("forgotten", gone, None),
+        ("replaced", old, new),
+        ("learned", new, None),
+        ("learned", gone, None),
+        ("learned", old, None),
+    ]
+    assert lines[0]["day"] > lines[-1]["day"]
+    assert "Learned    " + old not in world.cli("memory", "journal", "--days", "2").out

@@ -10,8 +10,8 @@ MAY_8 = 1683547200
 def found(tmp_path, texts, query, **only):
     if not (tmp_path / "chunks").exists():
         entries = (x if isinstance(x, Entry) else Entry(id=x, text=x) for x in texts)
-        Engine(str(tmp_path), create=True).write(entries)
-    return [match.id for match in Engine(str(tmp_path)).search(query, 5, Filter(**only))]
+        Engine.at(str(tmp_path), create=True).write(entries)
+    return [match.id for match in Engine.at(str(tmp_path)).search(query, 5, Filter(**only))]
 
 
 @given(st.lists(st.one_of(st.text(), st.sampled_from(["word " * 70, "字" * 150, "x" * 500]))))

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.mcp_client import McpClient
+from tests.support.server import Server
 from tests.support.sessions import Answer, Session
 
 ROOT = Path(__file__).parents[2]
@@ -86,11 +87,41 @@ class World(ExitStack):
 
     def person(self, *arguments, typing="", **options):
         """Run `apiary` at a terminal."""
-        with terminal(typing) as keyboard:
+        with terminal(typing) as (_, keyboard):
             return self.cli(*arguments, stdin=keyboard, **options)
+
+    def prompted(self, *arguments, answers, code=0):
+        """Run `apiary` at a terminal, and type each answer once it is asked for in secret."""
+        with terminal() as (screen, keyboard):
+            process = subprocess.Popen(
+                ["apiary", *arguments],
+                stdin=keyboard,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=self.repo,
+                env=self.env,
+                start_new_session=True,  # or it would ask at the developer's own terminal
+            )
+            self.callback(process.kill)
+            said = b""
+            for answer in answers:
+                asked = b""
+                while not re.search(rb"(assphrase( of [^:]+)?|confirmation): $", asked):
+                    more = os.read(process.stderr.fileno(), 1)
+                    assert more, said + asked
+                    asked += more
+                said += asked
+                os.write(screen, f"{answer}\n".encode())
+            out, err = process.communicate(timeout=240)
+        done = Result(process.returncode, out.decode(), (said + err).decode())
+        assert done.code == code, done
+        return done
 
     def mcp(self, *options, **places):
         return McpClient(self, *options, **places)
+
+    def serve(self, *options):
+        return Server(self, *options)
 
     def until(self, condition):
         deadline = time.monotonic() + 120
@@ -178,7 +209,7 @@ def terminal(typing=""):
     screen, keyboard = pty.openpty()
     try:
         os.write(screen, typing.encode())
-        yield keyboard
+        yield screen, keyboard
     finally:
         os.close(screen)
         os.close(keyboard)

@@ -166,7 +166,7 @@ def test_the_person_has_a_terminal_and_no_hosts_marker(world):
 @posix_only
 def test_a_terminal_under_an_agents_host_is_not_the_person(world):
     session = world.session("droid")
-    with terminal() as keyboard:
+    with terminal() as (_, keyboard):
         command = host(world, "droid", starting(session), "apiary memory add x")
         done = world.run(["sh", "-c", command], stdin=keyboard)
     assert f"it runs under {session.name}'s host" in done.err
