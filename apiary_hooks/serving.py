@@ -102,7 +102,10 @@ def _listening(options: Options) -> socket.socket:
                 f"Tokens sent to {options.bind} would cross the network in the clear. Give "
                 "--tls-cert and --tls-key, or --behind-proxy if a proxy provides TLS."
             )
-        return socket.create_server(address[:2], family=family, backlog=1024)
+        listener = socket.create_server(address[:2], family=family, backlog=1024)
+        # Or an answer's body would wait 40 ms for the client to acknowledge its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, UnicodeError) as error:
         raise RefusedError(
             f"Cannot listen on {options.bind} port {options.port} ({error}). Give another --port "

@@ -29,7 +29,7 @@ from apiary_hooks.server.site import Site
 
 MAX_STREAMS = 200
 
-_POLL = 0.1
+_POLL, _QUIET_POLL = 0.1, 0.3
 _BATCH, _REMEMBERED = 250, 1000  # events
 _TOKEN_CHECKED_EVERY = 5
 _STALLED_AFTER = 60
@@ -81,12 +81,14 @@ class Feed:
 
     async def _poll(self) -> None:
         batch = await self._site.with_store(_read, None, self._end)
-        if batch.end != self._end:
-            self._recent += batch.frames
-            self._end = batch.end
-            while len(self._recent) > _REMEMBERED:
-                self._start = self._recent.popleft().seq
-            self._wake_streams()
+        if batch.end == self._end:
+            await anyio.sleep(_QUIET_POLL)
+            return
+        self._recent += batch.frames
+        self._end = batch.end
+        while len(self._recent) > _REMEMBERED:
+            self._start = self._recent.popleft().seq
+        self._wake_streams()
         await anyio.sleep(0 if batch.is_full else _POLL)
 
     def _wake_streams(self) -> None:
