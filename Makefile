@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-packaging test-dense lint bench bench-search
+.PHONY: demo test test-hosts test-browser test-packaging test-dense lint bench bench-search screenshot
 
 demo: .venv/ready
 	$(BIN)/apiary demo
@@ -15,6 +15,13 @@ test: .venv/ready-test
 test-hosts: .venv/ready-test
 	tests/hosts/install
 	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts
+
+# This and `screenshot` need chromium on PATH.
+test-browser: .venv/ready-browser
+	$(BIN)/python -m pytest -m browser tests/server
+
+screenshot: .venv/ready-browser
+	$(BIN)/python docs/images/screenshot.py
 
 test-packaging: .venv/ready-test
 	$(BIN)/python -m pytest -m packaging tests/test_packaging.py
@@ -33,6 +40,7 @@ bench:
 	$(PYTHON) -m venv --clear .venv/bench
 	.venv/bench/bin/python -m pip install --quiet .
 	.venv/bench/bin/python benchmarks/hook_cost.py
+	.venv/bench/bin/python benchmarks/server_load.py
 
 # SETS is a folder of retrieval sets; benchmarks/retrieval.py says what it must hold.
 bench-search:
