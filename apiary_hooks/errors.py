@@ -17,9 +17,21 @@ class RefusedError(ApiaryError):
     """The request is understood, and this caller may not do it."""
 
 
+class ForbiddenError(RefusedError):
+    """The caller's token does not reach this far."""
+
+
 class ConfigError(ApiaryError):
     """A settings file, a dialect or a host's config file cannot be used."""
 
 
 class StoreError(ApiaryError):
     """The store cannot be opened or written."""
+
+
+class HubError(StoreError):
+    """The hub failed, or did not answer. It may have acted, so nothing else may in its place."""
+
+
+class UnreachableError(HubError):
+    """No connection could be made, so the hub has seen nothing of the request."""

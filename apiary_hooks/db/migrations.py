@@ -16,7 +16,7 @@ _WAIT_FOR_FIRST_COMER = 1.6
 
 def scripts() -> list[str]:
     """The migration files in order. The store's version is how many of them it has had."""
-    folder = home.data("store", "migrations", "sqlite")
+    folder = home.data("store", "migrations")
     names = sorted(name for name in os.listdir(folder) if name[0].isdigit())
     return [os.path.join(folder, name) for name in names]
 
@@ -47,11 +47,15 @@ def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None
 
 
 def _pending(connection: sqlite3.Connection, file: str) -> list[tuple[int, str]]:
+    return after(connection.execute("PRAGMA user_version").fetchone()[0], file)
+
+
+def after(version: int, store: str) -> list[tuple[int, str]]:
+    """The scripts that a store of this version lacks, each with the version that it makes."""
     known = scripts()
-    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > len(known):
         raise StoreError(
-            f"The store {file} is from a newer release (format {version}; this one knows "
+            f"The store {store} is from a newer release (format {version}; this one knows "
             f"{len(known)}) and was left untouched. Upgrade apiary."
         )
     return list(enumerate(known, start=1))[version:]

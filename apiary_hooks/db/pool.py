@@ -6,23 +6,26 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from apiary_hooks.db import engines
+from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import StoreError
 
-_KEPT_OPEN = 4
+_KEPT_OPEN = 8
 
 
 class Pool:
-    def __init__(self) -> None:
+    def __init__(self, database: str | None) -> None:
+        self.database = database
         self._idle: deque[Store] = deque()
 
     @contextmanager
-    def lent(self) -> Iterator[Store]:
+    def lent(self, access: Access) -> Iterator[Store]:
         try:
             store = self._idle.pop()
         except IndexError:
-            store = Store()
-        is_sound = True
+            store = engines.connect(self.database)
+        store.access, is_sound = access, True
         try:
             yield store
         except StoreError:

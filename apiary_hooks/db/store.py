@@ -7,11 +7,13 @@ import time
 
 from apiary_hooks import home
 from apiary_hooks.db import migrations, queries
+from apiary_hooks.db.access import Access
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
     from sqlite3 import Connection, Error, Row, connect
-    from typing import Any, NoReturn
+    from typing import Any, NoReturn, Self
 else:  # the package around this only adds datetime, which would be a tenth of a hook's time
     from _sqlite3 import Error, Row, connect
 
@@ -34,24 +36,11 @@ def new_id(prefix: str = "") -> str:
 class Transaction:
     """Runs named queries at one instant, which every query can use as `:now`."""
 
-    def __init__(self, connection: Connection, begin: str, patience: float) -> None:
-        self._connection = connection
-        self._begin = begin
-        self._patience = patience
-
-    def __enter__(self) -> Transaction:
-        self._statement(self._begin)
-        self.now = time.time()
-        return self
-
-    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
-        if failure:
-            self._connection.rollback()
-        else:
-            self._statement("COMMIT")
+    now: float
+    access: Access
 
     def all(self, name: str, /, **values: object) -> list[Any]:
-        return self._statement(queries.sql(name), {"now": self.now, **values})[0]
+        return self._query(name, {"now": self.now, "viewer": self.access.person, **values})[0]
 
     def one(self, name: str, /, **values: object) -> Any:
         """The first row, or None."""
@@ -59,20 +48,43 @@ class Transaction:
 
     def run(self, name: str, /, **values: object) -> int:
         """The number of rows changed."""
-        return self._statement(queries.sql(name), {"now": self.now, **values})[1]
+        return self._query(name, {"now": self.now, "viewer": self.access.person, **values})[1]
 
-    def mark(self) -> None:
+    def mark(self, name: str = "mark") -> None:
         """Begin writes that `settle` will keep or undo."""
-        self._statement("SAVEPOINT mark")
+        self.execute(f"SAVEPOINT {name}")
 
-    def settle(self, *, keep: bool) -> None:
+    def settle(self, name: str = "mark", *, keep: bool) -> None:
         if not keep:
-            self._statement("ROLLBACK TO mark")
-        self._statement("RELEASE mark")
+            self.execute(f"ROLLBACK TO {name}")
+        self.execute(f"RELEASE {name}")
 
-    def _statement(
-        self, sql: str, values: dict[str, object] | None = None
-    ) -> tuple[list[Any], int]:
+    def execute(self, sql: str, values: dict[str, object] | None = None) -> tuple[list[Any], int]:
+        """The rows, and how many were changed."""
+        raise NotImplementedError
+
+    def _query(self, name: str, values: dict[str, object]) -> tuple[list[Any], int]:
+        return self.execute(queries.sql(name), values)
+
+
+class _SqliteTransaction(Transaction):
+    def __init__(self, connection: Connection, begin: str, patience: float, access: Access) -> None:
+        self._connection, self._begin, self._patience = connection, begin, patience
+        self.access = access
+
+    def __enter__(self) -> Transaction:
+        self.execute(self._begin)
+        self.now = time.time()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        try:
+            if not failure:
+                self.execute("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    def execute(self, sql: str, values: dict[str, object] | None = None) -> tuple[list[Any], int]:
         deadline = time.monotonic() + self._patience
         while True:
             try:
@@ -88,6 +100,11 @@ class Transaction:
 
 class Store:
     """An open, up-to-date store. `patience` is how long to wait for another writer."""
+
+    access = Access()
+    is_local = True  # the snapshots under the home are this store's
+    index_folder = "index"  # under the home
+    commits_later = False  # so what it has written must not be indexed yet
 
     def __init__(self, *, patience: float = PATIENCE, durable: bool = True) -> None:
         file, self._patience = store_file(), patience
@@ -110,7 +127,7 @@ class Store:
         except (Error, OSError) as error:
             _fail(error)
 
-    def __enter__(self) -> Store:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -131,12 +148,12 @@ class Store:
         else:
             self._connection.close()
 
-    def read(self) -> Transaction:
-        return Transaction(self._connection, "BEGIN", self._patience)
+    def read(self) -> AbstractContextManager[Transaction]:
+        return _SqliteTransaction(self._connection, "BEGIN", self._patience, self.access)
 
-    def write(self) -> Transaction:
+    def write(self) -> AbstractContextManager[Transaction]:
         """Takes the write lock at once, so what it reads stays true until it commits."""
-        return Transaction(self._connection, "BEGIN IMMEDIATE", self._patience)
+        return _SqliteTransaction(self._connection, "BEGIN IMMEDIATE", self._patience, self.access)
 
     def copy_to(self, file: str) -> None:
         """A consistent copy, while others go on writing. `file` must be empty or missing."""

@@ -19,6 +19,12 @@ UPDATE agents SET former_name = name, name = :name WHERE id = :id;
 -- Give an ended agent that no hook knows to a new session.
 UPDATE agents SET session = :session WHERE id = :id;
 
+-- name: adopt
+-- An agent that came with a store that was moved, or that has the token's own name.
+UPDATE agents SET token = :token
+WHERE id = :id AND token IS NULL AND (name = :token OR checkout_id NOT IN (
+    SELECT id FROM checkouts WHERE machine = (SELECT id FROM store)));
+
 -- name: project_of
 -- Who is meant by a name: this project's agent, or else a hook's live agent in another.
 SELECT project_id, status FROM agents WHERE project_id = :project_id AND name = :name
@@ -36,9 +42,11 @@ UNION SELECT name FROM agents WHERE status <> 'ended';
 -- name: add
 -- Register an agent.
 INSERT INTO agents (
-    id, project_id, checkout_id, name, host, session, parent_id, lineage, status, joined_at, seen_at
+    id, project_id, checkout_id, name, host, session, parent_id, lineage, status, joined_at, seen_at,
+    token
 ) VALUES (
-    :id, :project_id, :checkout_id, :name, :host, :session, :parent_id, :lineage, 'idle', :now, :now
+    :id, :project_id, :checkout_id, :name, :host, :session, :parent_id, :lineage, 'idle', :now, :now,
+    :token
 );
 
 -- name: save

@@ -1,7 +1,7 @@
 -- name: add
 -- Append to the log.
-INSERT INTO events (project_id, kind, agent_id, subject_id, detail, created_at)
-VALUES (:project_id, :kind, :agent_id, :subject_id, :detail, :now) RETURNING seq;
+INSERT INTO events (project_id, kind, agent_id, subject_id, detail, created_at, private_to)
+VALUES (:project_id, :kind, :agent_id, :subject_id, :detail, :now, :private_to) RETURNING seq;
 
 -- name: newest
 -- Where the log ends.
@@ -10,7 +10,7 @@ SELECT coalesce(max(seq), 0) AS seq FROM events;
 -- name: news
 -- What has happened in a project since an agent was last told.
 SELECT DISTINCT kind, agent_id, subject_id FROM events
-WHERE seq > :after AND (project_id = :project_id OR project_id IS NULL)
+WHERE seq > :after AND (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer))
   AND kind IN (
       'agent.joined', 'agent.ended', 'agent.renamed', 'lease.taken', 'memory.confirmed',
       'memory.discarded', 'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
@@ -23,7 +23,7 @@ SELECT * FROM (
         SELECT * FROM named_events WHERE project_id = :project_id AND seq < :seq
         ORDER BY seq DESC LIMIT :limit) AS own
     UNION ALL SELECT * FROM (
-        SELECT * FROM named_events WHERE project_id IS NULL AND seq < :seq
+        SELECT * FROM named_events WHERE project_id IS NULL AND private_to = :viewer AND seq < :seq
         ORDER BY seq DESC LIMIT :limit) AS shared
 ) AS both_halves ORDER BY seq DESC LIMIT :limit;
 
@@ -34,12 +34,13 @@ SELECT * FROM (
         SELECT * FROM named_events WHERE project_id = :project_id AND seq > :seq
         ORDER BY seq LIMIT :limit) AS own
     UNION ALL SELECT * FROM (
-        SELECT * FROM named_events WHERE project_id IS NULL AND seq > :seq
+        SELECT * FROM named_events WHERE project_id IS NULL AND private_to = :viewer AND seq > :seq
         ORDER BY seq LIMIT :limit) AS shared
 ) AS both_halves ORDER BY seq LIMIT :limit;
 
 -- name: of_agent_before
-SELECT * FROM named_events WHERE agent_id = :agent_id AND seq < :seq ORDER BY seq DESC LIMIT :limit;
+SELECT * FROM named_events WHERE agent_id = :agent_id AND seq < :seq
+  AND coalesce(private_to, :viewer) = :viewer ORDER BY seq DESC LIMIT :limit;
 
 -- name: anywhere_after
 SELECT * FROM named_events WHERE seq > :seq ORDER BY seq LIMIT :limit;
@@ -58,6 +59,7 @@ ORDER BY seq DESC LIMIT :limit;
 SELECT * FROM named_events
 WHERE kind IN ('memory.confirmed', 'memory.discarded', 'memory.restored') AND seq < :seq
   AND coalesce(project_id, :project_id) = :project_id AND coalesce(detail, '') <> 'unconfirmed'
+  AND coalesce(private_to, :viewer) = :viewer
 ORDER BY seq DESC LIMIT :limit;
 
 -- name: pruned

@@ -31,3 +31,9 @@ DELETE FROM notices WHERE created_at < :before;
 
 -- name: drop_tokens
 DELETE FROM tokens WHERE expires_at < :before;
+
+-- name: drop_requests
+DELETE FROM requests WHERE created_at < :before;
+
+-- name: drop_refusals
+DELETE FROM outbox WHERE created_at < :before AND refusal IS NOT NULL;

@@ -1,8 +1,10 @@
 -- name: collection
-SELECT * FROM collections WHERE name = :name AND coalesce(project_id, :project_id) = :project_id;
+SELECT * FROM collections WHERE name = :name AND coalesce(project_id, :project_id) = :project_id
+  AND coalesce(private_to, :viewer) = :viewer;
 
 -- name: collections
-SELECT * FROM collections WHERE coalesce(project_id, :project_id) = :project_id ORDER BY name;
+SELECT * FROM collections WHERE coalesce(project_id, :project_id) = :project_id
+  AND coalesce(private_to, :viewer) = :viewer ORDER BY name;
 
 -- name: all_collections
 SELECT * FROM collections;
@@ -11,8 +13,8 @@ SELECT * FROM collections;
 SELECT revision FROM collections WHERE id = :id;
 
 -- name: put_collection
-INSERT INTO collections (id, project_id, name, revision, created_at)
-VALUES (:id, :project_id, :name, :revision, :now)
+INSERT INTO collections (id, project_id, name, revision, created_at, private_to)
+VALUES (:id, :project_id, :name, :revision, :now, :private_to)
 ON CONFLICT (id) DO UPDATE SET revision = excluded.revision;
 
 -- name: drop_collection

@@ -2,10 +2,10 @@
 -- Store a proposal. Only `save` confirms.
 INSERT INTO memories (
     id, project_id, person, state, title, content, vault, tags, client_id, supersedes, author,
-    created_at, revision, sealed
+    created_at, revision, sealed, private_to
 ) VALUES (
     :id, :project_id, :person, 'pending', :title, :content, :vault, :tags, :client_id, :supersedes,
-    :author, :created_at, :revision, :sealed
+    :author, :created_at, :revision, :sealed, :private_to
 );
 
 -- name: save
@@ -20,7 +20,8 @@ WHERE id = :id;
 
 -- name: set_stale
 -- No search depends on this, so the revision stays.
-UPDATE memories SET stale = :stale WHERE id = :id AND coalesce(stale, '') <> coalesce(:stale, '');
+UPDATE memories SET stale = :stale
+WHERE id = :id AND project_id = :project_id AND coalesce(stale, '') <> coalesce(:stale, '');
 
 -- name: remove
 DELETE FROM memories WHERE id = :id;
@@ -30,61 +31,66 @@ DELETE FROM memories WHERE id = :id;
 SELECT * FROM memories
 WHERE substr(content, 1, 80) = substr(:content, 1, 80) AND content = :content
   AND state <> 'discarded' AND coalesce(project_id, :project_id) = :project_id
+  AND coalesce(private_to, :viewer) = :viewer
 UNION
 SELECT * FROM memories
 WHERE client_id = :client_id AND coalesce(project_id, :project_id) = :project_id
+  AND coalesce(private_to, :viewer) = :viewer
 ORDER BY state;
 
 -- name: copies
 -- Entries of one scope with the same text, in any state.
 SELECT * FROM memories
 WHERE substr(content, 1, 80) = substr(:content, 1, 80) AND content = :content
-  AND coalesce(project_id, '') = coalesce(:project_id, '');
+  AND coalesce(project_id, '') = coalesce(:project_id, '')
+  AND coalesce(private_to, :viewer) = :viewer;
 
 -- name: by_id
 SELECT * FROM memories WHERE id = :id;
 
 -- name: by_prefix
 -- Entries of any project whose id begins like this; two are enough to show ambiguity.
-SELECT * FROM memories WHERE id >= :prefix AND id < :prefix || 'zz' ORDER BY id LIMIT 2;
+SELECT * FROM memories WHERE id >= :prefix AND id < :prefix || 'zz'
+  AND coalesce(private_to, :viewer) = :viewer ORDER BY id LIMIT 2;
 
 -- name: in_state
 -- The entries that apply to a project: pinned first, then newest first.
 SELECT * FROM memories
-WHERE state = :state AND (project_id = :project_id OR project_id IS NULL)
+WHERE state = :state AND (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer))
   AND (sealed IS NULL OR :with_sealed = 1)
-ORDER BY pinned DESC, confirmed_at DESC, revision DESC LIMIT :limit;
+ORDER BY pinned DESC, confirmed_at DESC NULLS LAST, revision DESC LIMIT :limit;
 
 -- name: for_review
 -- What waits for the person, oldest first: proposals, what agents forgot, and what may be stale.
 SELECT * FROM memories
-WHERE (project_id = :project_id OR project_id IS NULL)
+WHERE (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer))
   AND (state = 'pending' OR forgotten_by IS NOT NULL OR (state = 'confirmed' AND stale IS NOT NULL))
 ORDER BY created_at, revision;
 
 -- name: count
 -- How many entries in a state apply to a project.
 SELECT count(*) AS total FROM memories
-WHERE state = :state AND (project_id = :project_id OR project_id IS NULL);
+WHERE state = :state AND (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer));
 
 -- name: count_sealed
 SELECT count(*) AS total FROM memories
-WHERE sealed IS NOT NULL AND state = 'confirmed' AND coalesce(project_id, :project_id) = :project_id;
+WHERE sealed IS NOT NULL AND state = 'confirmed' AND (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer));
 
 -- name: any_confirmed
 SELECT 1 AS found FROM memories
-WHERE state = 'confirmed' AND (project_id = :project_id OR project_id IS NULL) LIMIT 1;
+WHERE state = 'confirmed' AND (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer)) LIMIT 1;
 
 -- name: revisions
 -- The newest change to a project's entries, and to those for all projects.
 SELECT coalesce(max(revision), 0) AS revision FROM memories WHERE project_id = :project_id
-UNION ALL SELECT coalesce(max(revision), 0) FROM memories WHERE project_id IS NULL;
+UNION ALL SELECT coalesce(max(revision), 0) FROM memories
+WHERE project_id IS NULL AND private_to = :viewer;
 
 -- name: changed_since
 -- A page of what a project's search index has yet to apply.
 SELECT * FROM memories
 WHERE revision >= :revision AND (revision > :revision OR id > :id)
-  AND coalesce(project_id, :project_id) = :project_id
+  AND coalesce(project_id, :project_id) = :project_id AND coalesce(private_to, :viewer) = :viewer
 ORDER BY revision, id LIMIT :limit;
 
 -- name: tie
@@ -95,7 +101,7 @@ VALUES (:memory_id, :kind, :path, :path_key, :sketch) ON CONFLICT DO NOTHING;
 DELETE FROM memory_paths WHERE memory_id = :id;
 
 -- name: ties
-SELECT p.*, m.stale FROM memory_paths p JOIN memories m ON m.id = p.memory_id
+SELECT p.*, m.stale, m.project_id FROM memory_paths p JOIN memories m ON m.id = p.memory_id
 WHERE p.memory_id = :id ORDER BY p.path;
 
 -- name: confirmed_ties

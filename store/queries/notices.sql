@@ -17,3 +17,7 @@ UPDATE notices SET delivered_at = :now WHERE agent_id = :agent_id AND topic = :t
 -- name: clear
 -- Drop what an ended agent has been told. The rest waits, in case its session is resumed.
 DELETE FROM notices WHERE agent_id = :agent_id AND delivered_at IS NOT NULL;
+
+-- name: drop
+-- So that a topic which is told once can be told again.
+DELETE FROM notices WHERE agent_id = :agent_id AND topic = :topic;

@@ -2,7 +2,8 @@
 -- A known checkout, if it still belongs to the project with this identity.
 SELECT c.id AS checkout_id, c.project_id, p.name AS project_name
 FROM checkouts c JOIN projects p ON p.id = c.project_id
-WHERE c.machine = (SELECT id FROM store) AND c.root_key = :root_key AND c.repository = :repository
+WHERE c.machine = coalesce(:machine, (SELECT id FROM store)) AND c.root_key = :root_key
+  AND c.repository = :repository
   AND (p.identity = :identity
        OR p.id = (SELECT project_id FROM project_aliases WHERE identity = :identity));
 
@@ -37,7 +38,7 @@ ON CONFLICT (identity) DO UPDATE SET project_id = excluded.project_id;
 -- name: put_checkout
 -- Record a checkout, or point a known one at its new project.
 INSERT INTO checkouts (id, project_id, machine, root, root_key, repository)
-VALUES (:id, :project_id, (SELECT id FROM store), :root, :root_key, :repository)
+VALUES (:id, :project_id, coalesce(:machine, (SELECT id FROM store)), :root, :root_key, :repository)
 ON CONFLICT (machine, root_key) DO UPDATE SET
     project_id = excluded.project_id, repository = excluded.repository
 RETURNING id;
@@ -112,6 +113,13 @@ INSERT INTO imports (source, project_id, salt) VALUES (:source, :project_id, :sa
 
 -- name: move_webhooks
 UPDATE webhooks SET project_id = :new WHERE project_id = :old;
+
+-- name: move_outbox
+UPDATE outbox SET project_id = :new WHERE project_id = :old;
+
+-- name: move_links
+-- The hub knows what it has heard, and the copy of its memory is made again.
+DELETE FROM links WHERE project_id = :old;
 
 -- name: all
 -- The projects, with when each last saw an event.

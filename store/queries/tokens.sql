@@ -1,6 +1,7 @@
 -- name: add
-INSERT INTO tokens (id, name, role, digest, single_use, created_at, expires_at)
-VALUES (:id, :name, :role, :digest, :single_use, :now, :expires_at) ON CONFLICT DO NOTHING;
+INSERT INTO tokens (id, name, role, digest, single_use, person, projects, created_at, expires_at)
+VALUES (:id, :name, :role, :digest, :single_use, :person, :projects, :now, :expires_at)
+ON CONFLICT DO NOTHING;
 
 -- name: by_digest
 SELECT * FROM tokens WHERE digest = :digest AND (expires_at IS NULL OR expires_at > :now);

@@ -28,6 +28,7 @@ WHERE id = :id;
 -- Those that apply to a project, newest first.
 SELECT * FROM memories
 WHERE sealed IS NOT NULL AND coalesce(project_id, :project_id) = :project_id
+  AND coalesce(private_to, :viewer) = :viewer
 ORDER BY created_at DESC, revision DESC;
 
 -- name: sizes

@@ -9,4 +9,8 @@ SELECT * FROM webhooks ORDER BY created_at;
 DELETE FROM webhooks WHERE id = :id;
 
 -- name: advance
-UPDATE webhooks SET told_seq = :seq, outcome = coalesce(:outcome, outcome) WHERE id = :id;
+-- Of several hubs that found the same news, the one whose update counts sends it.
+UPDATE webhooks SET told_seq = :seq WHERE id = :id AND told_seq = :told_seq;
+
+-- name: note_outcome
+UPDATE webhooks SET outcome = :outcome WHERE id = :id;
