@@ -67,6 +67,12 @@ _SECTIONS = {
         "notify": "cli.notify:notify",
         "mcp": "mcp.command:serve",
     },
+    "Share": {
+        "connect": "cli.hub:connect",
+        "disconnect": "cli.hub:disconnect",
+        "push": "cli.hub:push",
+        "migrate": "cli.hub:migrate",
+    },
 }
 _COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
 

@@ -16,6 +16,8 @@ _EXPIRED = (
     "housekeeping.drop_cards",
     "housekeeping.drop_leases",
     "housekeeping.drop_notices",
+    "housekeeping.drop_refusals",
+    "housekeeping.drop_requests",
     "housekeeping.drop_tokens",
 )
 
@@ -34,7 +36,8 @@ def prune(store: Store) -> None:
             tx.run(query, before=tx.now - KEPT_FOR)
     while _prune_events(store):
         pass
-    pruning.prune_if_due(store)
+    if store.is_local:
+        pruning.prune_if_due(store)
 
 
 def _prune_events(store: Store) -> bool:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from apiary_hooks import home
+from apiary_hooks.db import engines
+from apiary_hooks.db.store import Store
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.workspace import processes
 
@@ -24,6 +27,7 @@ class Running:
     process: str
     keyring_key: str  # lets this machine's agents use unlocked vaults, and nothing else
     certificate: str | None = None
+    database: str | None = None
 
     @property
     def pid(self) -> int:
@@ -34,8 +38,17 @@ def announce(running: Running) -> None:
     home.publish(_file(), json.dumps(asdict(running)).encode())
 
 
-def withdraw() -> None:
-    home.discard(_file())
+def withdraw(process: str) -> None:
+    if (running := find()) and running.process == process:  # and not another hub of this home
+        home.discard(_file())
+
+
+def served_store() -> Store:
+    """Where tokens and webhooks belong: the database that is named or served here, if any."""
+    running = find()
+    return engines.prepared(
+        os.environ.get("APIARY_DATABASE") or (running and running.database) or None
+    )
 
 
 def find() -> Running | None:

@@ -8,6 +8,8 @@ import time
 
 from apiary_hooks import home
 from apiary_hooks.coordination import leases, projects, tasks
+from apiary_hooks.coordination.report import Surroundings
+from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries
 
 TYPE_CHECKING = False
@@ -27,7 +29,9 @@ _FRESHNESS_SECONDS = 0.3
 _COMMONPLACE = {"main", "master", "develop", "trunk", "feature", "feat", "fix", "src", "lib"}
 
 
-def for_a_start(store: Store, checkout: Checkout, agent_id: str | None) -> list[str]:
+def for_a_start(
+    store: Store, checkout: Checkout, agent_id: str | None, told: Surroundings | None = None
+) -> list[str]:
     """The memories that best match the agent's tasks, the branch and the files in play."""
     if not (project_id := _project_with_memories(store, checkout)):
         return []
@@ -41,9 +45,8 @@ def for_a_start(store: Store, checkout: Checkout, agent_id: str | None) -> list[
         return []
 
     from apiary_hooks.search import terms
-    from apiary_hooks.workspace import git
 
-    changed = git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
+    changed = told.changed[:_MAX_FILES] if told else _changed_files(checkout)
     about_tasks = [f"{x.title} {' '.join(p[1] for p in x.paths)} {x.body[:1000]}" for x in own]
     around = [checkout.branch or "", *(os.path.splitext(file)[0] for file in changed + files)]
     found = []
@@ -64,14 +67,40 @@ def for_a_prompt(store: Store, checkout: Checkout, prompt: str) -> list[str]:
     return matching.clear_matches(index, prompt) if index else []
 
 
-def check_freshness(store: Store, checkout: Checkout, only: Collection[str] | None) -> None:
+def surroundings(store: Store, checkout: Checkout) -> Surroundings:
+    """For a hub. Staleness is judged by the copy of its memory."""
+    with store.read() as tx:
+        place = projects.known(tx, checkout)
+        unfinished = ledger.unfinished(tx, place.checkout_id) if place else {}
+    doubts = check_freshness(store, checkout, None) if place else {}
+    return Surroundings(changed=_changed_files(checkout), unfinished=unfinished, doubts=doubts)
+
+
+def check_freshness(
+    store: Store, checkout: Checkout, only: Collection[str] | None
+) -> dict[str, str | None]:
     from apiary_hooks.memory import freshness
 
-    if project_id := _project_with_memories(store, checkout):
-        freshness.check(store, checkout, project_id, only, _FRESHNESS_SECONDS)
+    if not (checkout.is_present and (project_id := _project_with_memories(store, checkout))):
+        return {}
+    with store.read() as tx:
+        ties = freshness.to_check(tx, project_id, only)
+    doubts = freshness.judge(checkout, ties, _FRESHNESS_SECONDS)
+    if freshness.are_news(doubts, ties):
+        with store.write() as tx:
+            freshness.flag(tx, project_id, doubts)
+    return doubts
+
+
+def _changed_files(checkout: Checkout) -> list[str]:
+    from apiary_hooks.workspace import git
+
+    return git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
 
 
 def _project_with_memories(store: Store, checkout: Checkout) -> str | None:
+    if not checkout.identities:  # its folder is gone, or on another machine
+        return None
     project_id = projects.find(store, checkout).project_id
     with store.read() as tx:
         return project_id if tx.one("memories.any_confirmed", project_id=project_id) else None
@@ -83,7 +112,8 @@ def _index_at_hand(store: Store, project_id: str) -> MemoryIndex | None:
     from apiary_hooks.memory.index import MemoryIndex
 
     index = MemoryIndex(store, project_id, patience=0)
-    if (backlog := index.backlog(_SMALL_BACKLOG)) == _SMALL_BACKLOG:
+    is_served = bool(store.access.token)  # a server has threads to spare
+    if (backlog := index.backlog(_SMALL_BACKLOG)) == _SMALL_BACKLOG and not is_served:
         _rebuild_in_background(index)
         return None
     try:

@@ -7,12 +7,15 @@ import logging
 import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
-from apiary_hooks import home, local_server
-from apiary_hooks.db.store import Store
+from apiary_hooks import home, local_server, tokens
+from apiary_hooks.db import engines
+from apiary_hooks.db.pool import Pool
 from apiary_hooks.errors import ConfigError, InputError, RefusedError
+from apiary_hooks.hub.client import LOOPBACK
+from apiary_hooks.local_server import Running
 from apiary_hooks.workspace import processes
 
 DEFAULT_PORT, DEFAULT_ADDRESS = 7427, "127.0.0.1"
@@ -28,6 +31,8 @@ class Options:
     certificate: str | None = None
     private_key: str | None = None
     behind_proxy: bool = False
+    database: str | None = None
+    first_token: str | None = None
 
 
 def serve(options: Options, on_listening: Callable[[str], None]) -> None:
@@ -35,16 +40,19 @@ def serve(options: Options, on_listening: Callable[[str], None]) -> None:
     import uvicorn
 
     from apiary_hooks.mcp.over_http import McpApp
-    from apiary_hooks.server import access, app, endpoint
+    from apiary_hooks.server import app, endpoint
     from apiary_hooks.server.site import Site
 
-    Store().close()  # so that a store that cannot be used is reported now
-    with _the_only_server(), _listening(options) as listener:
+    with engines.prepared(options.database) as store, store.write() as tx:
+        store_id = tx.one("store.id")["id"]
+        if options.first_token is not None:
+            tokens.create_first(tx, options.first_token)
+    with nullcontext() if options.database else _the_only_server(), _listening(options) as listener:
         address, port = listener.getsockname()[:2]
         named = (
             name.strip("[]").lower() for name in (options.bind, address, *options.allowed_hosts)
         )
-        site = Site(access.LOOPBACK | set(named))
+        site = Site(LOOPBACK | set(named), Pool(options.database), store_id)
         mcp = McpApp(site.keys, endpoint.MAX_BODY)
         logging.basicConfig(format="%(asctime)s %(message)s")
         config = uvicorn.Config(
@@ -67,19 +75,18 @@ def serve(options: Options, on_listening: Callable[[str], None]) -> None:
         url = _url(address, port, is_tls=bool(options.certificate))
         this = processes.find(os.getpid())
         assert this
-        local_server.announce(
-            local_server.Running(url, this.token, site.keyring_key, options.certificate)
-        )
+        key, certificate = site.keyring_key, options.certificate
+        local_server.announce(Running(url, this.token, key, certificate, options.database))
         on_listening(url)
         try:
             uvicorn.Server(config).run([listener])
         finally:
-            local_server.withdraw()
+            local_server.withdraw(this.token)
 
 
 @contextmanager
 def _the_only_server() -> Iterator[None]:
-    """Two would each send every webhook, and only one would have a vault's key."""
+    """Of this home's store, since its agents ask one server for a vault's key."""
     from filelock import FileLock, Timeout
 
     try:

@@ -51,6 +51,11 @@ def printable(text: str) -> str:
     )
 
 
+def is_one_word(text: str) -> bool:
+    """Whether a header can carry it as it is."""
+    return text.isascii() and text.isprintable() and " " not in text
+
+
 def one_line(text: str, limit: int) -> str:
     return _clip(printable(" ".join(text.split())), limit)
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import peer
 import scratch
 
-from apiary_hooks.api import library, library_search, memories
+from apiary_hooks.api import library, library_search, recalling
 
 ENTRIES, CHUNKS = 1300, (25_000, 50_000, 100_000)
 MIN_SPEED_UP, MAX_SLOW_DOWN, MAX_MB, MAX_BEND = 15, 5, 400, 1.5
@@ -93,7 +93,7 @@ def main() -> int:
 
         searches = {
             "apiary-memory": lambda query: theirs.recall(query, 10)["results"],
-            "memory": lambda query: memories.search(visit, query, 10).hits,
+            "memory": lambda query: recalling.search(visit, query, 10).hits,
             "library": in_collection("small"),
             "large library": in_collection(f"c{CHUNKS[-1]}"),
         }

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 
 from apiary_hooks.api import views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.coordination import board, ids, log, plans, tasks
@@ -61,6 +62,8 @@ _SENTENCES = {
     "memory.edited": "{agent} edited {it}",
     "memory.imported": "{agent} imported {it}",
     "memory.doubted": "{it} may be stale: {detail}",
+    "memory.vouched": "{agent} vouched for {it}",
+    "memory.copied": "The copy of the hub's memory was brought up to date",
     "memory.pinned": "{agent} pinned {it}",
     "memory.unpinned": "{agent} unpinned {it}",
     "library.changed": "The collection {detail} changed",
@@ -72,6 +75,7 @@ _SENTENCES = {
 }
 
 
+@operation("events.recent", Outage.READ_HERE)
 def recent(visit: Visit, limit: int, name: str | None) -> list[View]:
     """Newest first. Things are named by the ids that commands take."""
     with visit.store.read() as tx:
@@ -79,6 +83,7 @@ def recent(visit: Visit, limit: int, name: str | None) -> list[View]:
     return [views.event(event) | {"sentence": sentence(event)} for event in found]
 
 
+@operation("events.before", Outage.READ_HERE)
 def before(visit: Visit, seq: int, limit: int, name: str | None = None) -> list[View]:
     """Newest first."""
     with visit.store.read() as tx:
@@ -135,7 +140,8 @@ def _view(tx: Transaction, topic: str, project_id: str, key: str) -> View | None
         case "decision":
             return views.decision(plans.decision(tx, project_id, key))
         case "memory":
-            return views.memory(entries.get(tx, key), entries.ties(tx, key))
+            memory = entries.by_id(tx, key)
+            return views.memory(memory, entries.ties(tx, key)) if memory else None
     return None
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apiary_hooks.api import views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import board, posting
@@ -13,7 +14,7 @@ from apiary_hooks.coordination.board import Card, Delivery, Page
 from apiary_hooks.coordination.posting import Draft
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
-from apiary_hooks.text import barred, counted, duration, one_line
+from apiary_hooks.text import Intake, barred, counted, duration, one_line
 
 SINCE_UNKNOWN = "That card is not on this board any more, so this starts from the oldest."
 
@@ -29,35 +30,49 @@ _EMPTY = {
 class Reading:
     """Cards stay unread until the door has delivered them and calls `mark_read`."""
 
-    visit: Visit
-    reader: Agent
-    cards: list[Card]
+    reader: str
+    card_ids: list[str]
     result: Result
-
-    def mark_read(self) -> None:
-        with self.visit.store.write() as tx:
-            board.mark_read(tx, self.reader, self.cards)
 
 
 def say(visit: Visit, draft: Draft, *, resolves: bool) -> Result:
     if resolves and not draft.reply_to:
         raise InputError("Only a reply can resolve a question. Name the card that it answers.")
+    draft = posting.check(draft, intake := Intake())  # so that no secret is queued or sent
+    result = _post(visit, draft, resolves)
+    visit.tell_of_redaction(intake.redacted)
+    return replace(result, view=result.view | {"redacted": intake.redacted})
+
+
+def _queued(visit: Visit, draft: Draft, resolves: bool) -> tuple[View, Result]:
+    if draft.kind == "question" and draft.reply_to:
+        raise InputError(posting.NOT_A_REPLY)
+    with visit.store.write() as tx:
+        view = views.card(posting.preview(tx, visit.actor(tx), draft))
+    told = f"Queued {draft.id}. It reaches the board when the hub is back."
+    return {"draft": draft, "resolves": resolves}, Result(
+        view | {"notes": [], "queued": True}, told
+    )
+
+
+@operation("cards.post", _queued)
+def _post(visit: Visit, draft: Draft, resolves: bool) -> Result:
     with visit.store.write() as tx:
         author = visit.actor(tx)
         posted = posting.post(tx, author, draft)
         if resolves:
             posting.resolve(tx, author, posted.card, quietly=True)
         card = board.get(tx, posted.card.project_id, posted.card.id)
-    visit.tell_of_redaction(posted.redacted)
     for note in posted.notes:
         visit.caller.warn(note)
     lasting = "until the question is resolved" if board.stays(card) else f"for {duration(card.ttl)}"
     return Result(
-        views.card(card) | {"redacted": posted.redacted, "notes": posted.notes},
+        views.card(card) | {"notes": posted.notes},
         f"Posted {card.id} as {card.author}, {lasting}." + " The question is resolved." * resolves,
     )
 
 
+@operation("cards.resolve", Outage.REFUSE)
 def resolve(visit: Visit, card_id: str) -> Result:
     with visit.store.write() as tx:
         agent = visit.actor(tx)
@@ -65,6 +80,7 @@ def resolve(visit: Visit, card_id: str) -> Result:
     return Result(views.card(question), f"{question.id} is resolved, by {question.resolved_by}.")
 
 
+@operation("cards.thread", Outage.READ_HERE)
 def read_thread(visit: Visit, card_id: str) -> Reading:
     """The view is that of the card named, with all of its thread under `thread`."""
     with visit.store.write() as tx:
@@ -73,9 +89,10 @@ def read_thread(visit: Visit, card_id: str) -> Reading:
         cards = board.thread(tx, named)
         items, texts = _shown(tx, reader, cards)
     view = items[cards.index(named)] | {"thread": items}
-    return Reading(visit, reader, cards, Result(view, "\n\n".join(texts)))
+    return Reading(reader.name, [card.id for card in cards], Result(view, "\n\n".join(texts)))
 
 
+@operation("cards.page", Outage.READ_HERE)
 def read_page(visit: Visit, view: str, since: str | None, limit: int) -> Reading:
     with visit.store.write() as tx:
         reader = visit.actor(tx)
@@ -93,7 +110,27 @@ def read_page(visit: Visit, view: str, since: str | None, limit: int) -> Reading
         "items": items,
     }
     text = "\n\n".join(filter(None, [*(texts or [_EMPTY[view]]), note]))
-    return Reading(visit, reader, page.items, Result(fields, text))
+    return Reading(reader.name, [card.id for card in page.items], Result(fields, text))
+
+
+def mark_read(visit: Visit, reading: Reading) -> None:
+    if reading.card_ids:
+        _mark_read(visit, reading.card_ids)
+
+
+@operation("cards.mark_read", Outage.WRITE_HERE)
+def _mark_read(visit: Visit, card_ids: list[str]) -> None:
+    with visit.store.write() as tx:
+        reader = visit.actor(tx)
+        found = (board.find(tx, reader.project_id, card_id) for card_id in card_ids)
+        board.mark_read(tx, reader, filter(None, found))
+
+
+@operation("cards.members", Outage.READ_HERE)
+def members(visit: Visit) -> list[View]:
+    """Who is here or has a card on the board."""
+    with visit.store.read() as tx:
+        return list(map(dict, tx.all("cards.roster", project_id=visit.place.project_id)))
 
 
 def _shown(tx: Transaction, reader: Agent, cards: list[Card]) -> tuple[list[View], list[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -110,8 +111,10 @@ def adopt(visit: Visit, paths: Sequence[str], name: str | None) -> Result:
 def conflicts(visit: Visit) -> Forecast:
     working: dict[str, list[str]] = {visit.git_root(): []}
     with visit.store.read() as tx:
-        sitting = [(x.root, x.name) for x in agents.roster(tx, visit.place.project_id)]
-        writing = map(tuple, tx.all("versions.busy_roots", project_id=visit.place.project_id))
+        everyone = agents.roster(tx, visit.place.project_id)
+        sitting = [(x.root, x.name) for x in everyone if os.path.isabs(x.root)]  # not HOST:PATH
+        busy = tx.all("versions.busy_roots", project_id=visit.place.project_id)
+        writing = [(row["root"], row["name"]) for row in busy]
     for root, name in dict.fromkeys([*sitting, *writing]):
         working.setdefault(root, []).append(name)
     rows: list[View] = [

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from threading import Event
 
 from apiary_hooks.api import views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.visit import Result, Visit
-from apiary_hooks.coordination import leases, notices, tasks, waiting, wording
+from apiary_hooks.coordination import leases, names, notices, tasks, waiting, wording
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Lease, Outcome, Slot
 from apiary_hooks.coordination.waiting import Wait
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.workspace.caller import UnidentifiedError
+from apiary_hooks.workspace.targets import Target
 
 MAX_WAIT = 3600
 
@@ -26,31 +28,44 @@ def claim(
 ) -> Result:
     """Take all the paths or none, trying for up to `wait` seconds."""
     deadline, give_up = time.monotonic() + wait, give_up or Event()
-    with visit.store.write() as tx:
-        slots, scope = visit.slots(tx, paths)
-    visit.warn_of_unborn_folders(visit.targets(paths))
+    visit.warn_of_unborn_folders(found := visit.targets(paths))
     while True:
-        with visit.store.write() as tx:
-            agent = visit.holder(tx)
-            outcome = waiting.claim(tx, agent, slots, scope, "timed" if ttl else "turn", ttl)
-            if not outcome.conflicts:
-                return _granted(tx, agent, slots, outcome)
-            cycle = waiting.join(tx, agent, slots, scope, blocking=True) if wait else []
-            _pass_on_deadlocks(visit, tx, agent)
-            is_hopeless = bool(cycle) and _must_give_way(cycle)
-            if is_hopeless or give_up.is_set() or time.monotonic() >= deadline:
-                return _refused(tx, agent, slots, scope, outcome, cycle)
+        is_last = give_up.is_set() or time.monotonic() >= deadline
+        if result := _try(visit, found, ttl, waits=bool(wait), is_last=is_last):
+            return result
         give_up.wait(min(_POLL, max(deadline - time.monotonic(), 0)))
         visit.take_census()
 
 
+@operation("leases.claim", Outage.WRITE_HERE)
+def _try(
+    visit: Visit, found: list[Target], ttl: int | None, *, waits: bool, is_last: bool
+) -> Result | None:
+    """None while it is worth trying again."""
+    with visit.store.write() as tx:
+        agent, (slots, scope) = visit.holder(tx), visit.slots(tx, found)
+        outcome = waiting.claim(tx, agent, slots, scope, "timed" if ttl else "turn", ttl)
+        if not outcome.conflicts:
+            return _granted(tx, agent, slots, outcome)
+        cycle = waiting.join(tx, agent, slots, scope, blocking=True) if waits else []
+        _pass_on_deadlocks(visit, tx, agent)
+        if is_last or (cycle and _must_give_way(cycle)):
+            return _refused(tx, agent, slots, scope, outcome, cycle)
+    return None
+
+
 def check(visit: Visit, paths: Sequence[str]) -> Result:
+    return _check(visit, visit.targets(paths))
+
+
+@operation("leases.check", Outage.READ_HERE)
+def _check(visit: Visit, found: list[Target]) -> Result:
     with visit.store.write() as tx:
         try:
             agent = visit.actor(tx)
         except UnidentifiedError:
             agent = None
-        slots, scope = visit.slots(tx, paths)
+        slots, scope = visit.slots(tx, found)
         outcome = waiting.check(tx, agent, slots, scope)
     free = [] if outcome.conflicts else [f"Free to edit: {', '.join(x.path for x in slots)}"]
     view = [views.overlap(overlap) for overlap in outcome.conflicts]
@@ -66,10 +81,19 @@ def release(
     lease_id: str | None = None,
 ) -> Result:
     """Without paths: all of the caller's or, by force, all of the named agent's or everyone's."""
+    return _release(visit, visit.targets(paths), force, name, lease_id)
+
+
+@operation("leases.release", Outage.WRITE_HERE)
+def _release(
+    visit: Visit, found: list[Target], force: bool, name: str | None, lease_id: str | None
+) -> Result:
     with visit.store.write() as tx:
         agent = visit.holder(tx)
-        if paths:
-            released = _named_leases(visit, tx, agent, paths, force)
+        if (force or name) and agent.name != names.PERSON:
+            raise RefusedError("Only the person can force a release. Ask the holder.")
+        if found:
+            released = _named_leases(tx, agent, visit.slots(tx, found)[0], force)
         elif lease_id:
             released = [
                 x for x in leases.in_project(tx, visit.place.project_id) if x.id == lease_id
@@ -156,11 +180,9 @@ def _all_but_for_tasks(visit: Visit, tx: Transaction, agent: Agent) -> list[Leas
     return [lease for lease in held if (lease.kind, lease.path_key) not in needed]
 
 
-def _named_leases(
-    visit: Visit, tx: Transaction, agent: Agent, paths: Sequence[str], force: bool
-) -> list[Lease]:
+def _named_leases(tx: Transaction, agent: Agent, slots: list[Slot], force: bool) -> list[Lease]:
     found: dict[str, Lease] = {}
-    for slot in visit.slots(tx, paths)[0]:
+    for slot in slots:
         mine = [lease for lease in leases.within(tx, slot) if force or lease.agent_id == agent.id]
         covering = [x for x in leases.overlapping(tx, slot) if x.checkout_id == slot.checkout_id]
         if covering and not mine:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from itertools import groupby, takewhile
 
 from apiary_hooks.api import views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import log
@@ -30,6 +31,7 @@ def lines(visit: Visit, before: int = log.END) -> Iterator[View]:
         before = events[-1].seq
 
 
+@operation("memories.journal", Outage.READ_HERE)
 def of_last(visit: Visit, days: int) -> Result:
     first_day = (date.today() - timedelta(days - 1)).isoformat()
     found = list(takewhile(lambda line: line["day"] >= first_day, lines(visit)))

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from apiary_hooks.api import views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.db.store import Transaction
@@ -20,6 +22,7 @@ from apiary_hooks.library.documents import Document, Outcome
 from apiary_hooks.library.index import LibraryIndex
 from apiary_hooks.redaction import redact
 from apiary_hooks.search import chunks, engine
+from apiary_hooks.text import LATEST
 
 DEFAULT_MANIFEST, MAX_MANIFEST = 1000, 5000
 
@@ -47,18 +50,21 @@ class Delta(BaseModel):
     delete_doc_ids: list[str] = []
 
 
+@operation("library.index", Outage.REFUSE)
 def index(visit: Visit, name: str, given: Upsert) -> View:
     document = documents.prepare(given.doc_id, given.text, given.metadata)
     index_now(visit, store(visit, name, [document])[0])
     return {"collection": name, "doc_id": document.id, "num_chunks": document.chunks}
 
 
+@operation("library.delete", Outage.REFUSE)
 def delete(visit: Visit, name: str, doc_id: str) -> View:
     fetch(visit, name, doc_id)
     index_now(visit, store(visit, name, deletes=[doc_id])[0])
     return {"deleted": doc_id}
 
 
+@operation("library.fetch", Outage.READ_HERE)
 def fetch(visit: Visit, name: str, doc_id: str) -> View:
     with visit.store.read() as tx:
         collection = collections.get(tx, visit.place.project_id, name)
@@ -69,6 +75,7 @@ def fetch(visit: Visit, name: str, doc_id: str) -> View:
     return {"id": row["id"], "text": row["text"], **details}
 
 
+@operation("library.apply", Outage.REFUSE)
 def apply_delta(visit: Visit, name: str, delta: Delta) -> View:
     size = sum(len(doc.text.encode(errors="replace")) for doc in delta.upsert_docs)
     if len(delta.upsert_docs) + len(delta.delete_doc_ids) > documents.MAX_BATCH:
@@ -89,17 +96,17 @@ def apply_delta(visit: Visit, name: str, delta: Delta) -> View:
     return (
         {"collection": name, "source_id": source_id, "atomic": True, "committed": True, **_HASHES}
         | {status: outcome.count(status) for status in _STATUSES}
-        | {"new_manifest_digest": digest_now(visit, collection, source_id), "results": results}
+        | {"new_manifest_digest": digest_now(visit, name, source_id), "results": results}
     )
 
 
+@operation("library.manifest", Outage.READ_HERE)
 def manifest(
     visit: Visit, name: str, source_id: str | None, prefix: str, limit: int, cursor: str | None
 ) -> View:
-    with visit.store.read() as tx:
-        collection = collections.find_or_blank(tx, visit.place.project_id, name)
-        listed = documents.manifest(tx, collection, source_label(source_id))
-    rows = [row for row in listed if row["id"].startswith(prefix)]
+    rows = [
+        row for row in listed(visit, name, source_label(source_id)) if row["id"].startswith(prefix)
+    ]
     rest = [row for row in rows if row["id"] > (cursor or "")]
     fixed = {"index_profile_hash": _PROFILE, "hash_state": "ok"}
     return {
@@ -118,6 +125,7 @@ def manifest(
     }
 
 
+@operation("library.remember", Outage.REFUSE)
 def remember(
     visit: Visit, name: str, given: Upsert, kind: str, source: str | None, force: bool
 ) -> View:
@@ -146,25 +154,28 @@ def remember(
     return view | {"doc_id": note.id}
 
 
+@operation("library.forget", Outage.REFUSE)
 def forget(visit: Visit, name: str, doc_id: str | None, source_id: str | None) -> View:
     if bool(doc_id) == bool(source_id):
         raise InputError("Nothing was forgotten. Give a doc_id or a source_id, and not both.")
     with visit.store.write() as tx:
         collection = collections.find_or_blank(tx, visit.place.project_id, name)
-        listed = documents.manifest(tx, collection, source_label(source_id)) if source_id else []
+        own = documents.manifest(tx, collection, source_label(source_id)) if source_id else []
         outcome = documents.apply(
-            tx, collection, (), [doc_id] if doc_id else [x["id"] for x in listed]
+            tx, collection, (), [doc_id] if doc_id else [x["id"] for x in own]
         )
     index_now(visit, collection)
     given = {"doc_id": doc_id} if doc_id else {"source_id": source_id}
     return {"collection": name, "deleted": outcome.count("deleted"), **given}
 
 
+@operation("library.names", Outage.READ_HERE)
 def names(visit: Visit) -> list[str]:
     with visit.store.read() as tx:
         return collections.names(tx, visit.place.project_id)
 
 
+@operation("library.drop", Outage.REFUSE)
 def drop(visit: Visit, name: str) -> View:
     with visit.store.write() as tx:
         if collection := collections.find(tx, visit.place.project_id, name):
@@ -174,6 +185,7 @@ def drop(visit: Visit, name: str) -> View:
     return {"collection": name, "dropped": bool(collection)}
 
 
+@operation("library.stats", Outage.READ_HERE)
 def stats(visit: Visit, name: str) -> View:
     with visit.store.read() as tx:
         collection = collections.find_or_blank(tx, visit.place.project_id, name)
@@ -187,10 +199,18 @@ def stats(visit: Visit, name: str) -> View:
     }
 
 
+def _prepared_again(sent: Document) -> Document:
+    """A hub takes no client's word for a document's size, hash or lack of secrets."""
+    document = documents.prepare(sent.id, sent.text, sent.metadata)
+    created_at = sent.created_at and min(max(sent.created_at, 0), LATEST)
+    return replace(document, signature=sent.signature, created_at=created_at)
+
+
+@operation("library.store", Outage.REFUSE)
 def store(
     visit: Visit,
     name: str,
-    upserts: Sequence[Document] = (),
+    upserts: Sequence[Annotated[Document, AfterValidator(_prepared_again)]] = (),
     deletes: Sequence[str] = (),
     source_id: str | None = None,
 ) -> tuple[Collection, Outcome]:
@@ -204,13 +224,19 @@ def store(
 def index_now(visit: Visit, collection: Collection) -> None:
     """Spares the next search the work. The write stands even if this fails."""
     with suppress(StoreError):
-        if collection.revision:
+        if collection.revision and not (visit.hub or visit.store.commits_later):
             LibraryIndex(visit.store, collection, patience=30).catch_up()
 
 
-def digest_now(visit: Visit, collection: Collection, source_id: str | None) -> str:
+@operation("library.listed", Outage.READ_HERE)
+def listed(visit: Visit, name: str, source_id: str | None) -> list[View]:
     with visit.store.read() as tx:
-        return documents.manifest_digest(documents.manifest(tx, collection, source_id))
+        collection = collections.find_or_blank(tx, visit.place.project_id, name)
+        return list(map(dict, documents.manifest(tx, collection, source_id)))
+
+
+def digest_now(visit: Visit, name: str, source_id: str | None) -> str:
+    return documents.manifest_digest(listed(visit, name, source_id))
 
 
 def source_label(source_id: str | None) -> str | None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection as Among
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from apiary_hooks.api import library
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.db.store import new_id
@@ -56,7 +57,8 @@ class State(BaseModel):
     low_gain_rounds: int = 0
 
 
-def search(visit: Visit, question: Question, without: Among[str] = ()) -> View:
+@operation("library.search", Outage.READ_HERE)
+def search(visit: Visit, question: Question, without: Sequence[str] = ()) -> View:
     if len(question.query) > MAX_QUERY:
         raise InputError(f"The query is over {MAX_QUERY:,} characters. Ask with fewer words.")
     with visit.store.read() as tx:
@@ -68,6 +70,7 @@ def search(visit: Visit, question: Question, without: Among[str] = ()) -> View:
     return {"hits": LibraryIndex(visit.store, collection).search(*asked, without)}
 
 
+@operation("library.search_on", Outage.READ_HERE)
 def search_on(visit: Visit, question: Question, session_id: str | None) -> View:
     """The next round of a session, or the first of a new one."""
     with visit.store.read() as tx:
@@ -88,6 +91,7 @@ def search_on(visit: Visit, question: Question, session_id: str | None) -> View:
     return {"session_id": key["id"], "round": number, "hits": hits, **progress}
 
 
+@operation("library.drop_session", Outage.READ_HERE)
 def drop_session(visit: Visit, session_id: str) -> View:
     with visit.store.write() as tx:
         return {
@@ -96,11 +100,12 @@ def drop_session(visit: Visit, session_id: str) -> View:
         }
 
 
+@operation("library.interleave", Outage.READ_HERE)
 def interleave(visit: Visit, question: Question, state: State, budget: Budget) -> View:
     """Search, and fetch the best documents that are new, as far as the budget goes."""
     is_over = state.round >= budget.max_rounds
     seen = set(state.seen_doc_ids)
-    found = {"hits": []} if is_over else search(visit, question, seen)
+    found = {"hits": []} if is_over else search(visit, question, state.seen_doc_ids)
     hits: list[Hit] = found["hits"]
     repeats = sum(x["doc_id"] in seen for x in search(visit, question)["hits"]) if seen else 0
     room = max(budget.max_total_chars - state.used_chars_total, 0)

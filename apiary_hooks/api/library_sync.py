@@ -55,14 +55,12 @@ def sync_path(visit: Visit, sync: Sync, *, confined: bool, progress: Progress = 
     if sync.prune and Path(visit.caller.cwd, sync.path).is_file():
         raise InputError("Pruning would delete all but this one file. Name its folder.")
     reading = _Reading(visit, sync, _roots(visit) if confined else None)
-    with visit.store.read() as tx:
-        collection = collections.find_or_blank(tx, visit.place.project_id, sync.collection)
-        known = {row["id"]: row for row in documents.manifest(tx, collection, source_id)}
+    known = {row["id"]: row for row in library.listed(visit, sync.collection, source_id)}
     due = [
         x for x in reading.files if x not in known or known[x]["signature"] != reading.signature(x)
     ]
     counts = Counter(unchanged=len(reading.files) - len(due))
-    for batch in _batches(reading.documents(progress(due))):
+    for batch in batches(reading.documents(progress(due))):
         if sync.dry_run:
             same = sum(
                 x.id in known and known[x.id]["content_hash"] == x.content_hash for x in batch
@@ -89,15 +87,15 @@ def sync_path(visit: Visit, sync: Sync, *, confined: bool, progress: Progress = 
         return view | would | {"would_delete": len(gone), "dry_run": True}
     collection, _ = library.store(visit, sync.collection, (), gone, source_id)
     library.index_now(visit, collection)
-    batches = counts["batches"] + bool(gone)
+    committed = counts["batches"] + bool(gone)
     return view | {
         "indexed": counts["indexed"],
         "unchanged": counts["unchanged"],
         "deleted": len(gone),
         "prune_executed": prunes,
-        "atomic": batches <= 1,
-        "committed_batches": batches,
-        "manifest_digest": library.digest_now(visit, collection, source_id),
+        "atomic": committed <= 1,
+        "committed_batches": committed,
+        "manifest_digest": library.digest_now(visit, sync.collection, source_id),
     }
 
 
@@ -105,6 +103,8 @@ def sync_conversations(
     visit: Visit, name: str, hosts: Sequence[Dialect], progress: Progress
 ) -> View:
     """One document for each prompt and what followed it, of the sessions held in this project."""
+    if visit.hub:
+        raise RefusedError("Conversations hold prompts, which go to no hub. Set APIARY_MODE=local.")
     with visit.store.read() as tx:
         roots = [x["root"] for x in tx.all("library.checkouts", project_id=visit.place.project_id)]
         collection = collections.find_or_blank(tx, visit.place.project_id, name)
@@ -141,6 +141,14 @@ def sync_conversations(
     library.index_now(visit, collection)
     totals = {key: counts[key] for key in ("conversations", "indexed")}
     return {"collection": name, **totals, "errors": errors}
+
+
+def is_conversation(listed: View) -> bool:
+    """In whichever collection: only an exchange's signature begins with its source."""
+    return (
+        str(listed["signature"]).startswith(f"{listed['source_id']} ")
+        and "/" in listed["source_id"]
+    )
 
 
 class _Reading:
@@ -241,7 +249,7 @@ def _signature(file: Path) -> str:
     return f"{info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"
 
 
-def _batches(stream: Iterator[Document]) -> Iterator[list[Document]]:
+def batches(stream: Iterator[Document]) -> Iterator[list[Document]]:
     while True:
         batch, size = [], 0
         for document in islice(stream, documents.MAX_BATCH):

@@ -1,32 +1,38 @@
-"""Proposing, deciding on and searching memories."""
+"""Proposing memories and deciding on them."""
 
 from __future__ import annotations
 
 import getpass
-import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from apiary_hooks.api import views
+from apiary_hooks.api import recalling
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.coordination import names
 from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError, StoreError
-from apiary_hooks.memory import changing, entries, freshness, index
+from apiary_hooks.db.store import Transaction, new_id
+from apiary_hooks.errors import HubError, InputError, NotFoundError, RefusedError, StoreError
+from apiary_hooks.memory import changing, entries, freshness
 from apiary_hooks.memory.changing import Proposal, Proposed
 from apiary_hooks.memory.entries import Memory, Tie
 from apiary_hooks.memory.index import MemoryIndex
-from apiary_hooks.text import Intake, counted
+from apiary_hooks.text import Intake
 from apiary_hooks.vault import keyrings, records
 from apiary_hooks.vault.records import Vault
 
-DEFAULT_HITS = 10
-MAX_QUERY = 65_536
+Verb = Literal["approve", "edit", "pin", "unpin", "reject", "forget", "restore", "drop"]
 
-Deed = Callable[[Transaction, Agent, Memory], Memory]
+_PLAIN_DEEDS = {
+    "reject": changing.reject,
+    "forget": changing.discard,
+    "restore": changing.restore,
+    "drop": changing.drop,
+}
 
 
 @dataclass
@@ -39,63 +45,76 @@ class Draft:
     supersedes: str | None = None
     paths: Sequence[str] = ()
     scope: str = "project"
+    id: str = field(default_factory=lambda: new_id(entries.ID_PREFIX))
 
 
 @dataclass
-class Recalled:
-    hits: list[tuple[Memory, float]]
-    pending: int
-    locked: int  # confirmed entries that could not be searched
-
-    @property
-    def locked_note(self) -> str:
-        unsearched = counted(self.locked, "memory", "memories")
-        note = f"Not searched: {unsearched} in a vault that only the person can unlock."
-        return note * bool(self.locked)
-
-    @property
-    def miss(self) -> str:
-        pending = f"Not searched: {counted(self.pending, 'pending proposal')}." * bool(self.pending)
-        return " ".join(filter(None, ["No confirmed memory matches.", pending, self.locked_note]))
+class Deed:
+    verb: Verb
+    pin: bool = False
+    content: str | None = None
+    sketches: dict[str, str | None] | None = None  # of its files as the approver has them, by path
 
 
 def propose(visit: Visit, draft: Draft, then: Deed | None = None) -> Proposed:
     """`then` is done to the entry in the same transaction."""
     if draft.scope != "project" and draft.paths:
         raise InputError("Paths belong to one project. Leave them out, or keep to this project.")
-    proposal = Proposal(
-        content=draft.content,
-        project_id=visit.place.project_id if draft.scope == "project" else None,
-        person=login_name(),
-        title=draft.title,
-        vault=draft.vault,
-        tags=draft.tags,
-        client_id=draft.client_id,
-        supersedes=draft.supersedes,
-    )
-    with visit.store.read() as tx:
-        vault = records.find(tx, draft.vault)
-    if vault:
-        return _propose_sealed(visit, vault, draft, proposal, then)
-    proposal.ties = _ties(visit, draft) if draft.scope == "project" else ()
+    vault = encrypted_vault_for(visit, draft)
+    if vault and visit.hub:
+        raise RefusedError(f"The vault {vault.name} stays on this machine. Set APIARY_MODE=local.")
+    if vault and draft.paths:
+        raise InputError("No hook reads a locked vault, so its memories take no paths. Give none.")
+    ties = _ties(visit, draft) if draft.scope == "project" and not vault else []
+    if then:
+        then = _with_sketches(visit, then, [draft.supersedes] if draft.supersedes else [], ties)
+    proposed = _propose(visit, replace(draft, paths=()), ties, then)
+    visit.tell_of_redaction(proposed.redacted)
+    if proposed.duplicate and (draft.paths or draft.supersedes or draft.tags or draft.client_id):
+        visit.caller.warn(f"{proposed.memory.id} stays as it was. To change it, supersede it.")
+    return proposed
+
+
+def encrypted_vault_for(visit: Visit, draft: Draft) -> Vault | None:
+    """The one that it names. What replaces an encrypted entry is encrypted as that was."""
+    with visit.store.read() as tx, suppress(NotFoundError):
+        if (vault := records.find(tx, draft.vault)) or not draft.supersedes:
+            return vault
+        if (former := entries.get(tx, draft.supersedes)).sealed:
+            return records.find(tx, former.vault)
+    return None
+
+
+def _queued(
+    visit: Visit, draft: Draft, ties: list[Tie], then: Deed | None
+) -> tuple[View, Proposed]:
+    if then:
+        raise HubError("Only a proposal can wait for the hub. Propose it, or try again later.")
+    with visit.store.write() as tx:
+        given = replace(_proposal(visit, draft, ties), supersedes=None)
+        new = changing.check(tx, given, intake := Intake())
+        memory = changing.preview(new, visit.actor(tx).name, tx.now)
+    words = {x: getattr(new, x) for x in ("content", "title", "vault", "tags", "client_id")}
+    arguments = {"draft": replace(draft, **words), "ties": ties, "then": None}
+    return arguments, Proposed(memory, duplicate=False, redacted=intake.redacted, queued=True)
+
+
+@operation("memories.propose", _queued)
+def _propose(visit: Visit, draft: Draft, ties: list[Tie], then: Deed | None) -> Proposed:
+    proposal = _proposal(visit, draft, ties)
+    if vault := encrypted_vault_for(visit, draft):
+        return _propose_sealed(visit, vault, proposal, then)
     with visit.store.write() as tx:
         author = visit.actor(tx)
+        _warn_of_new_label(visit, tx, proposal.vault)
         proposed = changing.propose(tx, author, proposal)
         if then:
-            proposed.memory = then(tx, author, proposed.memory)
-    visit.tell_of_redaction(proposed.redacted)
-    known = proposed.memory
-    if proposed.duplicate and (draft.paths or draft.supersedes or draft.tags or draft.client_id):
-        visit.caller.warn(f"{known.id} stays as it was. To change it, supersede it.")
+            proposed.memory = _do(visit, tx, author, proposed.memory, then)
     index_now(visit)
     return proposed
 
 
-def _propose_sealed(
-    visit: Visit, vault: Vault, draft: Draft, proposal: Proposal, then: Deed | None
-) -> Proposed:
-    if draft.paths:
-        raise InputError("No hook reads a locked vault, so its memories take no paths. Give none.")
+def _propose_sealed(visit: Visit, vault: Vault, proposal: Proposal, then: Deed | None) -> Proposed:
     intake = Intake()
     with visit.store.read() as tx:
         new = changing.check(tx, proposal, intake)
@@ -106,7 +125,7 @@ def _propose_sealed(
     stored.supersedes = new.supersedes
     twins = (
         x
-        for x in _opened(visit).values()
+        for x in recalling.opened(visit).values()
         if x.vault == vault.name and x.state != "discarded" and x.id != new.supersedes
         if x.content == new.content or (new.client_id and x.client_id == new.client_id)
     )
@@ -114,104 +133,109 @@ def _propose_sealed(
     with visit.store.write() as tx:
         author = visit.actor(tx)
         memory = entries.get(tx, twin.id) if twin else changing.add(tx, author, stored)
-        memory = then(tx, author, memory) if then else memory
-    visit.tell_of_redaction(intake.redacted)
+        memory = _do(visit, tx, author, memory, then) if then else memory
     return Proposed(memory, duplicate=bool(twin), redacted=intake.redacted)
 
 
 def decide(visit: Visit, ids: Sequence[str], deed: Deed) -> list[Memory]:
     """Do something to the entries named, all or none. Only the person reaches other projects'."""
+    return _decide(visit, ids, _with_sketches(visit, deed, ids))
+
+
+@operation("memories.decide", Outage.REFUSE)
+def _decide(visit: Visit, ids: Sequence[str], deed: Deed) -> list[Memory]:
+    with visit.store.read() as tx:
+        vaults = records.everywhere(tx)
+    unlocked = visit.keyring.unlocked() if vaults else {}
+    locked = {vault.name: vault for vault in vaults if vault.id not in unlocked}
+    decided = []
     with visit.store.write() as tx:
         by = visit.actor(tx)
-        project_id = None if by.name == names.PERSON else visit.place.project_id
-        decided = [deed(tx, by, entries.get(tx, typed, project_id)) for typed in ids]
+        is_person = by.name == names.PERSON
+        for typed in ids:
+            memory = entries.get(tx, typed, None if is_person else visit.place.project_id)
+            # Nobody confirms, and no agent touches, what they cannot read.
+            if memory.vault in locked and (deed.verb == "approve" or not is_person):
+                raise records.locked(locked[memory.vault])
+            decided.append(_do(visit, tx, by, memory, deed))
     index_now(visit)
     return decided
-
-
-def approving(visit: Visit, *, pin: bool = False, content: str | None = None) -> Deed:
-    """Confirm an entry, as holding for its files as they are now. Even if one is gone."""
-
-    def approve(tx: Transaction, by: Agent, memory: Memory) -> Memory:
-        was_doubted = memory.state == "confirmed" and memory.stale
-        if content is not None and content.replace("\r\n", "\n") != memory.content:
-            changing.edit(tx, by, memory, content, intake := Intake())
-            visit.tell_of_redaction(intake.redacted)
-        memory = changing.confirm(tx, by, memory, pin=pin)
-        if memory.project_id == visit.place.project_id and visit.checkout.is_present:
-            ties = []
-            for old in entries.ties(tx, memory.id):
-                now = freshness.tie(visit.checkout, old.kind, old.path)
-                is_gone = old.sketch is not None and now.sketch is None
-                ties.append(old if is_gone and not (was_doubted or memory.supersedes) else now)
-            changing.vouch_for(tx, by, memory, ties)
-        return memory
-
-    return approve
-
-
-def search(visit: Visit, query: str, limit: int, vaults: Sequence[str] = ()) -> Recalled:
-    if len(query) > MAX_QUERY:
-        raise InputError(f"The query is over {MAX_QUERY:,} characters. Ask with fewer words.")
-    project_id = visit.place.project_id
-    hits = MemoryIndex(visit.store, project_id).search(query, limit, vaults)
-    with visit.store.read() as tx:
-        pending = entries.count(tx, project_id, "pending")
-        sealed = [
-            x
-            for x in records.sealed_entries(tx, project_id)
-            if x.state == "confirmed"
-            and (not vaults or entries.label(x.vault) in map(entries.label, vaults))
-        ]
-    opened = _opened(visit) if sealed else {}
-    if readable := [opened[x.id] for x in sealed if x.id in opened]:
-        hits = index.rank([*readable, *(memory for memory, _ in hits)], query, limit)
-    return Recalled(hits, pending, locked=len(sealed) - len(readable))
-
-
-def revealed(visit: Visit, memories: Sequence[Memory]) -> list[Memory]:
-    """With their words, if they are in a vault that is unlocked."""
-    opened = _opened(visit) if any(memory.sealed for memory in memories) else {}
-    return [opened.get(memory.id, memory) for memory in memories]
-
-
-def _opened(visit: Visit) -> dict[str, Memory]:
-    words = visit.keyring.read(visit.store, visit.place.project_id)
-    with visit.store.read() as tx:
-        found = [x for x in records.sealed_entries(tx, visit.place.project_id) if x.id in words]
-    return {x.id: Memory(**vars(x) | json.loads(words[x.id])) for x in found}
-
-
-def neighbours(visit: Visit, memory: Memory, limit: int) -> tuple[Memory | None, list[Memory]]:
-    """For a review: what the entry would replace, and the confirmed ones that are most like it."""
-    with visit.store.read() as tx:
-        former = entries.by_id(tx, memory.supersedes)
-    hits = search(visit, memory.text, limit + 2).hits
-    similar = [other for other, _ in hits if other.id not in (memory.id, memory.supersedes)]
-    is_in_force = former and former.state != "discarded"
-    return revealed(visit, [former])[0] if former and is_in_force else None, similar[:limit]
-
-
-def check_freshness(visit: Visit, seconds: float = 30) -> None:
-    freshness.check(visit.store, visit.checkout, visit.place.project_id, None, seconds)
-
-
-def in_full(visit: Visit, memories: Sequence[Memory]) -> list[View]:
-    with visit.store.read() as tx:
-        return [views.memory(memory, entries.ties(tx, memory.id)) for memory in memories]
 
 
 def index_now(visit: Visit) -> None:
     """Spares the next hook the work. The write stands even if this fails."""
     with suppress(StoreError):
-        MemoryIndex(visit.store, visit.place.project_id, patience=30).catch_up()
+        if not visit.store.commits_later:
+            MemoryIndex(visit.store, visit.place.project_id, patience=30).catch_up()
 
 
-def login_name() -> str:
+def whose(visit: Visit) -> str:
+    """The person in whose name a memory is stored."""
+    if visit.store.access.person != names.PERSON:
+        return visit.store.access.person
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return "unknown"
+
+
+def _do(visit: Visit, tx: Transaction, by: Agent, memory: Memory, deed: Deed) -> Memory:
+    if deed.verb in _PLAIN_DEEDS:
+        return _PLAIN_DEEDS[deed.verb](tx, by, memory)
+    if deed.verb in ("pin", "unpin"):
+        return changing.set_pinned(tx, by, memory, pinned=deed.verb == "pin")
+    if deed.content is not None and deed.content.replace("\r\n", "\n") != memory.content:
+        changing.edit(tx, by, memory, deed.content, intake := Intake())
+        visit.tell_of_redaction(intake.redacted)
+    return _approve(visit, tx, by, memory, deed) if deed.verb == "approve" else memory
+
+
+def _approve(visit: Visit, tx: Transaction, by: Agent, memory: Memory, deed: Deed) -> Memory:
+    """It holds for its files as they are now. Even if one is gone."""
+    may_be_gone = (memory.state == "confirmed" and memory.stale) or memory.supersedes
+    memory = changing.confirm(tx, by, memory, pin=deed.pin)
+    if memory.project_id == visit.place.project_id:
+        ties = entries.ties(tx, memory.id)
+        for tie in ties:
+            # Where the files cannot be seen, vouching for a stale one ends the doubt for good.
+            sketch = (deed.sketches or {}).get(tie.path, None if memory.stale else tie.sketch)
+            tie.sketch = sketch if may_be_gone or sketch is not None else tie.sketch
+        changing.vouch_for(tx, by, memory, ties)
+    return memory
+
+
+def _with_sketches(visit: Visit, deed: Deed, ids: Sequence[str], new: Sequence[Tie] = ()) -> Deed:
+    if deed.verb != "approve" or not visit.checkout.is_present:
+        return deed
+    old = (tie for tied in (recalling.ties(visit, ids) if ids else ()) for tie in tied)
+    now = [*new, *(freshness.tie(visit.checkout, tie.kind, tie.path) for tie in old)]
+    return replace(deed, sketches={tie.path: tie.sketch for tie in now})
+
+
+def _proposal(visit: Visit, draft: Draft, ties: list[Tie]) -> Proposal:
+    if not re.fullmatch(entries.ID_PREFIX + "[0-9a-f]{16}", draft.id):
+        raise InputError("The memory's id is of no known form. Upgrade the hub.")
+    return Proposal(
+        content=draft.content,
+        project_id=visit.place.project_id if draft.scope == "project" else None,
+        person=whose(visit),
+        title=draft.title,
+        vault=draft.vault,
+        tags=draft.tags,
+        client_id=draft.client_id,
+        supersedes=draft.supersedes,
+        ties=ties,
+        id=draft.id,
+    )
+
+
+def _warn_of_new_label(visit: Visit, tx: Transaction, label: str) -> None:
+    """It may be a slip for the name of an encrypted vault."""
+    is_named = label.strip() and entries.label(label) != entries.DEFAULT_VAULT
+    if is_named and records.everywhere(tx) and not records.plain_entries(tx, label):
+        visit.caller.warn(
+            f"The vault {label:.40} is new and has no passphrase: this is plain text."
+        )
 
 
 def _ties(visit: Visit, draft: Draft) -> list[Tie]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from apiary_hooks import __version__
 from apiary_hooks.api import foreign, memories
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import board, names, posting, projects
@@ -22,20 +23,24 @@ from apiary_hooks.memory.changing import Proposal
 from apiary_hooks.memory.entries import Tie
 from apiary_hooks.text import LATEST, Intake, counted
 from apiary_hooks.vault import records
+from apiary_hooks.workspace.targets import is_relative
 
 MAX_EXPORT_BYTES = 256 * 1024 * 1024
 
 _HOST = "apiary-memory"
 _KEPT = ("id", "state", "title", "content", "vault", "tags", "client_id", "author", "supersedes")
 _BATCH = 200  # entries in a transaction, so that hooks get their turn
+_MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 Row = dict[str, Any]
 
 
+@operation("memories.export", Outage.READ_HERE)
 def export(visit: Visit) -> View:
     """In apiary-memory's form, with more fields. It holds all that applies to this project."""
     with visit.store.read() as tx:
         found = [x for s in entries.STATES for x in entries.in_state(tx, visit.place.project_id, s)]
+        found = [memory for memory in found if not memory.copied]
         rows = [
             {field: getattr(memory, field) for field in _KEPT}
             | {
@@ -55,40 +60,28 @@ def export(visit: Visit) -> View:
     # Apart, so that a reader which knows no vaults does not take their placeholders for facts.
     locked = [row | {"key": keys[str(row["vault"])]} for row in rows if "sealed" in row]
     plain = [row for row in rows if "sealed" not in row]
-    exported = {"exported_by": f"apiary {__version__}", "mode": "local", "memories": plain}
+    exported = {"exported_by": f"apiary {__version__}", "memories": plain}
     return exported | ({"encrypted": locked} if locked else {})
 
 
 def import_file(visit: Visit, file: Path, *, as_pending: bool) -> Result:
     rows, cards = _read(file)
-    intake, problems = Intake(), []
+    for row in rows if as_pending else ():
+        if row.get("state") == "confirmed" or row.get("forgotten_by"):
+            row |= {"state": "pending", "confirmed_at": None}
+    return import_rows(visit, rows, cards)
+
+
+def import_rows(visit: Visit, rows: list[Row], cards: list[Row]) -> Result:
     counts = dict.fromkeys(("memories", "cards", "known", "expired_cards"), 0)
-    work = [*((_memory, row) for row in rows), *((_card, row) for row in cards)]
-    for start in range(0, len(work), _BATCH):
-        with visit.store.write() as tx:
-            person = visit.actor(tx)
-            for store, row in work[start : start + _BATCH]:
-                tx.mark()
-                try:
-                    if as_pending and (row.get("state") == "confirmed" or row.get("forgotten_by")):
-                        row |= {"state": "pending", "confirmed_at": None}
-                    counts[store(visit, tx, person, row, intake)] += 1
-                    tx.settle(keep=True)
-                except (
-                    InputError,
-                    RefusedError,
-                    AttributeError,
-                    KeyError,
-                    TypeError,
-                    ValueError,
-                ) as error:
-                    tx.settle(keep=False)
-                    why = (
-                        error if isinstance(error, ApiaryError) else f"it is malformed ({error!r})"
-                    )
-                    problems.append(f"{row.get('id', 'An entry')!s:.60} was left out: {why}")
-    memories.index_now(visit)
-    visit.tell_of_redaction(intake.redacted)
+    problems = []
+    for start in range(0, max(len(rows), len(cards)), _BATCH):
+        batch = slice(start, start + _BATCH)
+        outcomes, left_out = _take_in(visit, rows[batch], cards[batch])
+        counts = {outcome: count + outcomes.count(outcome) for outcome, count in counts.items()}
+        problems += left_out
+    if not visit.hub:
+        memories.index_now(visit)
     for problem in problems:
         visit.caller.warn(problem)
     added = counted(counts["memories"], "memory", "memories"), counted(counts["cards"], "card")
@@ -96,6 +89,26 @@ def import_file(visit: Visit, file: Path, *, as_pending: bool) -> Result:
     if expired := counts["expired_cards"]:
         text += f" {counted(expired, 'card')} had expired."
     return Result(counts | {"skipped": problems}, text, ok=not problems)
+
+
+@operation("memories.import", Outage.REFUSE)
+def _take_in(visit: Visit, rows: list[Row], cards: list[Row]) -> tuple[list[str], list[str]]:
+    """What became of each that could be read, and why the others were left out."""
+    intake, outcomes, problems = Intake(), [], []
+    with visit.store.write() as tx:
+        if (person := visit.actor(tx)).name != names.PERSON:
+            raise RefusedError("Only the person can bring memories in. Ask them to.")
+        for store, row in [*((_memory, row) for row in rows), *((_card, row) for row in cards)]:
+            tx.mark()
+            try:
+                outcomes.append(store(visit, tx, person, row, intake))
+                tx.settle(keep=True)
+            except (InputError, RefusedError, *_MALFORMED) as error:
+                tx.settle(keep=False)
+                why = error if isinstance(error, ApiaryError) else f"it is malformed ({error!r})"
+                problems.append(f"{row.get('id', 'An entry')!s:.60} was left out: {why}")
+    visit.tell_of_redaction(intake.redacted)
+    return outcomes, problems
 
 
 def _read(file: Path) -> tuple[list[Row], list[Row]]:
@@ -128,9 +141,10 @@ def _memory(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Inta
     ties = [
         Tie(kind=kind, path=path, path_key=visit.checkout.key(path), sketch=sketch)
         for kind, path, sketch in row.get("paths", [])
-        if kind in ("file", "folder", "glob") and re.fullmatch(r"[\d ]*", sketch or "")
+        if kind in ("file", "folder", "glob") and is_relative(path)
+        if re.fullmatch(r"[\d ]*", sketch or "")
     ]
-    given = Proposal(project_id=project_id, person=memories.login_name(), ties=ties, **texts)
+    given = Proposal(project_id=project_id, person=memories.whose(visit), ties=ties, **texts)
     tags = row.get("tags") or []
     given.tags = tags.split() if isinstance(tags, str) else tags
     proposal = changing.check(tx, given, intake)
@@ -176,11 +190,16 @@ def _seconds(value: Any) -> float:
 def _id_here(tx: Transaction, theirs: str, project_id: str | None) -> str:
     """The id that it had, unless another project has that or it is not of our form."""
     holder = entries.by_id(tx, theirs)
-    is_free = not holder or holder.project_id == project_id
+    scope = (project_id, tx.access.keeper_of(project_id))
+    is_free = not holder or (holder.project_id, holder.private_to) == scope
     if is_free and re.fullmatch(r"mem_[a-z0-9_]{4,40}", theirs):
         return theirs
-    salt = projects.import_salt(tx, project_id, _HOST) if project_id else ""
+    salt = projects.import_salt(tx, project_id, _HOST) if project_id else _own_salt(tx)
     return entries.ID_PREFIX + hashlib.sha256(ascii((salt, theirs)).encode()).hexdigest()[:16]
+
+
+def _own_salt(tx: Transaction) -> str:
+    return "" if tx.access.person == names.PERSON else tx.access.person
 
 
 def _card(visit: Visit, tx: Transaction, person: Agent, row: Row, intake: Intake) -> str:

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from apiary_hooks import survey
 from apiary_hooks.api import views
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Caller, Visit
+from apiary_hooks.coordination import leases
+from apiary_hooks.coordination.leases import Slot
 from apiary_hooks.coordination.projects import Place
-from apiary_hooks.db.store import Store
+from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.errors import NotFoundError
 from apiary_hooks.vault.keyrings import Keyring
 from apiary_hooks.workspace import checkout
 from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.targets import Target
+
+
+class _Placed(Visit):
+    def slots(self, tx: Transaction, found: Sequence[Target]) -> tuple[list[Slot], str]:
+        """Its checkout may be one that nothing here could identify."""
+        return leases.slots_for(tx, found, self.place), self.lease_scope(found)
 
 
 def projects(store: Store) -> list[View]:
@@ -22,6 +31,7 @@ def projects(store: Store) -> list[View]:
         return [
             {"id": row["id"], "name": row["name"], "active_at": views.iso(row["active_at"])}
             for row in tx.all("projects.all")
+            if tx.access.allows(row["id"])
         ]
 
 
@@ -49,6 +59,7 @@ def visit_to(
     keyring: Keyring,
     warn: Callable[[str], None],
 ) -> Visit:
+    store.access.require(project_id)
     with store.read() as tx:
         project = tx.one("projects.name", id=project_id)
     known = [x for x in checkouts(store, project_id) if checkout_id in (None, x["id"])]
@@ -60,7 +71,7 @@ def visit_to(
     here = checkout.around(chosen["root"]) if chosen["present"] else _absent(chosen["root"])
     place = Place(project_id=project_id, project_name=project["name"], checkout_id=chosen["id"])
     caller = Caller(lambda: name, here.root, here, False, warn, is_remote=True)
-    return Visit(store, caller, place, keyring)
+    return _Placed(store, caller, place, keyring)
 
 
 def catch_up(visit: Visit) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from apiary_hooks.api import views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import ids, plans, tasks
@@ -12,6 +13,7 @@ from apiary_hooks.errors import InputError
 from apiary_hooks.text import Intake, barred
 
 
+@operation("plans.save", Outage.REFUSE)
 def save(
     visit: Visit, plan_id: str | None, title: str | None, body: str | None, status: str | None
 ) -> Result:
@@ -34,6 +36,7 @@ def save(
     return Result(views.plan(plan), f"{ids.short(plan.id)} ({plan.status}): {plan.title}")
 
 
+@operation("plans.show", Outage.READ_HERE)
 def show(visit: Visit, plan_id: str | None) -> Result:
     """The plan named, or else the active one."""
     project_id = visit.place.project_id
@@ -52,11 +55,13 @@ def show(visit: Visit, plan_id: str | None) -> Result:
     return Result(views.plan(plan) | {"tasks": counts}, "\n".join(lines))
 
 
+@operation("plans.list", Outage.READ_HERE)
 def listing(visit: Visit) -> list[View]:
     with visit.store.read() as tx:
         return [views.plan(plan) for plan in plans.in_project(tx, visit.place.project_id)]
 
 
+@operation("decisions.add", Outage.REFUSE)
 def decide(visit: Visit, title: str, body: str) -> Result:
     intake = Intake()
     with visit.store.write() as tx:
@@ -65,12 +70,14 @@ def decide(visit: Visit, title: str, body: str) -> Result:
     return Result(views.decision(decision), f"Recorded {ids.short(decision.id)}: {decision.title}")
 
 
+@operation("decisions.show", Outage.READ_HERE)
 def decision(visit: Visit, decision_id: str) -> Result:
     with visit.store.read() as tx:
         found = plans.decision(tx, visit.place.project_id, decision_id)
     return Result(views.decision(found), _decision_text(found, with_body=True))
 
 
+@operation("decisions.list", Outage.READ_HERE)
 def decisions(visit: Visit, limit: int = plans.DEFAULT_DECISIONS) -> Result:
     """Newest first."""
     with visit.store.read() as tx:

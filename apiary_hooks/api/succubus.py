@@ -25,6 +25,8 @@ _TABLES = {  # each with columns that must be there
 
 def import_file(visit: Visit, file: Path, only: str | None) -> Result:
     """Each project goes to its own repository; the one named by `only` goes to this one."""
+    if visit.hub:
+        raise InputError("This project is on a hub. Import with APIARY_MODE=local, then push.")
     tables = foreign.read_tables(file, _TABLES, "succubus's database")
     sources = [x for x in tables["projects"] if only in (None, x["id"], x["display_name"])]
     if only and len(sources) != 1:

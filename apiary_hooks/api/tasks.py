@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apiary_hooks import text
 from apiary_hooks.api import changes, views
+from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import (
@@ -26,6 +27,7 @@ from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
 from apiary_hooks.text import Intake, barred, inline
 from apiary_hooks.workspace.git import GitError
+from apiary_hooks.workspace.targets import Target
 
 # What a list can be narrowed to, beside a status.
 FILTERS = ("open", "ready", "all")
@@ -50,13 +52,18 @@ class Edit:
 
 def add(visit: Visit, edit: Edit) -> Result:
     """It joins the active plan unless the edit names another."""
+    return _add(visit, *_resolved(visit, edit))
+
+
+@operation("tasks.add", Outage.REFUSE)
+def _add(visit: Visit, edit: Edit, found: list[Target] | None) -> Result:
     intake, project_id = Intake(), visit.place.project_id
     title = intake.title(edit.title or "")
     with visit.store.write() as tx:
         agent = visit.actor(tx)
         plan = plans.active(tx, project_id)
         task = tasks.add(tx, agent, project_id, title, plan.id if plan else None)
-        result = _apply(visit, tx, agent, task, edit, intake, "Added ")
+        result = _apply(visit, tx, agent, task, edit, found, intake, "Added ")
     visit.tell_of_redaction(intake.redacted)
     return result
 
@@ -64,25 +71,36 @@ def add(visit: Visit, edit: Edit) -> Result:
 def update(visit: Visit, task_id: str, edit: Edit) -> Result:
     if edit == Edit():
         raise InputError("There is nothing to change. Give a status, a note or another field.")
+    return _update(visit, task_id, *_resolved(visit, edit))
+
+
+@operation("tasks.update", Outage.REFUSE)
+def _update(visit: Visit, task_id: str, edit: Edit, found: list[Target] | None) -> Result:
     intake = Intake()
     with visit.store.write() as tx:
         agent = visit.actor(tx)
         task = tasks.get(tx, visit.place.project_id, task_id)
         log.append(tx, "task.updated", task.project_id, agent.id, task.id)
-        result = _apply(visit, tx, agent, task, edit, intake)
+        result = _apply(visit, tx, agent, task, edit, found, intake)
     visit.tell_of_redaction(intake.redacted)
     return result
 
 
 def add_paths(visit: Visit, task_id: str, paths: Sequence[str], ttl: int | None) -> Result:
     """Lease more paths with a task, which the caller claims if it has not."""
+    visit.warn_of_unborn_folders(found := visit.own_targets(paths))
+    return _add_paths(visit, task_id, found, ttl)
+
+
+@operation("tasks.add_paths", Outage.REFUSE)
+def _add_paths(visit: Visit, task_id: str, found: list[Target], ttl: int | None) -> Result:
     with visit.store.write() as tx:
         agent = visit.holder(tx)
         task = tasks.get(tx, visit.place.project_id, task_id)
         owning = _owning(visit, tx, agent)
         if task.owner_id != agent.id or task.status in tasks.CLOSED:
             owning.claim(task)
-        more = [path for path in _stored(visit, paths) if path not in task.paths]
+        more = [path for path in _stored(found) if path not in task.paths]
         owning.set_paths(task, task.paths + more, ttl)
         return _in_full(tx, task, visit.place.checkout_id)
 
@@ -91,6 +109,17 @@ def claim(
     visit: Visit, task_id: str | None, plan: str | None = None, ttl: int | None = None
 ) -> Result:
     """The task named, or else the next ready one."""
+    result, inherited = _claim(visit, task_id, plan, ttl)
+    if inherited:
+        _tell_of_other_changes(visit, inherited, result.view["owner"])
+    return result
+
+
+@operation("tasks.claim", Outage.REFUSE)
+def _claim(
+    visit: Visit, task_id: str | None, plan: str | None, ttl: int | None
+) -> tuple[Result, list[list[str]]]:
+    """With the task's paths, if someone else has had it."""
     with visit.store.write() as tx:
         owning = _owning(visit, tx, visit.holder(tx))
         if task_id:
@@ -99,16 +128,16 @@ def claim(
             task = owning.claim_next(_in_plan(visit, tx, plan, closed=False), ttl)
         result = _in_full(tx, task, visit.place.checkout_id)
         had_others = tx.one("tasks.had_others", task_id=task.id, owner_id=task.owner_id)
-    if had_others and task.paths:
-        _tell_of_unowned_changes(visit, task)
-    return result
+    return result, task.paths if had_others else []
 
 
+@operation("tasks.show", Outage.READ_HERE)
 def show(visit: Visit, task_id: str) -> Result:
     with visit.store.read() as tx:
         return _in_full(tx, tasks.get(tx, visit.place.project_id, task_id), visit.place.checkout_id)
 
 
+@operation("tasks.list", Outage.READ_HERE)
 def listing(
     visit: Visit, only: str = FILTERS[0], owner: str | None = None, plan: str | None = None
 ) -> list[View]:
@@ -129,22 +158,20 @@ def _owning(visit: Visit, tx: Transaction, agent: Agent) -> Owning:
     return Owning(tx, agent, visit.place.checkout_id, visit.lease_scope())
 
 
-def _tell_of_unowned_changes(visit: Visit, task: Task) -> None:
-    """No hook recorded the edits of an earlier owner that had none."""
+def _tell_of_other_changes(visit: Visit, paths: list[list[str]], owner: str) -> None:
+    """No hook recorded the edits of an earlier owner that had none, and a hub knows of no edits."""
+    by_owner: dict[str, list[str]] = {}
     with suppress(GitError):
-        unowned = [
-            x["path"] for x in changes.listing(visit, None, with_diff=False) if not x["agents"]
-        ]
-        found = [
-            inline(file)
-            for file in unowned
-            if any(patterns.overlap(kind, path, "file", file) for kind, path, _ in task.paths)
-        ]
-        if found:
-            visit.caller.warn(
-                f"Also uncommitted under its paths, by nobody known: {text.listing(found, 2000)}. "
-                "If that is an earlier owner's work, `apiary adopt PATH` takes it over."
-            )
+        for change in changes.listing(visit, None, with_diff=False):
+            if any(patterns.overlap(kind, path, "file", change["path"]) for kind, path, _ in paths):
+                others = [name for name in change["agents"] if visit.hub and name != owner]
+                for name in others if change["agents"] else ["nobody known"]:
+                    by_owner.setdefault(name, []).append(inline(change["path"]))
+    for name, found in by_owner.items():
+        visit.caller.warn(
+            f"Also uncommitted under its paths, by {name}: {text.listing(found, 2000)}. "
+            "If that is an earlier owner's work, `apiary adopt PATH` takes it over."
+        )
 
 
 def _in_plan(visit: Visit, tx: Transaction, plan: str | None, *, closed: bool) -> list[Task]:
@@ -159,18 +186,19 @@ def _apply(
     agent: Agent,
     task: Task,
     edit: Edit,
+    found: list[Target] | None,
     intake: Intake,
     verb: str = "",
 ) -> Result:
     owner_before = task.owner_id
-    _warn_of_emptying(visit, task, edit)
+    _warn_of_emptying(visit, task, edit, found)
     _rewrite(tx, task, edit, intake)
     if edit.note is not None:
         tasks.add_note(tx, agent, task, edit.note, intake)
     task = tasks.get(tx, task.project_id, task.id)
     owning = _owning(visit, tx, agent)
-    if edit.paths is not None:
-        owning.set_paths(task, _stored(visit, edit.paths))
+    if found is not None:
+        owning.set_paths(task, _stored(found))
     if edit.assignee is not None:
         if edit.status not in (None, "in_progress"):
             raise InputError("A task that is handed over is in progress. Leave the status out.")
@@ -188,17 +216,23 @@ def _apply(
     return Result(result.view, f"{verb}{heading(result.view)}{_now_ready(tx, task, edit)}")
 
 
-def _stored(visit: Visit, paths: Sequence[str]) -> list[list[str]]:
-    visit.warn_of_unborn_folders(named := visit.own_targets(paths))
+def _resolved(visit: Visit, edit: Edit) -> tuple[Edit, list[Target] | None]:
+    if edit.paths is None:
+        return edit, None
+    visit.warn_of_unborn_folders(found := visit.own_targets(edit.paths))
+    return replace(edit, paths=None), found
+
+
+def _stored(named: list[Target]) -> list[list[str]]:
     found = {(x.kind, x.path, x.checkout.key(x.path)) for x in named}
     return [list(path) for path in sorted(found)]
 
 
-def _warn_of_emptying(visit: Visit, task: Task, edit: Edit) -> None:
+def _warn_of_emptying(visit: Visit, task: Task, edit: Edit, found: list[Target] | None) -> None:
     """A model that fills every argument may empty a field without meaning to."""
     fields = {
         "body": (edit.body, task.body),
-        "paths": (edit.paths, [path for _, path, _ in task.paths]),
+        "paths": (found, [path for _, path, _ in task.paths]),
         "dependencies": (edit.depends_on, task.unmet and f"{task.unmet} unfinished"),
     }
     for name, (new, old) in fields.items():

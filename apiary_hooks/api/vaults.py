@@ -38,6 +38,7 @@ def create(store: Store, name: str, passphrase: str) -> int:
         # Even with no entry: a withdrawn proposal may have left its text in a free page.
         tx.run("vaults.add", id=vault_id, name=name, wrapped_key=wrapped, scrubbed=0)
         revision = log.append(tx, "vault.created", None, None, vault_id, name)
+        tx.run("requests.forget_answers", before=tx.now)
         found = records.plain_entries(tx, name)
         for x in found:
             words = keyrings.words_of(x.title, x.content, x.tags, x.client_id)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,10 @@ from apiary_hooks.coordination import agents, leases, names, patterns, projects
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Slot
 from apiary_hooks.coordination.projects import Place
-from apiary_hooks.db.store import Store, Transaction
-from apiary_hooks.errors import InputError, NotFoundError, RefusedError
+from apiary_hooks.db.store import Store, Transaction, store_file
+from apiary_hooks.errors import InputError, NotFoundError, RefusedError, UnreachableError
+from apiary_hooks.hub import links
+from apiary_hooks.hub.links import Link
 from apiary_hooks.vault.keyrings import Keyring, ServerKeys
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.badges import Badge
@@ -50,16 +52,22 @@ class Visit:
     caller: Caller
     place: Place
     keyring: Keyring = field(default_factory=ServerKeys)
+    hub: Link | None = None  # it runs the operations, and `store` keeps only the guard's record
+    mode: str = "local"  # or remote, once the hub has answered
+    outage: str = ""  # why it could not
 
     @property
     def checkout(self) -> Checkout:
         return self.caller.checkout
 
+    def locally(self) -> Visit:
+        return replace(self, hub=None)
+
     def actor(self, tx: Transaction) -> Agent:
         """The caller, heard from. A script with no name of its own acts as SCRIPT."""
         who = self.caller.identify()
         if not isinstance(who, Badge):
-            agent = agents.named(tx, self.place, who)
+            agent = agents.own(tx, agents.named(tx, self.place, who))
         elif not (known := agents.by_session(tx, who.host, who.session)):
             raise UnidentifiedError(f"the store has no record of {who.name}")
         else:
@@ -79,15 +87,17 @@ class Visit:
         raise NotFoundError(f"This project has no agent called {name}. See `apiary agents --all`.")
 
     def git_root(self) -> str:
-        self._require_present()
+        if not self.checkout.is_present:
+            raise InputError("That checkout's folder is not on this machine. Name another.")
         if not self.checkout.is_git:
             raise InputError("This needs a git repository, and there is none here. Run `git init`.")
         return self.checkout.root
 
     def targets(self, paths: Sequence[str]) -> list[Target]:
         targets.check_count(len(paths))
+        if not self.checkout.is_present:
+            return [targets.spelt(path, self.checkout) for path in paths]
         for path in paths if self.caller.is_remote else ():
-            self._require_present()
             targets.check_inside(path, self.checkout)
         return [targets.typed(path, self.caller.cwd, self.checkout) for path in paths]
 
@@ -111,13 +121,14 @@ class Visit:
             self.caller.warn(problem)
         return in_force.values["lease_scope"]
 
-    def slots(self, tx: Transaction, paths: Sequence[str]) -> tuple[list[Slot], str]:
-        """What the typed paths stand for, and the lease scope that applies to them."""
-        found = self.targets(paths)
+    def slots(self, tx: Transaction, found: Sequence[Target]) -> tuple[list[Slot], str]:
+        """With the lease scope that applies to them."""
         return leases.slots_for(tx, found), self.lease_scope(found)
 
     def warn_of_unborn_folders(self, found: Sequence[Target]) -> None:
-        for target in (target for target in found if target.kind == "file"):
+        for target in (
+            target for target in found if target.kind == "file" and target.checkout.is_present
+        ):
             file = Path(target.checkout.root, target.path)
             if "." not in file.name and not os.path.lexists(file):
                 self.caller.warn(
@@ -134,18 +145,19 @@ class Visit:
     def take_census(self) -> None:
         survey.take_census(self.store, confined=self.caller.may_be_sandboxed)
 
-    def _require_present(self) -> None:
-        if not self.checkout.is_present:
-            raise InputError("That checkout's folder is not on this machine. Name another.")
-
 
 @contextmanager
 def glancing(caller: Caller) -> Iterator[Visit]:
     """A visit that does not first catch up on who is alive and what is uncommitted."""
     for problem in caller.checkout.problems:
         caller.warn(problem)
+    if (link := links.find(caller.checkout)) and _is_new_here(caller.checkout):
+        from apiary_hooks.api import relay
+
+        with suppress(UnreachableError):  # so that a token which is refused leaves nothing here
+            relay.greet(link, caller.checkout)
     with Store() as store:
-        yield Visit(store, caller, projects.find(store, caller.checkout))
+        yield Visit(store, caller, projects.find(store, caller.checkout), hub=link)
 
 
 @contextmanager
@@ -157,6 +169,13 @@ def visiting(caller: Caller) -> Iterator[Visit]:
                 survey.record_command_so_far(visit.store, caller.checkout, *session)
         survey.review_changes(visit.store, [caller.checkout])
         yield visit
+
+
+def _is_new_here(checkout: Checkout) -> bool:
+    if not os.path.exists(store_file()):
+        return True
+    with Store() as store, store.read() as tx:
+        return not projects.known(tx, checkout)
 
 
 def _calling_session(visit: Visit) -> tuple[str, str] | None:

@@ -95,4 +95,4 @@ def read_board(
             reading = api.read_page(visit, next(iter(asked), board.VIEWS[0]), since, limit)
         # Between transactions: a pager may keep this waiting, and hooks need the write lock.
         output.finish(as_json, reading.result)
-        reading.mark_read()
+        api.mark_read(visit, reading)

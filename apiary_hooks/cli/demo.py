@@ -130,7 +130,7 @@ class _Narrated(Session):
 
 def _remember(repository: Path, fact: str) -> None:
     with stage.visit_as(names.PERSON, repository) as visit:
-        memories.propose(visit, memories.Draft(fact), memories.approving(visit))
+        memories.propose(visit, memories.Draft(fact), memories.Deed("approve"))
     output.say(f"  {fact}")
 
 

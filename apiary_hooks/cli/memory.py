@@ -6,14 +6,13 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from apiary_hooks import home
-from apiary_hooks.api import journal, memory_transfer, views
+from apiary_hooks.api import journal, memory_transfer, recalling, views
 from apiary_hooks.api import memories as api
 from apiary_hooks.api.memories import Deed, Draft
 from apiary_hooks.api.visit import Visit
@@ -24,7 +23,6 @@ from apiary_hooks.db.store import store_file
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.text import counted, one_line
-from apiary_hooks.vault import records
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
 
@@ -72,7 +70,7 @@ def add(text: str, pin: bool, as_json: bool, **fields: Any) -> None:
     require_person("add a memory", _PROPOSE_INSTEAD)
     draft = Draft(text_or_stdin(text, changing.MAX_CONTENT), **fields)
     with visiting() as visit:
-        _store(visit, draft, api.approving(visit, pin=pin), as_json)
+        _store(visit, draft, Deed("approve", pin), as_json)
 
 
 @memory.command()
@@ -108,7 +106,9 @@ def list_entries(
         passphrases.open_here(visit, vaults)
         found = [
             entry
-            for entry in api.revealed(visit, _all(visit, [state] if state else entries.STATES[:2]))
+            for entry in recalling.revealed(
+                visit, _all(visit, [state] if state else entries.STATES[:2])
+            )
             if (not vaults or entry.vault.casefold() in map(str.casefold, vaults))
             and (not tag or tag.casefold() in map(str.casefold, entry.tags))
             and (not stale or entry.stale)
@@ -122,12 +122,11 @@ def list_entries(
 def show(memory_id: str, as_json: bool) -> None:
     """Print one memory in full. The start of an id is enough."""
     with visiting() as visit:
-        api.check_freshness(visit)
-        with visit.store.read() as tx:
-            found = entries.get(tx, memory_id)
+        recalling.check_freshness(visit)
+        found = recalling.get(visit, memory_id, anywhere=True)
         passphrases.open_here(visit, [found.vault])
-        (found,) = api.revealed(visit, [found])
-        (view,) = api.in_full(visit, [found])
+        (found,) = recalling.revealed(visit, [found])
+        (view,) = recalling.in_full(visit, [found])
     output.report(as_json, view, memory_review.described(found, view))
 
 
@@ -142,8 +141,9 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
         raise click.UsageError("Give ids, or --all.")
     require_person("approve a memory", ASK_THEM)
     with visiting() as visit:
-        chosen = ids or [entry.id for entry in _all(visit, ["pending"])]
-        decided = api.decide(visit, chosen, api.approving(visit, pin=pin))
+        chosen = [recalling.get(visit, x, anywhere=True) for x in ids] or _all(visit, ["pending"])
+        passphrases.open_here(visit, [entry.vault for entry in chosen])
+        decided = api.decide(visit, [entry.id for entry in chosen], Deed("approve", pin))
         _show(visit, decided, as_json, "No proposal is waiting.")
 
 
@@ -153,7 +153,7 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
 def reject(ids: tuple[str, ...], as_json: bool) -> None:
     """Discard proposals."""
     require_person("reject a memory", ASK_THEM)
-    _decide(ids, changing.reject, as_json)
+    _decide(ids, Deed("reject"), as_json)
 
 
 @memory.command()
@@ -161,7 +161,7 @@ def reject(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def forget(ids: tuple[str, ...], as_json: bool) -> None:
     """Discard memories. `restore` undoes it, and the person reviews what agents forget."""
-    _decide(ids, changing.discard, as_json)
+    _decide(ids, Deed("forget"), as_json)
 
 
 @memory.command()
@@ -169,7 +169,7 @@ def forget(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def restore(ids: tuple[str, ...], as_json: bool) -> None:
     """Undo `forget`. What was never confirmed, or is the person's to confirm again, is pending."""
-    _decide(ids, changing.restore, as_json)
+    _decide(ids, Deed("restore"), as_json)
 
 
 @memory.command()
@@ -179,7 +179,7 @@ def restore(ids: tuple[str, ...], as_json: bool) -> None:
 def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
     """Put confirmed memories first in every briefing."""
     require_person("pin a memory", ASK_THEM)
-    _decide(ids, partial(changing.set_pinned, pinned=not off), as_json)
+    _decide(ids, Deed("unpin" if off else "pin"), as_json)
 
 
 @memory.command()
@@ -187,7 +187,7 @@ def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
 @click.option(
     "--limit",
     type=click.IntRange(1, 100),
-    default=api.DEFAULT_HITS,
+    default=recalling.DEFAULT_HITS,
     show_default=True,
     help="How many matches.",
 )
@@ -196,14 +196,14 @@ def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
 def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json: bool) -> None:
     """Find confirmed memories, best match first."""
     with visiting() as visit:
-        api.check_freshness(visit)
+        recalling.check_freshness(visit)
         passphrases.open_here(visit, vaults)
-        recalled = api.search(visit, " ".join(words), limit, vaults)
+        recalled = recalling.search(visit, " ".join(words), limit, vaults)
         if recalled.locked and (recalled.hits or as_json):
             output.warn(recalled.locked_note)
         found = [entry for entry, _ in recalled.hits]
         if as_json:
-            pairs = zip(api.in_full(visit, found), recalled.hits, strict=True)
+            pairs = zip(recalling.in_full(visit, found), recalled.hits, strict=True)
             output.emit([view | {"score": score} for view, (_, score) in pairs])
         else:
             _show(visit, found, as_json, recalled.miss)
@@ -226,8 +226,8 @@ def stats(as_json: bool) -> None:
     """Count what applies to this project."""
     with visiting() as visit:
         found = _all(visit, entries.STATES)
-        with visit.store.read() as tx:
-            protected = [vault.name for vault in records.everywhere(tx)]
+        protected = recalling.encrypted_vaults(visit)
+    place = visit.hub.url if visit.hub and visit.mode == "remote" else store_file()
     confirmed = [entry for entry in found if entry.state == "confirmed"]
     counts = {state: sum(entry.state == state for entry in found) for state in entries.STATES}
     counts["stale"] = sum(bool(entry.stale) for entry in confirmed)
@@ -239,10 +239,10 @@ def stats(as_json: bool) -> None:
             f"Vault {vault}: {count:,} confirmed, {'' if vault in protected else 'not '}encrypted"
             for vault, count in vaults.items()
         ),
-        f"Kept in {store_file()}, which is not encrypted.",
+        f"Kept in {place}, which is not encrypted.",
         _WHAT_IS_ENCRYPTED if protected else "`apiary vault create NAME` encrypts one vault.",
     ]
-    view = counts | {"vaults": vaults, "path": store_file(), "encrypted": False}
+    view = counts | {"vaults": vaults, "path": place, "encrypted": False}
     view |= {"encrypted_vaults": protected, "encrypted_entries": sum(bool(x.sealed) for x in found)}
     output.report(as_json, view, "\n".join(lines))
 
@@ -253,7 +253,7 @@ def stats(as_json: bool) -> None:
 def export(out: str | None, as_json: bool) -> None:
     """Write this project's memories, and those for all projects, as JSON that `import` reads."""
     with visiting() as visit:
-        exported = memory_transfer.export(visit)
+        exported = memory_transfer.export(visit) | {"mode": visit.mode}
     if not out:
         output.emit(exported)
         return
@@ -283,21 +283,25 @@ def path(as_json: bool) -> None:
 
 
 def _all(visit: Visit, states: Sequence[str]) -> list[Memory]:
-    api.check_freshness(visit)
-    with visit.store.read() as tx:
-        return [x for state in states for x in entries.in_state(tx, visit.place.project_id, state)]
+    recalling.check_freshness(visit)
+    return recalling.in_states(visit, states)
 
 
 def _store(visit: Visit, draft: Draft, then: Deed | None, as_json: bool) -> None:
-    passphrases.open_here(visit, [draft.vault])
+    if not draft.paths and (vault := api.encrypted_vault_for(visit, draft)):
+        passphrases.open_here(visit, [vault.name])
     proposed = api.propose(visit, draft, then)
-    stored, (view,) = proposed.memory, api.in_full(visit, [proposed.memory])
+    stored, (view,) = proposed.memory, recalling.in_full(visit, [proposed.memory])
     known = " This text was already there." if proposed.duplicate else ""
+    known += f" It is encrypted, in the vault {stored.vault}." if stored.sealed else ""
+    known += " It is queued until the hub is back." if proposed.queued else ""
     tied = f" It is tied to {', '.join(view['paths'])}." if view["paths"] else ""
     step = f" The person confirms it with `apiary memory approve {stored.id}`."
     output.report(
         as_json,
-        view | {"duplicate": proposed.duplicate, "redacted": proposed.redacted},
+        view
+        | {"duplicate": proposed.duplicate, "redacted": proposed.redacted}
+        | ({"queued": True} if proposed.queued else {}),
         f"{stored.id} is {stored.state}.{known}{tied}{step if stored.state == 'pending' else ''}",
     )
 
@@ -309,7 +313,7 @@ def _decide(ids: Sequence[str], deed: Deed, as_json: bool) -> None:
 
 def _show(visit: Visit, found: list[Memory], as_json: bool, empty: str) -> None:
     if as_json:
-        output.emit(api.in_full(visit, found))
+        output.emit(recalling.in_full(visit, found))
         return
     rows = (
         (

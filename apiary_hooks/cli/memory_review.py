@@ -5,17 +5,15 @@ from __future__ import annotations
 import click
 
 from apiary_hooks.api import memories as api
-from apiary_hooks.api import views
+from apiary_hooks.api import recalling, views
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.cli import output, passphrases
 from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.errors import InputError, NotFoundError, RefusedError
 from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.entries import Memory
-from apiary_hooks.text import Intake, barred, one_line
+from apiary_hooks.text import barred, one_line
 
 _SIMILAR = 3
 _CHOICES = ("approve", "edit", "reject", "skip", "quit")
@@ -26,13 +24,14 @@ def review() -> None:
     """Step through proposals, memories that may be stale, and those that agents forgot."""
     require_person("review memories", ASK_THEM)
     with visiting() as visit:
-        api.check_freshness(visit)
-        with visit.store.read() as tx:
-            queue = [memory.id for memory in entries.for_review(tx, visit.place.project_id)]
+        recalling.check_freshness(visit)
+        queue = [memory.id for memory in recalling.for_review(visit)]
         for number, memory_id in enumerate(queue, start=1):
-            with visit.store.read() as tx:
-                memory = entries.by_id(tx, memory_id)
-            if memory and (memory.state != "discarded" or memory.forgotten_by):
+            try:
+                memory = recalling.get(visit, memory_id)
+            except NotFoundError:
+                continue  # its author has withdrawn it meanwhile
+            if memory.state != "discarded" or memory.forgotten_by:
                 output.say(f"\n{number} of {len(queue)}", "cyan")
                 if not _review(visit, memory):
                     return
@@ -68,9 +67,9 @@ def described(memory: Memory, view: View) -> str:
 def _review(visit: Visit, memory: Memory) -> bool:
     """Whether to go on to the next."""
     passphrases.open_here(visit, [memory.vault])
-    (memory,) = api.revealed(visit, [memory])
+    (memory,) = recalling.revealed(visit, [memory])
     while True:
-        output.say(described(memory, api.in_full(visit, [memory])[0]))
+        output.say(described(memory, recalling.in_full(visit, [memory])[0]))
         _show_neighbours(visit, memory)
         keys = click.Choice([*_CHOICES, *(choice[0] for choice in _CHOICES)], case_sensitive=False)
         question = "(a)pprove, (e)dit, (r)eject, (s)kip or (q)uit"
@@ -80,7 +79,7 @@ def _review(visit: Visit, memory: Memory) -> bool:
                 memory = _edited(visit, memory)
                 continue
             if answer in "ar":
-                deed = api.approving(visit) if answer == "a" else changing.discard
+                deed = api.Deed("approve" if answer == "a" else "forget")
                 output.say(f"Now {api.decide(visit, [memory.id], deed)[0].state}.", "green")
             return answer != "q"
         except (InputError, RefusedError) as error:
@@ -88,7 +87,7 @@ def _review(visit: Visit, memory: Memory) -> bool:
 
 
 def _show_neighbours(visit: Visit, memory: Memory) -> None:
-    former, similar = api.neighbours(visit, memory, _SIMILAR)
+    former, similar = recalling.neighbours(visit, memory, _SIMILAR)
     if former:
         output.say(f"It would replace {former.id}:\n{barred(former.text)}", "yellow")
     for other in similar:
@@ -100,11 +99,4 @@ def _edited(visit: Visit, memory: Memory) -> Memory:
         raise RefusedError(changing.NOT_EDITED)
     if (text := click.edit(memory.content, extension=".md")) is None:
         return memory
-    intake = Intake()
-
-    def edit(tx: Transaction, by: Agent, stored: Memory) -> Memory:
-        return changing.edit(tx, by, stored, str(text), intake)
-
-    (memory,) = api.decide(visit, [memory.id], edit)
-    visit.tell_of_redaction(intake.redacted)
-    return memory
+    return api.decide(visit, [memory.id], api.Deed("edit", content=str(text)))[0]

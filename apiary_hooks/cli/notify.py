@@ -10,8 +10,8 @@ from apiary_hooks import local_server
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
-from apiary_hooks.db.store import Store
+from apiary_hooks.cli.shell import ASK_THEM, require_person, working_checkout
+from apiary_hooks.coordination import projects
 from apiary_hooks.errors import InputError
 from apiary_hooks.notify import webhooks
 from apiary_hooks.notify.webhooks import Webhook
@@ -61,13 +61,12 @@ def add(url: str, form: str | None, topics: list[str], scope: str, as_json: bool
     """Add a webhook. The words of questions and proposals go to it. `-` reads standard input."""
     require_person("add a webhook", ASK_THEM)
     url = text_or_stdin(url, webhooks.MAX_URL)
-    with visiting() as visit, visit.store.write() as tx:
-        hook = webhooks.add(
-            tx, url, form, topics, visit.place.project_id if scope == "project" else None
-        )
+    with local_server.served_store() as store, store.write() as tx:
+        place = projects.locate(tx, working_checkout()) if scope == "project" else None
+        hook = webhooks.add(tx, url, form, topics, place.project_id if place else None)
     if not local_server.find():
         output.warn("Nothing is sent until a server runs. `apiary service install` keeps one up.")
-    of = visit.place.project_name if hook.project_id else "all projects"
+    of = place.project_name if place else "all projects"
     text = f"{hook.id} is told of {', '.join(hook.topics)} in {of}. Try `apiary notify test`."
     output.report(as_json, _view(hook), text)
 
@@ -76,7 +75,7 @@ def add(url: str, form: str | None, topics: list[str], scope: str, as_json: bool
 @json_option
 def list_webhooks(as_json: bool) -> None:
     """List the webhooks of all projects, without the secret part of their addresses."""
-    with Store() as store, store.read() as tx:
+    with local_server.served_store() as store, store.read() as tx:
         found = webhooks.everywhere(tx)
         names = {row["id"]: row["name"] for row in tx.all("projects.all")}
     if as_json:
@@ -106,7 +105,7 @@ def test(hook_id: str | None, as_json: bool) -> None:
     from apiary_hooks.notify import sending
 
     require_person("try a webhook", ASK_THEM, or_script=True)
-    with Store() as store, store.read() as tx:
+    with local_server.served_store() as store, store.read() as tx:
         chosen = [webhooks.get(tx, hook_id)] if hook_id else webhooks.everywhere(tx)
     if not chosen:
         raise InputError(_NONE)
@@ -123,7 +122,7 @@ def test(hook_id: str | None, as_json: bool) -> None:
 def remove(hook_id: str, as_json: bool) -> None:
     """Remove a webhook."""
     require_person("remove a webhook", ASK_THEM, or_script=True)
-    with Store() as store, store.write() as tx:
+    with local_server.served_store() as store, store.write() as tx:
         hook = webhooks.get(tx, hook_id)
         tx.run("webhooks.remove", id=hook.id)
     output.report(as_json, _view(hook), f"Removed {hook.id}.")

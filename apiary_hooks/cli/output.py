@@ -10,7 +10,10 @@ from collections.abc import Iterable, Sequence
 import click
 
 from apiary_hooks.api.visit import Result
+from apiary_hooks.hub import links
 from apiary_hooks.text import printable
+
+VISIT = "apiary.visit"
 
 _NARROWEST = 80
 _UNWRAPPED = 10_000
@@ -25,6 +28,13 @@ def warn(text: str) -> None:
 
 
 def emit(value: object) -> None:
+    """Where there are two stores, each object of an answer says which gave it."""
+    if (visit := click.get_current_context().meta.get(VISIT)) and links.is_in_question():
+        mode = {"mode": visit.mode}
+        if isinstance(value, list):
+            value = [item | mode if isinstance(item, dict) else item for item in value]
+        elif isinstance(value, dict) and "error" not in value:
+            value |= mode
     click.echo(json.dumps(value, indent=2))
 
 

@@ -15,8 +15,8 @@ from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import transaction, visiting, who_calls
-from apiary_hooks.coordination import names
+from apiary_hooks.cli.shell import visiting, who_calls
+from apiary_hooks.coordination import log, names
 from apiary_hooks.errors import StoreError
 from apiary_hooks.text import counted, duration, printable, storable
 from apiary_hooks.workspace.badges import Badge
@@ -36,9 +36,9 @@ def whoami(as_json: bool) -> None:
         name, host, project_id = who.name, who.host, who.project_id
     else:
         name, host, project_id = who, None, None
-        with suppress(StoreError), transaction() as (visit, tx):  # a sandbox still gets its name
-            agent = visit.actor(tx)
-            host, project_id = agent.host, agent.project_id
+        with suppress(StoreError), visiting() as visit:  # a sandbox still gets its name
+            agent = api.myself(visit)
+            name, host, project_id = agent.name, agent.host, agent.project_id
     output.report(as_json, {"name": name, "host": host, "project": project_id}, name)
 
 
@@ -100,6 +100,9 @@ def show_log(limit: int, name: str | None, as_json: bool) -> None:
 def _status(visit: Visit) -> View:
     view = api.status(visit)
     view["project"]["root"] = visit.checkout.root
+    view["mode"] = visit.mode
+    if visit.hub:
+        view |= {"hub": visit.hub.url, "machine": visit.hub.machine}
     return view | {"enforcement": settings.load(visit.checkout.policy_roots).values["enforcement"]}
 
 
@@ -110,16 +113,22 @@ def _watch(visit: Visit) -> None:
     with suppress(KeyboardInterrupt), Live(screen=True, auto_refresh=False) as live:
         while True:
             visit.take_census()
-            standing = _status_text(_status(visit))
-            room = live.console.height - standing.count("\n") - 3
-            news = _events_table(activity.recent(visit, max(room, 1), None))
+            visit.mode, visit.outage = "local", ""  # each frame asks afresh
+            height = live.console.height
+            standing = _status_text(_status(visit), rows=max(height // 3 - 4, 1))
+            room = max(height - standing.count("\n") - 3, 1)
+            news = _events_table(activity.before(visit, log.END, room))
             live.update(Text.from_ansi(f"{standing}\n\n{news}"), refresh=True)
             time.sleep(_WATCH_EVERY)
 
 
-def _status_text(view: View) -> str:
+def _status_text(view: View, rows: int | None = None) -> str:
+    """With `rows`, no list is longer."""
     project, work = view["project"], view["tasks"]
     heading = f"Project {project['name']} ({project['id']}), enforcement {view['enforcement']}"
+    root = project["root"]
+    if view["mode"] == "remote":
+        heading, root = f"{heading}, on the hub {view['hub']}", f"{view['machine']}:{root}"
     waits = (
         f"{wait['agent']} waits for {', '.join(wait['paths'][:5])}, "
         f"behind {', '.join(wait['behind'])}."
@@ -131,14 +140,23 @@ def _status_text(view: View) -> str:
     proposed = counted(pending, "proposed memory waits", "proposed memories wait")
     paragraphs = (
         printable(heading),
-        _agents_table(view["agents"]),
-        "\n".join([_leases_table(view["leases"], project["root"]), *map(printable, waits)]),
+        _agents_table(view["agents"][:rows]) + _more(view["agents"], rows),
+        "\n".join(
+            [
+                _leases_table(view["leases"][:rows], root) + _more(view["leases"], rows),
+                *map(printable, waits),
+            ]
+        ),
         work and f"Tasks: {', '.join(f'{n} {x}' for x, n in work.items())}: `apiary task list`",
         questions and f"{counted(questions, 'open question')}: `apiary board --open`",
         cards and f"{counted(cards, 'unread card')} for the person: `apiary board`",
         pending and f"{proposed} for the person: `apiary memory review`",
     )
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _more(items: list[View], rows: int | None) -> str:
+    return f"\n({len(items) - rows:,} more)" if rows and items[rows:] else ""
 
 
 def _agents_table(roster: list[View]) -> str:

@@ -27,7 +27,7 @@ def open_here(visit: Visit, names: Iterable[str]) -> None:
     """If the person is there, open those of the vaults that are locked, for this command alone."""
     with visit.store.read() as tx:
         wanted = {x.id: x for x in (records.find(tx, name) for name in names) if x}
-    if not wanted or caller.sign_of_an_agent() or not caller.has_terminal():
+    if visit.hub or not wanted or caller.sign_of_an_agent() or not caller.has_terminal():
         return
     if wanted.keys() <= visit.keyring.unlocked().keys():
         return

@@ -11,7 +11,7 @@ import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -19,7 +19,6 @@ from apiary_hooks import home, local_server, serving, tokens
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.shell import ASK_THEM, require_person
-from apiary_hooks.db.store import Store
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.local_server import Running
 from apiary_hooks.workspace import processes
@@ -56,9 +55,21 @@ no_open_option = click.option("--no-open", is_flag=True, help="Only print the ad
 @click.option("--tls-cert", "certificate", type=_FILE, help="A certificate chain, in PEM.")
 @click.option("--tls-key", "private_key", type=_FILE, help="Its private key, if that is apart.")
 @click.option("--behind-proxy", is_flag=True, help="State that a proxy in front provides TLS.")
+@click.option(
+    "--database",
+    envvar="APIARY_DATABASE",
+    metavar="URL",
+    help="Serve postgresql://... in place of this home's store. Or set APIARY_DATABASE.",
+)
+@click.option(
+    "--token-file",
+    type=click.File(encoding="utf-8-sig", errors="replace"),
+    help="While there is no token, take the first from this file, as OWNER with role person.",
+)
 @json_option
-def serve(as_json: bool, **options: Any) -> None:
-    """Serve the dashboard, the HTTP API and MCP. Hooks work the same without it."""
+def serve(as_json: bool, token_file: TextIO | None, **options: Any) -> None:
+    """Serve the dashboard, the HTTP API and MCP, and be a hub for other machines."""
+    options["first_token"] = token_file.read(4096).strip() if token_file else None
     if options["private_key"] and not options["certificate"]:
         raise click.UsageError("--tls-key goes with --tls-cert.")
 
@@ -99,7 +110,7 @@ def run_until_ended(options: serving.Options, on_listening: Callable[[str], None
 
 def signed_in(url: str) -> str:
     """A browser sends no fragment to a server, and the page removes it from the history."""
-    with Store() as store, store.write() as tx:
+    with local_server.served_store() as store, store.write() as tx:
         return f"{url}/#pass={tokens.create_pass(tx)}"
 
 

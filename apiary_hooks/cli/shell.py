@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache
+
+import click
 
 from apiary_hooks.api import visit as visits
 from apiary_hooks.api.visit import Caller, Visit
@@ -54,12 +56,16 @@ def working_checkout() -> Checkout:
     return checkout.around(who.root if isinstance(who, Badge) and began_above else cwd)
 
 
-def visiting() -> AbstractContextManager[Visit]:
+@contextmanager
+def visiting() -> Iterator[Visit]:
     here = working_checkout()
     if not os.path.isabs(os.path.expanduser(os.environ.get("APIARY_HOME") or "~")):
         output.warn("APIARY_HOME is relative, so each folder gets its own store. Make it absolute.")
     is_agent = caller.sign_of_an_agent() is not None
-    return visits.visiting(Caller(cache(who_calls), os.getcwd(), here, is_agent, output.warn))
+    asking = Caller(cache(who_calls), os.getcwd(), here, is_agent, output.warn)
+    with visits.visiting(asking) as visit:
+        click.get_current_context().meta[output.VISIT] = visit
+        yield visit
 
 
 @contextmanager

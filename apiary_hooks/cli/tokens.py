@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import re
+from typing import Any
+
 import click
 
-from apiary_hooks import tokens
-from apiary_hooks.api import views
+from apiary_hooks import local_server, tokens
+from apiary_hooks.api import access, views
+from apiary_hooks.api.access import Order
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, seconds
-from apiary_hooks.cli.shell import ASK_THEM, require_person
-from apiary_hooks.db.store import Store
+from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting, working_checkout
+from apiary_hooks.coordination import projects
+from apiary_hooks.errors import InputError
 from apiary_hooks.text import duration
-from apiary_hooks.tokens import Token
 
 _LONGEST = 3650 * 86400
+
+_hub_option = click.option(
+    "--hub", "on_hub", is_flag=True, help="On this project's hub, and not on this machine."
+)
 
 
 @click.group()
@@ -32,50 +40,78 @@ def token() -> None:
     help="An agent acts as NAME. The person can also confirm memory, force a release and unlock.",
 )
 @click.option("--ttl", type=seconds, metavar="TIME", help="Let it expire, after 8h, 30d...")
+@click.option(
+    "--project",
+    "limits",
+    multiple=True,
+    metavar="ID",
+    help="Limit it to a project: the id in `apiary status`, or `.` for this one. Repeatable.",
+)
+@click.option(
+    "--person",
+    metavar="NAME",
+    help="Whose cross-project memories it has: its own unless given. HUMAN is this server's owner.",
+)
+@_hub_option
 @json_option
-def create(name: str, role: str, ttl: int | None, as_json: bool) -> None:
+def create(
+    ttl: int | None, limits: tuple[str, ...], on_hub: bool, as_json: bool, **fields: Any
+) -> None:
     """Make a token, and show it this once."""
     if ttl is not None and not 0 < ttl <= _LONGEST:
         raise click.BadParameter(f"give 1 s to {duration(_LONGEST)}.", param_hint="--ttl")
     require_person("create a token", ASK_THEM)
-    with Store() as store, store.write() as tx:
-        made, secret = tokens.create(tx, name, role, ttl)
+    only = [_project_id(typed) for typed in limits] or None
+    (made,) = _carry_out(Order("create", lasts=ttl, projects=only, **fields), on_hub)
     if not as_json:
-        output.warn(f"The token {made.name}, with role {made.role}. It cannot be shown again:")
-    output.report(as_json, _view(made) | {"token": secret}, secret)
+        output.warn(f"The token {made['name']}, with role {made['role']}. It is shown only now:")
+    output.report(as_json, made, made["token"])
 
 
 @token.command("list")
+@_hub_option
 @json_option
-def list_tokens(as_json: bool) -> None:
+def list_tokens(on_hub: bool, as_json: bool) -> None:
     """List the tokens in force, without their secrets."""
-    with Store() as store, store.read() as tx:
-        found = tokens.in_force(tx)
+    found = _carry_out(Order("list"), on_hub)
     if as_json:
-        output.emit([_view(each) for each in found])
+        output.emit(found)
         return
     rows = (
         (
-            *(x.id, x.name, x.role, views.local_time(x.created_at)),
-            views.local_time(x.expires_at) if x.expires_at else "never",
+            *(x["id"], x["name"], x["role"], x["person"], ", ".join(x["projects"] or ["all"])),
+            views.local_time(views.seconds(x["expires"])) if x["expires"] else "never",
         )
         for x in found
     )
     empty = "No token yet. `apiary token create NAME` makes one."
-    output.table(("Id", "Name", "Role", "Created", "Expires"), rows, empty)
+    output.table(("Id", "Name", "Role", "Person", "Projects", "Expires"), rows, empty)
 
 
 @token.command()
 @click.argument("name")
+@_hub_option
 @json_option
-def revoke(name: str, as_json: bool) -> None:
+def revoke(name: str, on_hub: bool, as_json: bool) -> None:
     """End a token, by its name or id. A running server refuses it from then on."""
     require_person("revoke a token", ASK_THEM, or_script=True)
-    with Store() as store, store.write() as tx:
-        revoked = tokens.revoke(tx, name)
-    output.report(as_json, _view(revoked), f"Revoked {revoked.name}.")
+    (revoked,) = _carry_out(Order("revoke", name), on_hub)
+    output.report(as_json, revoked, f"Revoked {revoked['name']}.")
 
 
-def _view(shown: Token) -> View:
-    times = {"created": views.iso(shown.created_at), "expires": views.iso(shown.expires_at)}
-    return {"id": shown.id, "name": shown.name, "role": shown.role} | times
+def _carry_out(order: Order, on_hub: bool) -> list[View]:
+    if not on_hub:
+        with local_server.served_store() as store:
+            return access.carry_out(store, order)
+    with visiting() as visit:
+        if not visit.hub:
+            raise InputError("This project has no hub. Run `apiary connect URL` first.")
+        return access.on_the_hub(visit, order)
+
+
+def _project_id(typed: str) -> str:
+    if typed == ".":
+        return projects.id_for(working_checkout().identities[0])
+    if not re.fullmatch(r"[0-9a-f]{12}|id-[\w.-]{1,64}", given := typed.strip().lower()):
+        raise InputError(f"{typed!r:.40} is not a project's id. `apiary status` there prints it.")
+    return given

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import click
 
 from apiary_hooks import local_server, tokens
-from apiary_hooks.api import memories, views
+from apiary_hooks.api import recalling, views
 from apiary_hooks.api import vaults as api
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import memory_review, output, passphrases
@@ -62,14 +62,15 @@ def read(name: str, as_json: bool) -> None:
     """Print this project's memories in a vault. It stays locked for agents."""
     require_person("read a vault", "Ask them to unlock it, and then search your memory.")
     with visiting() as visit:
+        visit.hub = None  # a vault stays on its machine
         with visit.store.read() as tx:
             name = records.get(tx, name).name
             found = [
                 x for x in records.sealed_entries(tx, visit.place.project_id) if x.vault == name
             ]
         passphrases.open_here(visit, [name])
-        found = memories.revealed(visit, [x for x in found if x.state in entries.STATES[:2]])
-        shown = memories.in_full(visit, found)
+        found = recalling.revealed(visit, [x for x in found if x.state in entries.STATES[:2]])
+        shown = recalling.in_full(visit, found)
     text = "\n\n".join(map(memory_review.described, found, shown))
     output.report(as_json, shown, text or f"{name} holds nothing for this project.")
 

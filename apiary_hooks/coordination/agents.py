@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from apiary_hooks.coordination import ids, leases, log, names, notices
 from apiary_hooks.db.store import new_id
-from apiary_hooks.errors import RefusedError
+from apiary_hooks.errors import ForbiddenError, RefusedError
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
@@ -18,6 +18,9 @@ SILENCE_LIMIT = 30 * 60
 SAID_SO = "its session ended"
 PROCESS_GONE = "its host is gone"
 SILENT = "it fell silent"
+
+UNHOOKED = "mcp"  # the host of an agent that only the MCP server knows
+BY_NAME = ("cli", "person", "script")  # the hosts of callers that have no session
 
 # Callers of the command line that no hook registered, by name; any other name is host `cli`.
 _HOST_OF = {names.PERSON: "person", names.SCRIPT: "script"}
@@ -50,6 +53,7 @@ class Agent(Record):
     hook_entry: str | None
     hook_moment: str | None
     hook_level: str | None
+    token: str | None
 
 
 class ListedAgent(Agent):
@@ -93,6 +97,7 @@ def register(
         session=session,
         parent_id=parent.id if parent else None,
         lineage=f"{parent.lineage if parent else '/'}{agent_id}/",
+        token=tx.access.token,
     )
     if name not in _HOST_OF:
         log.append(tx, "agent.joined", place.project_id, agent_id, detail=host)
@@ -104,6 +109,42 @@ def named(tx: Transaction, place: Place, name: str) -> Agent:
     return by_name(tx, place.project_id, name) or register(
         tx, place, _HOST_OF.get(name, "cli"), new_id(), name=name
     )
+
+
+def enrol(
+    tx: Transaction,
+    place: Place,
+    host: str,
+    session: str,
+    wish: str | None,
+    parent: Agent | None = None,
+) -> Agent:
+    """Register a session, under the name that it wishes for if that is to be had."""
+    former = by_name(tx, place.project_id, wish) if wish else None
+    # A host without hooks has no lasting session, and gets its old name back by asking.
+    is_back = former and former.host == host == UNHOOKED and former.status == "ended"
+    if former and is_back and former.token == tx.access.token:
+        tx.run("agents.take_over", id=former.id, session=session)
+        return Agent(**tx.one("agents.by_id", id=former.id))
+    is_free = wish and names.for_an_agent(wish) not in names.in_use(tx, place.project_id)
+    return register(tx, place, host, session, parent=parent, name=wish if is_free else None)
+
+
+def is_own(tx: Transaction, agent: Agent) -> bool:
+    """Whether the caller's token may act as this agent."""
+    token = tx.access.token
+    if token in (None, agent.token) or agent.host in _HOST_OF.values():
+        return True
+    return bool(tx.run("agents.adopt", id=agent.id, token=token))
+
+
+def own(tx: Transaction, agent: Agent) -> Agent:
+    if not is_own(tx, agent):
+        raise ForbiddenError(
+            f"{agent.name} was not registered by the token {tx.access.token}, which therefore "
+            "cannot act as it. Use another name, or begin a new session."
+        )
+    return agent
 
 
 def hear_from(tx: Transaction, agent: Agent) -> None:
@@ -192,7 +233,7 @@ def absent(tx: Transaction, alive: dict[str, bool | None]) -> list[tuple[Agent, 
         if seen is False:
             found.append((agent, PROCESS_GONE))
         elif tx.now - agent.seen_at > SILENCE_LIMIT:
-            is_own = not (agent.process_shared or agent.parent_id)
-            if not (seen and is_own and hosting.count(agent.process) == 1):
+            is_alone = not (agent.process_shared or agent.parent_id)
+            if not (seen and is_alone and hosting.count(agent.process) == 1):
                 found.append((agent, SILENT))
     return found

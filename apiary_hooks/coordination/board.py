@@ -68,7 +68,7 @@ def stays(card: Card) -> bool:
 
 
 def get(tx: Transaction, project_id: str, typed: str) -> Card:
-    if card := _find(tx, project_id, typed):
+    if card := find(tx, project_id, typed):
         return card
     raise NotFoundError(f"No single card {typed!r:.40} is on this board; see `apiary board --all`.")
 
@@ -89,7 +89,7 @@ def threads(tx: Transaction, project_id: str, skipped: int, limit: int) -> list[
 
 def delivery(tx: Transaction, card: Card) -> Delivery:
     readers = tx.all("cards.readers", id=card.id)
-    reached = {card.author, *(name for row in readers for name in row)}
+    reached = {card.author, *(name for x in readers for name in (x["name"], x["former_name"]))}
     return Delivery(
         read_by=[row["name"] for row in readers],
         unread_by=[
@@ -111,7 +111,7 @@ def read(
     They stay unread until the caller has delivered them and calls `mark_read`.
     """
     board = {"project_id": reader.project_id, "reader_id": reader.id}
-    start = _find(tx, reader.project_id, since) if since else None
+    start = find(tx, reader.project_id, since) if since else None
     rows = tx.all(
         "cards.live",
         after=start.seq if start else 0,
@@ -148,7 +148,7 @@ def mark_read(tx: Transaction, reader: Agent, cards: Iterable[Card]) -> None:
         tx.run("cards.mark_read", card_id=card.id, reader_id=reader.id)
 
 
-def _find(tx: Transaction, project_id: str, typed: str) -> Card | None:
+def find(tx: Transaction, project_id: str, typed: str) -> Card | None:
     digits = typed.strip().lower().removeprefix(ID_PREFIX)
     if not (digits.isascii() and digits.isalnum() and len(digits) >= 4):
         return None

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from apiary_hooks.coordination.agents import Agent, ListedAgent
     from apiary_hooks.coordination.board import Card
     from apiary_hooks.coordination.leases import Lease
+    from apiary_hooks.coordination.report import Surroundings
     from apiary_hooks.db.store import Transaction
     from apiary_hooks.memory.entries import Memory
 
@@ -62,7 +63,7 @@ class Briefing:
     def text(self) -> str:
         return _OPEN + "\n".join(self._lines) + _CLOSE if self._lines else ""
 
-    def full(self, relevant: Sequence[str]) -> Briefing:
+    def full(self, relevant: Sequence[str], around: Surroundings | None = None) -> Briefing:
         """Everything, for a context that knows nothing. `relevant` ranks memories by id."""
         agent = self._agent
         project_name = self._tx.one("projects.name", id=agent.project_id)["name"]
@@ -74,7 +75,9 @@ class Briefing:
         held = leases.in_project(self._tx, agent.project_id)
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), held):
             self._lines.append("No other agent is here now.")
-        self._add_unfinished_work()
+        self._add_unfinished_work(
+            around.unfinished if around else ledger.unfinished(self._tx, agent.checkout_id)
+        )
         self._add_work()
         self._add_inbox()
         self._add_open_questions()
@@ -164,14 +167,13 @@ class Briefing:
         ]
         return self._add(heading, rows, len(rows), _AGENTS, hint)
 
-    def _add_unfinished_work(self) -> None:
-        by_owner: dict[str, list[str]] = {}
-        for change in ledger.changes(self._tx, self._agent.checkout_id):
-            if change.grade == "observed" and change.owner.status != "ended":
-                by_owner.setdefault(change.owner.name, []).append(inline(change.path, 50))
+    def _add_unfinished_work(self, by_owner: dict[str, list[str]]) -> None:
         if by_owner:
             share = _UNFINISHED // len(by_owner) - 12
-            work = [f"{name} ({listing(paths, share)})" for name, paths in by_owner.items()]
+            work = [
+                f"{inline(name)} ({listing([inline(path, 50) for path in paths], share)})"
+                for name, paths in by_owner.items()
+            ]
             named = listing(work, _UNFINISHED, "agent")
             self._lines.append(f"Uncommitted (`apiary changes`): {named}.")
 

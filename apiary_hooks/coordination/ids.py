@@ -19,6 +19,11 @@ def short(full: str) -> str:
     return full[:_SHORT]
 
 
+def is_whole(noun: str, full: str) -> bool:
+    digits = full.removeprefix(f"{noun[0]}-")
+    return digits != full and len(digits) == 16 and not digits.strip("0123456789abcdef")
+
+
 def fresh(tx: Transaction, noun: str, project_id: str) -> str:
     """An id whose short form nothing else in the project has."""
     while True:

@@ -52,7 +52,7 @@ def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str])
     elif not agent.briefing_due:
         briefing.news()
     else:
-        briefing.full(report.relevant_memories or [])
+        briefing.full(report.relevant_memories or [], report.surroundings)
         agent.briefed_at = tx.now
     if is_turn_start:
         agent.briefing_due, agent.told_seq = 0, log.newest(tx)

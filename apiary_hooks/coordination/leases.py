@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from apiary_hooks.coordination.agents import Agent
+    from apiary_hooks.coordination.projects import Place
     from apiary_hooks.coordination.waiting import Wait
     from apiary_hooks.db.store import Transaction
     from apiary_hooks.workspace.targets import Target
@@ -64,11 +65,11 @@ class Outcome(Record):
     merge_risks: list[Overlap]
 
 
-def slots_for(tx: Transaction, targets: Iterable[Target]) -> list[Slot]:
+def slots_for(tx: Transaction, targets: Iterable[Target], only: Place | None = None) -> list[Slot]:
     """Sorted and without repeats, so that every claimant takes rows in one order."""
     slots = {}
     for target in targets:
-        place = projects.locate(tx, target.checkout)
+        place = only or projects.locate(tx, target.checkout)
         key = target.checkout.key(target.path)
         slots[place.checkout_id, key, target.kind] = Slot(
             project_id=place.project_id,
@@ -103,7 +104,7 @@ def claim(
     ttl: float | None = None,
 ) -> Outcome:
     """Take all the slots, or none if there is a conflict."""
-    expires_at = tx.now + (ttl or SECONDS[term])
+    expires_at = tx.now + min(ttl or SECONDS[term], MAX_TTL)
     tx.mark()
     # The upsert settles each path's own row. The check names the holder of a row that was
     # refused, and adds what overlaps through a pattern or in another checkout.

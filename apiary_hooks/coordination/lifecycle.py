@@ -24,11 +24,8 @@ _IN_A_TURN = ("prompt", "before_tool", "after_tool", "tool_failed")
 def respond(tx: Transaction, report: Report) -> Decision:
     place = projects.locate(tx, report.checkout)
     agent = agents.by_session(tx, report.host, report.session)
-    if report.moment == "end":
-        return Decision(ended=agents.end(tx, agent, agents.SAID_SO) if agent else [])
-    if agent and (_is_straggler(agent, report) or _is_echo(agent, report, tx.now)):
-        return Decision()
-
+    if settled := _without_a_turn(tx, agent, report):
+        return settled
     agent = agent or _register(tx, place, report)
     if report.moment == "turn_end" and _extends_turn(tx, agent, report):
         from apiary_hooks.coordination import wording
@@ -40,7 +37,31 @@ def respond(tx: Transaction, report: Report) -> Decision:
     if "release" in report.actions:
         _end_turn(tx, agent, report)
     denial, warnings = _around_tool(tx, agent, report, report.work) if report.work else ("", [])
-    return Decision(agent=agent, denial=denial) if denial else inject(tx, agent, report, warnings)
+    if denial:
+        return Decision(agent=agent, denial=denial)
+    return inject(tx, agent, report, warnings or list(report.warnings))
+
+
+def keep_watch(tx: Transaction, report: Report) -> Decision:
+    """The part of `respond` that concerns this machine's files, where a hub does the rest."""
+    place = projects.locate(tx, report.checkout)
+    agent = agents.by_session(tx, report.host, report.session)
+    if settled := _without_a_turn(tx, agent, report):
+        return settled
+    _attend(tx, agent := agent or _register(tx, place, report), place, report)
+    denial, warnings = _around_tool(tx, agent, report, report.work) if report.work else ("", [])
+    return Decision(agent=agent, denial=denial, warnings=warnings)
+
+
+def _without_a_turn(tx: Transaction, agent: Agent | None, report: Report) -> Decision | None:
+    """The decision on a session's end, and on an event that is to be ignored."""
+    if agent:
+        agents.own(tx, agent)
+    if report.moment == "end":
+        return Decision(ended=agents.end(tx, agent, agents.SAID_SO) if agent else [])
+    if agent and (_is_straggler(agent, report) or _is_echo(agent, report, tx.now)):
+        return Decision()
+    return None
 
 
 def _around_tool(
@@ -90,6 +111,7 @@ def _register(tx: Transaction, place: Place, report: Report) -> Agent:
             parent = agents.register(tx, place, report.host, session)
             parent.process, parent.process_shared = report.process, int(report.process_shared)
             agents.hear_from(tx, parent)
+        agents.own(tx, parent)
     return agents.register(tx, place, report.host, report.session, parent=parent)
 
 
@@ -161,12 +183,12 @@ def _before_tool(
         return report.level == "block" and not (report.kin_unknown and host == agent.host)
 
     grave = [risk for risk in risks if any(denies(owner.host) for owner, _ in risk.victims)]
-    if grave:  # no lease is taken for a call that will not run
+    if grave or report.objection:  # no lease is taken for a call that will not run
         conflicts = leases.check(tx, agent, slots, report.lease_scope).conflicts
     else:
         conflicts = _claim(tx, agent, slots, report, "edit").conflicts if slots else []
     if not (conflicts or risks):
-        return "", []
+        return report.objection, []
 
     from apiary_hooks.coordination import wording
     from apiary_hooks.guard import wording as guard_wording
@@ -183,7 +205,7 @@ def _before_tool(
         judging.log_denial(tx, agent, grave)
         return guard_wording.denial(agent, grave), []
     if conflicts:
-        return "", [wording.warning(conflicts, tx.now)]
+        return report.objection, [wording.warning(conflicts, tx.now)]
     if report.context == "dropped":
         notices.add(tx, agent.id, "unsafe call", guard_wording.warning(risks))
     return "", [guard_wording.warning(risks)]

@@ -21,6 +21,7 @@ class LoggedEvent(Record):
     other: str | None  # the subject's name, if it is an agent
     detail: str | None
     created_at: float
+    private_to: str | None
 
 
 def append(
@@ -38,6 +39,7 @@ def append(
         agent_id=agent_id,
         subject_id=subject_id,
         detail=detail,
+        private_to=tx.access.keeper_of(project_id),
     )
     return int(row["seq"])
 

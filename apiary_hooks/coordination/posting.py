@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from apiary_hooks.coordination import board, ids, log, names, notices
 from apiary_hooks.coordination.agents import Agent
@@ -17,6 +17,7 @@ from apiary_hooks.text import Intake, duration
 DEFAULT_TTL, MIN_TTL, MAX_TTL = 86400, 60, 30 * 86400
 MAX_SUMMARY, MAX_REFS, MAX_REF = 8000, 20, 500
 MAX_OPEN_QUESTIONS = 500
+NOT_A_REPLY = "A question begins a thread of its own. Post it without a card to answer."
 
 
 @dataclass
@@ -30,57 +31,79 @@ class Draft:
     body: str = ""
     task_id: str | None = None
     reply_to: str | None = None
+    id: str = field(default_factory=lambda: new_id(board.ID_PREFIX))
 
 
 @dataclass
 class Posted:
     card: Card
-    redacted: list[str]
     notes: list[str] = field(default_factory=list)
 
 
-def post(tx: Transaction, author: Agent, draft: Draft) -> Posted:
+def check(draft: Draft, intake: Intake) -> Draft:
+    """The draft as it would be stored."""
     if len(draft.refs) > MAX_REFS:
         raise InputError(f"A card takes up to {MAX_REFS} refs. Nothing was stored: give fewer.")
-    intake = Intake()
-    summary = intake.accept(draft.summary, "card", MAX_SUMMARY)
-    recipient = names.check(intake.accept(draft.to, "recipient", MAX_REF)) if draft.to else None
+    is_known = draft.kind in board.KINDS and draft.stage in (None, *board.STAGES)
+    if not (is_known and re.fullmatch(board.ID_PREFIX + "[0-9a-f]{16}", draft.id)):
+        raise InputError("The card's kind, stage or id is of no known form. Upgrade the hub.")
+    return replace(
+        draft,
+        summary=intake.accept(draft.summary, "card", MAX_SUMMARY),
+        to=names.check(intake.accept(draft.to, "recipient", MAX_REF)) if draft.to else None,
+        refs=[intake.accept(ref, "ref", MAX_REF) for ref in draft.refs],
+        body=intake.body(draft.body),
+        task_id=intake.accept(draft.task_id, "task id", MAX_REF) if draft.task_id else None,
+    )
+
+
+def preview(tx: Transaction, author: Agent, checked: Draft) -> Card:
+    """The card, as far as it can be made without looking at the board."""
+    lifetime = min(max(checked.ttl, MIN_TTL), MAX_TTL)
+    return Card(
+        id=checked.id,
+        seq=0,
+        project_id=author.project_id,
+        author=author.name,
+        author_id=author.id,
+        recipient=checked.to,
+        kind=checked.kind,
+        stage=checked.stage,
+        refs=list(checked.refs),
+        summary=checked.summary,
+        body=checked.body or None,
+        task_id=checked.task_id,
+        thread_id=checked.reply_to,
+        ttl=lifetime,
+        resolved_by=None,
+        created_at=tx.now,
+        expires_at=board.NEVER if checked.kind == "question" else tx.now + lifetime,
+    )
+
+
+def post(tx: Transaction, author: Agent, draft: Draft) -> Posted:
+    draft = check(draft, Intake())
+    summary, recipient = draft.summary, draft.to
     answered = board.get(tx, author.project_id, draft.reply_to) if draft.reply_to else None
     first = board.thread(tx, answered)[0] if answered else None
     elsewhere = None if first else _project_of(tx, recipient, author.project_id)
     project_id = elsewhere or author.project_id
     if draft.kind == "question":
         _check_question(tx, author, first)
-    lifetime = min(max(draft.ttl, MIN_TTL), MAX_TTL)
-    stays = draft.kind == "question" or (first and board.is_open(first))
-    card_id = new_id(board.ID_PREFIX)
-    tx.run(
-        "cards.add",
-        id=card_id,
-        seq=log.append(tx, "card.posted", project_id, author.id, card_id, recipient),
-        project_id=project_id,
-        author_id=author.id,
-        recipient=recipient,
-        kind=draft.kind,
-        stage=draft.stage,
-        refs=json.dumps([intake.accept(ref, "ref", MAX_REF) for ref in draft.refs]),
-        summary=summary,
-        body=intake.body(draft.body) or None,
-        task_id=_task_named(tx, project_id, draft.task_id, intake),
-        thread_id=first.id if first else None,
-        ttl=lifetime,
-        resolved_by=None,
-        archived=0,
-        created_at=tx.now,
-        expires_at=board.NEVER if stays else tx.now + lifetime,
-    )
-    posted = Posted(board.get(tx, project_id, card_id), intake.redacted)
+    card = preview(tx, author, draft)
+    card.project_id, card.task_id = project_id, _task_named(tx, project_id, draft.task_id)
+    card.thread_id = first.id if first else None
+    if first and board.is_open(first):
+        card.expires_at = board.NEVER
+    card.seq = log.append(tx, "card.posted", project_id, author.id, card.id, recipient)
+    tx.run("cards.add", archived=0, **vars(card) | {"refs": json.dumps(card.refs)})
+    posted = Posted(card)
     called = mentions(summary) | set(filter(None, [recipient]))
     if answered and first:
         tx.run("cards.prolong", id=first.id, expires_at=posted.card.expires_at)
         called |= {answered.author} - {author.name, names.SCRIPT}
-    if lifetime != draft.ttl:
-        posted.notes.append(f"The lifetime was held to {duration(lifetime)}.")
+    if card.ttl != draft.ttl:
+        posted.notes.append(f"The lifetime was held to {duration(card.ttl)}.")
     if absent := _call_on(tx, posted.card, called):
         posted.notes.append(
             f"No live agent is called {', '.join(absent[:5])}; see `apiary agents`."
@@ -113,17 +136,17 @@ def mentions(text: str) -> set[str]:
 
 def _check_question(tx: Transaction, author: Agent, first: Card | None) -> None:
     if first:
-        raise InputError("A question begins a thread of its own. Post it without a card to answer.")
+        raise InputError(NOT_A_REPLY)
     if board.read(tx, author, "open", limit=1).unread >= MAX_OPEN_QUESTIONS:
         raise RefusedError(f"{MAX_OPEN_QUESTIONS} questions are open already. Resolve some first.")
 
 
-def _task_named(tx: Transaction, project_id: str, typed: str | None, intake: Intake) -> str | None:
+def _task_named(tx: Transaction, project_id: str, typed: str | None) -> str | None:
     """The id of a task as it is printed. Anything else may name a task that is kept elsewhere."""
     if not typed:
         return None
     rows = ids.matches(tx, "task", project_id, typed) if typed[:2].lower() == "t-" else []
-    return ids.short(rows[0]["id"]) if len(rows) == 1 else intake.accept(typed, "task id", MAX_REF)
+    return ids.short(rows[0]["id"]) if len(rows) == 1 else typed
 
 
 def _call_on(tx: Transaction, card: Card, called: set[str]) -> list[str]:
@@ -143,4 +166,5 @@ def _project_of(tx: Transaction, recipient: str | None, own: str) -> str | None:
     if recipient in (None, names.PERSON, names.EVERYONE):
         return own
     row = tx.one("agents.project_of", name=recipient, project_id=own)
-    return row["project_id"] if row and row["status"] != "ended" else None
+    is_near = row and (row["project_id"] == own or not tx.access.token)
+    return row["project_id"] if is_near and row["status"] != "ended" else None

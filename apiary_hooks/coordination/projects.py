@@ -27,6 +27,8 @@ _HISTORY = (
     "memories",
     "events",
     "webhooks",
+    "outbox",
+    "links",
 )
 
 
@@ -38,15 +40,17 @@ class Place(Record):
     checkout_id: str
 
 
-def _known(tx: Transaction, checkout: Checkout) -> Place | None:
+def known(tx: Transaction, checkout: Checkout) -> Place | None:
     row = tx.one("projects.checkout", identity=checkout.identities[0], **_key(checkout))
+    if row:
+        tx.access.require(row["project_id"])
     return Place(**row) if row else None
 
 
 def find(store: Store, checkout: Checkout) -> Place:
     """As `locate`, without taking the write lock for a checkout that is known."""
     with store.read() as tx:
-        if place := _known(tx, checkout):
+        if place := known(tx, checkout):
             return place
     with store.write() as tx:
         return locate(tx, checkout)
@@ -54,7 +58,7 @@ def find(store: Store, checkout: Checkout) -> Place:
 
 def locate(tx: Transaction, checkout: Checkout) -> Place:
     """Look a checkout up, recording it and its project if they are new."""
-    if place := _known(tx, checkout):
+    if place := known(tx, checkout):
         return place
     project_id, key = _project_for(tx, checkout), _key(checkout)
     root = storable(checkout.root)
@@ -72,29 +76,33 @@ def import_salt(tx: Transaction, project_id: str, source: str) -> str:
     return str(tx.one("projects.import_salt", **key)["salt"])
 
 
-def _key(checkout: Checkout) -> dict[str, str]:
-    return {"root_key": checkout.key(checkout.root), "repository": checkout.repository}
+def _key(checkout: Checkout) -> dict[str, str | None]:
+    where = {"machine": checkout.machine, "repository": checkout.repository}
+    return where | {"root_key": checkout.key(checkout.root)}
 
 
 def _project_for(tx: Transaction, checkout: Checkout) -> str:
     """The project of a checkout, given the history that it has under any former identity."""
     identity, *weaker = checkout.identities
     if alias := tx.one("projects.by_alias", identity=identity):
+        tx.access.require(alias["project_id"])
         return str(alias["project_id"])
-    project_id = _id_for(identity)
+    tx.access.require(project_id := id_for(identity))
     tx.run("projects.add", id=project_id, identity=identity, name=_name_for(identity))
     former = [row for other in weaker for row in tx.all("projects.by_identity", identity=other)]
-    if checkout.repository:  # its remote was changed, or its folder moved
+    if checkout.repository and not checkout.machine:  # its remote was changed, or its folder moved
         former += tx.all("projects.only_of_repository", repository=checkout.repository)
     for old in {row["id"] for row in former if not row["identity"].startswith(DECLARED)}:
         if old != project_id:
+            tx.access.require(old)
             _absorb(tx, old, project_id)
-    if identity.startswith(DECLARED):
+    # A limited token must not draw to its project those who come for another.
+    if identity.startswith(DECLARED) and weaker and tx.access.allows(id_for(weaker[0])):
         tx.run("projects.put_alias", identity=weaker[0], project_id=project_id)
     return project_id
 
 
-def _id_for(identity: str) -> str:
+def id_for(identity: str) -> str:
     if identity.startswith(DECLARED):
         return f"id-{identity.removeprefix(DECLARED)}"  # not hex, so never equal to a derived id
 

@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from apiary_hooks.workspace.targets import Target
 
 
+class Surroundings(Record):
+    """What a full briefing needs of a checkout that a hub cannot look at."""
+
+    changed: list[str]
+    unfinished: dict[str, list[str]]  # paths, by the name of a live agent
+    doubts: dict[str, str | None]  # why each memory may be stale, by id
+
+
 class Report(Record):
     """One event, and the facts that a door gathered around it."""
 
@@ -41,6 +49,10 @@ class Report(Record):
     work: Work | None = None
     process: str | None = None
     process_shared: bool = False
+    # What the guard has found already, when a hub is to decide the rest.
+    objection: str = ""
+    warnings: Sequence[str] = ()
+    surroundings: Surroundings | None = None
     # These cost time, so a door supplies them only when it is asked to.
     census_taken: bool = False
     relevant_memories: list[str] | None = None
@@ -59,6 +71,7 @@ class Decision(Record):
     extension: str = ""  # why the turn goes on
     ended: list[Agent] | None = None
     for_person: str = ""
+    warnings: Sequence[str] = ()  # not yet put into a context
 
 
 class CensusNeeded(Exception):  # noqa: N818

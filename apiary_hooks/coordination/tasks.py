@@ -26,6 +26,7 @@ MAX_OPEN, MAX_DEPENDENCIES, MAX_PATHS, MAX_NOTE = 5000, 200, 200, 8000
 
 class Task(Record):
     id: str
+    seq: int
     project_id: str
     plan_id: str | None
     title: str

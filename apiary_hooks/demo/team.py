@@ -12,7 +12,6 @@ from apiary_hooks.coordination import names, posting
 from apiary_hooks.db.store import Store
 from apiary_hooks.demo import stage
 from apiary_hooks.demo.stage import Session
-from apiary_hooks.memory import changing
 
 _HOSTS = ("claude", "codex", "gemini", "droid")
 _AGEING = (
@@ -70,7 +69,7 @@ class Team:
         self._remember("The end-to-end suite needs port 4000.", supersedes=old)
         self._remember("VAT rates come from the tax service, and are never hard-coded.")
         with stage.visit_as(names.PERSON, self._shop) as visit:
-            memories.decide(visit, [gone], changing.discard)
+            memories.decide(visit, [gone], memories.Deed("forget"))
         (self._shop / "billing/legacy.py").unlink()
         stage.run_git(self._shop, "commit", "-am", "Drop the old rounding")
         _later(120)
@@ -168,7 +167,7 @@ class Team:
     def _remember(self, fact: str, *, pin: bool = False, supersedes: str | None = None) -> str:
         with stage.visit_as(names.PERSON, self._shop) as visit:
             draft = memories.Draft(fact, supersedes=supersedes)
-            return memories.propose(visit, draft, memories.approving(visit, pin=pin)).memory.id
+            return memories.propose(visit, draft, memories.Deed("approve", pin)).memory.id
 
 
 def _work_on(agent: Session, path: str, addition: str) -> None:

@@ -115,6 +115,15 @@ def changes(tx: Transaction, checkout_id: str) -> list[Change]:
     return [found[key] for key in sorted(found)]
 
 
+def unfinished(tx: Transaction, checkout_id: str) -> dict[str, list[str]]:
+    """The paths that each live agent was seen to change, by its name."""
+    by_owner: dict[str, list[str]] = {}
+    for change in changes(tx, checkout_id):
+        if change.grade == "observed" and change.owner.status != "ended":
+            by_owner.setdefault(change.owner.name, []).append(change.path)
+    return by_owner
+
+
 def owner_of(tx: Transaction, agent_id: str) -> Owner:
     row = tx.one("versions.owner", id=agent_id)
     while row["status"] == "ended" and row["parent_id"]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from apiary_hooks.dialect.model import Dialect, EventRow, Tool
 
+MAX_PAYLOAD = 16 * 1024 * 1024
 MAX_SESSION = 180
 
 
@@ -31,6 +32,23 @@ class Event(Record):
     own_tool: str | None  # the name of a tool of apiary's MCP server
     arguments: Any
     payload: dict[str, Any]
+
+
+def parse(raw: bytes) -> dict[str, Any]:
+    if len(raw) > MAX_PAYLOAD:
+        raise InputError(
+            f"The payload is too large (over {MAX_PAYLOAD >> 20} MB), so this call was not "
+            "checked. Write a file of that size in parts."
+        )
+    try:
+        payload = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        problem = f"cut off or not JSON ({error})" if raw.strip() else "empty"
+    else:
+        if isinstance(payload, dict):
+            return payload
+        problem = "not a JSON object"
+    raise InputError(f"The payload is {problem}. The hook needs the host's JSON on standard input.")
 
 
 def real_host(entry: Dialect, payload: dict[str, Any]) -> Dialect:

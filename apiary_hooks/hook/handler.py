@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import os
 
 from apiary_hooks import home
 from apiary_hooks.coordination import lifecycle
@@ -10,27 +10,28 @@ from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup_text
-from apiary_hooks.errors import InputError
 from apiary_hooks.guard.notes import Drawer
 from apiary_hooks.hook import events, observe
-from apiary_hooks.workspace import badges
+from apiary_hooks.hub import links
+from apiary_hooks.workspace import badges, checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
     from apiary_hooks.coordination.report import Decision, Report
     from apiary_hooks.hook.reply import Reply
+    from apiary_hooks.hub.links import Link
+    from apiary_hooks.workspace.badges import Badge
+    from apiary_hooks.workspace.checkout import Checkout
 
-MAX_PAYLOAD = 16 * 1024 * 1024
 STORE_PATIENCE = 2.2
 
 
 def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool) -> None:
     _make_home()
     entry = reply.dialect = catalog.load(reply.entry)
-    payload = _parse(raw)
+    payload = events.parse(raw)
     dialect = reply.dialect = events.real_host(entry, payload)
     event = reply.event = events.classify(dialect, event_name, payload)
     if event.own_tool and not dialect.mcp.session:
@@ -39,6 +40,7 @@ def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool)
     badge = badges.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
+    link, began_in = _hub_of(report, badge)
     store = Store(patience=STORE_PATIENCE, durable=False)
     if call:
         call.observe(store, report)
@@ -47,21 +49,41 @@ def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
         reply.report_fault(problem)
 
-    decision = _decide_and_answer(store, report, reply)
+    if link:
+        from apiary_hooks.hook.relaying import Relay
+
+        relay = Relay(store, link, began_in, report, reply)
+        decision = relay.decide(lambda rest: _decide_and_answer(store, rest, reply))
+    else:
+        decision = _decide_and_answer(store, report, reply)
     if call and decision.denial:
         call.cancel()
     if decision.agent:
-        observe.renew_badge(event, report, decision.agent, badge)
+        observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
+    _tidy(store, report, decision)
+    store.leave()
+
+
+def _tidy(store: Store, report: Report, decision: Decision) -> None:
     for agent in decision.ended or ():
         badges.remove(agent.host, agent.session)
         Drawer(agent.host, agent.session).empty()
     if report.moment == "turn_end":
-        Drawer(dialect.name, event.session).empty()
+        Drawer(report.host, report.session).empty()
     if report.moment == "end":
         from apiary_hooks.guard import pruning
 
         pruning.prune_if_due(store)
-    store.leave()
+
+
+def _hub_of(report: Report, badge: Badge | None) -> tuple[Link | None, Checkout]:
+    """A session stays with the project in which it began, and so with that one's hub."""
+    if not links.are_possible():
+        return None, report.checkout
+    has_left = badge and report.moment != "start" and badge.root != report.checkout.root
+    is_there = badge and has_left and os.path.isdir(badge.root)
+    began_in = checkout.around(badge.root) if badge and is_there else report.checkout
+    return links.find(began_in), began_in
 
 
 def _make_home() -> None:
@@ -70,23 +92,6 @@ def _make_home() -> None:
         home.make_folder(home.path())
     except OSError:
         return  # opening the store will say why
-
-
-def _parse(raw: bytes) -> dict[str, Any]:
-    if len(raw) > MAX_PAYLOAD:
-        raise InputError(
-            f"The payload is too large (over {MAX_PAYLOAD >> 20} MB), so this call was not "
-            "checked. Write a file of that size in parts."
-        )
-    try:
-        payload = json.loads(raw)
-    except (ValueError, RecursionError) as error:
-        problem = f"cut off or not JSON ({error})" if raw.strip() else "empty"
-    else:
-        if isinstance(payload, dict):
-            return payload
-        problem = "not a JSON object"
-    raise InputError(f"The payload is {problem}. The hook needs the host's JSON on standard input.")
 
 
 def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:

@@ -9,9 +9,7 @@ import time
 from _thread import start_new_thread
 
 from apiary_hooks.errors import ApiaryError, InputError
-from apiary_hooks.hook.reply import Reply
-
-DEADLINE = 2.6
+from apiary_hooks.hook.reply import DEADLINE, Reply
 
 USAGE = "Usage: apiary-hook DIALECT [EVENT] [--home FOLDER], with the payload on standard input."
 
@@ -25,9 +23,9 @@ def main() -> None:
     # A thread, since a signal cannot interrupt SQLite and Windows has no alarm.
     start_new_thread(_give_up_in_time, (reply,))
     try:
-        from apiary_hooks.hook import handler
+        from apiary_hooks.hook import events, handler
 
-        raw = sys.stdin.buffer.read(handler.MAX_PAYLOAD + 1)
+        raw = sys.stdin.buffer.read(events.MAX_PAYLOAD + 1)
         while sys.stdin.buffer.read(1 << 20):  # a host that cannot finish writing may fail
             pass
         arguments = [word for word in sys.argv[1:] if word != "--plugin"]

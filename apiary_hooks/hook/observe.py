@@ -57,7 +57,7 @@ def observe(
     return report, None if level == "off" else call, problems + here.problems + in_force.problems
 
 
-def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -> None:
+def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None, hub: str) -> None:
     """Leave what a command in the agent's shell needs in order to know who it is."""
     if old and not _may_be_a_new_process(event, old):
         inherited = old.inherited
@@ -80,6 +80,7 @@ def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None) -
         inherited=inherited,
         in_shell=report.moment == "before_tool" and command is not None,
         calling=report.moment == "before_tool" and "apiary" in (command or ""),
+        hub=hub,
     )
     if badge != old:
         badges.write(badge)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from _thread import allocate_lock
 
 from apiary_hooks.dialect.shapes import fill
@@ -16,11 +17,14 @@ if TYPE_CHECKING:
     from apiary_hooks.dialect.model import Dialect
     from apiary_hooks.hook.events import Event
 
+DEADLINE = 2.6  # seconds
+
 
 class Reply:
     """Knows as much of the call as has been worked out, so that it can answer at any point."""
 
     def __init__(self) -> None:
+        self.deadline = time.monotonic() + DEADLINE
         self.entry = ""
         self.dialect: Dialect | None = None
         self.event: Event | None = None

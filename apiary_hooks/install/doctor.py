@@ -12,7 +12,8 @@ from apiary_hooks import faults, settings
 from apiary_hooks.coordination import projects
 from apiary_hooks.db.store import Store, store_file
 from apiary_hooks.dialect import catalog
-from apiary_hooks.errors import ConfigError, StoreError
+from apiary_hooks.errors import ApiaryError, ConfigError, StoreError
+from apiary_hooks.hub import links
 from apiary_hooks.install import host_checks, hosts
 from apiary_hooks.install.findings import Finding
 from apiary_hooks.text import counted, duration
@@ -32,6 +33,7 @@ def examine(checkout: Checkout) -> list[Finding]:
     except StoreError as error:
         findings.append(Finding("fail", "store", str(error)))
     findings += _check_settings(checkout)
+    findings += _check_hub(checkout)
     findings += _check_dialects()
     for host in hosts.known():
         findings += host_checks.check(host, checkout, last_hooks.get(host.dialect.name))
@@ -69,6 +71,17 @@ def _check_settings(checkout: Checkout) -> Iterator[Finding]:
         yield Finding("fail", "settings", problem)
     values = (f"{key} is {value} ({found.sources[key]})" for key, value in found.values.items())
     yield Finding("ok", "settings", "; ".join(values) + ".")
+
+
+def _check_hub(checkout: Checkout) -> Iterator[Finding]:
+    try:
+        if link := links.find(checkout):
+            from apiary_hooks.api import relay
+
+            said = relay.greet(link, checkout)
+            yield Finding("ok", "hub", f"{link.url} ({said['version']}) admits {said['token']}.")
+    except ApiaryError as error:
+        yield Finding("fail", "hub", str(error))
 
 
 def _check_dialects() -> Iterator[Finding]:

@@ -20,6 +20,11 @@ class Collection:
     name: str
     revision: int
     created_at: float
+    private_to: str | None
+
+
+def is_personal(name: str) -> bool:
+    return name.startswith(_SHARED)
 
 
 def find(tx: Transaction, project_id: str, name: str) -> Collection | None:
@@ -40,8 +45,9 @@ def get(tx: Transaction, project_id: str, name: str) -> Collection:
 
 def find_or_blank(tx: Transaction, project_id: str, name: str) -> Collection:
     """A new one is stored with its first change."""
-    owner = None if name.startswith(_SHARED) else project_id
-    return find(tx, project_id, name) or Collection(new_id(), owner, name, 0, tx.now)
+    owner = None if is_personal(name) else project_id
+    blank = Collection(new_id(), owner, name, 0, tx.now, tx.access.keeper_of(owner))
+    return find(tx, project_id, name) or blank
 
 
 def missing(tx: Transaction, project_id: str, name: str) -> str:

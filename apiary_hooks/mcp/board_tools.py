@@ -18,6 +18,7 @@ Stage = Annotated[str, one_of(cards.STAGES)]
 BoardView = Annotated[str, one_of(cards.VIEWS)]
 
 _ALWAYS = ("id", "summary", "to", "kind", "stage", "task_id", "refs", "from", "created")
+_OF_A_POST = ("id", "created", "ttl", "expires", "queued")
 _IF_SET = ("body", "thread_id", "open", "resolved_by", "read_by", "unread_by")
 
 
@@ -40,7 +41,7 @@ def say(
     draft = Draft(words, to, kind, stage, refs or [], ttl, body, task_id, reply_to)
     with call.visit() as visit:
         card = api.say(visit, draft, resolves=resolve).view
-    return in_local_zone({key: card[key] for key in ("id", "created", "ttl", "expires")})
+    return in_local_zone({key: card[key] for key in _OF_A_POST if key in card})
 
 
 @tool(read_only=True, manner="memory")
@@ -59,17 +60,15 @@ def board(
             refuse_with("thread", limit=asked, since=since or None, view=view)
             reading = api.read_thread(visit, thread)
             found = reading.result.view["thread"]
-            page = {"reader": reading.reader.name, "count": len(found), "items": found}
+            page = {"reader": reading.reader, "count": len(found), "items": found}
         else:
             limit = held_between(call, "limit", limit, 1, cards.MAX_PAGE)
             reading = api.read_page(visit, view or cards.VIEWS[0], since, limit)
             page = reading.result.view
             call.warnings += _notes(page, is_unread=not (since or view))
         if roster:
-            with visit.store.read() as tx:
-                rows = tx.all("cards.roster", project_id=reading.reader.project_id)
-            page["roster"] = [_member(*row) for row in rows]
-        reading.mark_read()
+            page["roster"] = [_member(**row) for row in api.members(visit)]
+        api.mark_read(visit, reading)
     page["items"] = [_item(card) for card in page["items"]]
     return {k: v for k, v in page.items() if k != "note" and (v or k != "since_unknown")}
 
@@ -88,5 +87,5 @@ def _item(card: View) -> View:
     return in_local_zone({key: card[key] for key in _ALWAYS} | extras)
 
 
-def _member(name: str, seen_at: float, posted: int) -> View:
-    return in_local_zone({"agent_id": name, "messages": posted, "last_seen": views.iso(seen_at)})
+def _member(name: str, seen_at: float, cards: int) -> View:
+    return in_local_zone({"agent_id": name, "messages": cards, "last_seen": views.iso(seen_at)})

@@ -4,10 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from apiary_hooks import recollecting
-from apiary_hooks.api import files, tasks
-from apiary_hooks.coordination import agents, leases, names, waiting
-from apiary_hooks.coordination.briefing import Briefing
+from apiary_hooks.api import files, overview, tasks
+from apiary_hooks.coordination import leases, names
 from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.mcp.tool import Call, refuse_with, tool
 from apiary_hooks.workspace import badges
@@ -29,12 +27,12 @@ def whoami(call: Call) -> str:
 def register(call: Call, preferred_name: str = "") -> str:
     """Join this repository's agents, or choose your name."""
     name = call.preferred_name = names.for_an_agent(preferred_name) if preferred_name else None
-    with call.visit() as visit, visit.store.write() as tx:
-        agent = visit.actor(tx)
+    with call.visit() as visit:
+        agent = overview.myself(visit)
         if name and name != agent.name:
             if source := call.connection.named_by:
                 raise RefusedError(f"{source} names you {agent.name}. Go on under that name.")
-            agents.rename(tx, agent, name)
+            agent = overview.rename(visit, name)
     if (badge := badges.read(agent.host, agent.session)) and badge.name != agent.name:
         badge.name = agent.name
         badges.write(badge)
@@ -86,13 +84,4 @@ def check_files(call: Call, paths: Paths) -> str:
 
 def _briefing(call: Call) -> str:
     with call.visit() as visit:
-        with visit.store.write() as tx:
-            agent = visit.actor(tx)
-        relevant = recollecting.for_a_start(visit.store, visit.checkout, agent.id)
-        with visit.store.write() as tx:
-            if call.unhooked:  # nothing else will deliver this
-                waiting.tell(tx, call.unhooked)
-            briefing = Briefing(tx, agent).full(relevant)
-            if call.unhooked:
-                briefing.mark_delivered()
-            return briefing.text
+        return overview.context(visit, None, delivers=call.is_unhooked).text

@@ -10,20 +10,19 @@ from threading import Lock
 from typing import Any
 
 from apiary_hooks import tickets
+from apiary_hooks.api import overview
 from apiary_hooks.api.visit import Caller, Visit, glancing, visiting
-from apiary_hooks.coordination import agents, names, projects
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.coordination.projects import Place
-from apiary_hooks.db.store import Store, Transaction, new_id
+from apiary_hooks.coordination import agents, names
+from apiary_hooks.coordination.agents import UNHOOKED, Agent
+from apiary_hooks.db.store import new_id
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.model import session_key
 from apiary_hooks.dialect.shapes import lookup_text
 from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.hub import links
 from apiary_hooks.workspace import badges, checkout, processes
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.checkout import Checkout
-
-UNHOOKED = "mcp"  # the host of an agent that only this server knows
 
 
 @dataclass
@@ -84,6 +83,11 @@ class Connection:
         if not os.path.isdir(who.root):
             raise InputError(f"Your checkout {who.root} was deleted. Start a session in another.")
         began = checkout.around(who.root)
+        if who.hub and not links.find(began):  # some hosts keep their variables from a server
+            raise RefusedError(
+                f"Your hooks use the hub {who.hub}, and this server was not told of it. Ask the "
+                f"person to run `apiary connect {who.hub}`."
+            )
         if os.path.isdir(who.cwd):
             now = checkout.holding(os.path.realpath(who.cwd)) or began
             if now.identities[0] == began.identities[0]:
@@ -126,42 +130,36 @@ class Connection:
     def _enrol(self, host: str, session: str, name: str | None) -> Badge:
         """Register a session that no hook has. It lives for as long as this server does."""
         here = checkout.around(self._cwd)
-        with self._enrolling, Store() as store, store.write() as tx:
-            place = projects.locate(tx, here)
-            agent = agents.by_session(tx, host, session) or _newcomer(
-                tx, place, host, session, name
-            )
-            if not agent.hooked_at and (process := processes.find(os.getpid())):
-                agent.process = process.token
-            agents.hear_from(tx, agent)
-        return Badge(
-            name=agent.name,
-            host=host,
-            session=session,
-            parent=None,
-            project_id=agent.project_id,
-            root=here.root,
-            cwd=self._cwd,
-            process=agent.process,
-            process_shared=False,
-            inherited=[],
-            in_shell=False,
-            calling=False,
-        )
+        badge: Badge | None = None
+        caller = Caller(lambda: badge or names.SCRIPT, self._cwd, here, False, lambda _: None)
+        with self._enrolling, glancing(caller) as visit:
+            visit.take_census()  # which frees the name of an earlier server that is gone
+            if visit.hub and name:
+                overview.roster(visit)  # any request takes the news of that along
+            with visit.store.write() as tx:
+                known = agents.by_session(tx, host, session)
+                agent = known or agents.enrol(tx, visit.place, host, session, name)
+                if not agent.hooked_at and (process := processes.find(os.getpid())):
+                    agent.process = process.token
+                agents.hear_from(tx, agent)
+            badge = _badge_for(agent, here, self._cwd)
+            if visit.hub and not known:  # which has the last word on its name
+                badge.name = overview.myself(visit).name
+        return badge
 
 
-def _newcomer(tx: Transaction, place: Place, host: str, session: str, name: str | None) -> Agent:
-    """A host without hooks has no lasting session, and gets its old name back by asking."""
-    former = agents.by_name(tx, place.project_id, name) if name else None
-    if former and former.host == host == UNHOOKED and _is_gone(former):
-        agents.end(tx, former, agents.PROCESS_GONE)
-        tx.run("agents.take_over", id=former.id, session=session)
-        return Agent(**tx.one("agents.by_id", id=former.id))
-    is_free = name not in names.in_use(tx, place.project_id)
-    return agents.register(tx, place, host, session, name=name if is_free else None)
-
-
-def _is_gone(agent: Agent) -> bool:
-    return agent.status == "ended" or (
-        bool(agent.process) and processes.is_alive(str(agent.process)) is False
+def _badge_for(agent: Agent, here: Checkout, cwd: str) -> Badge:
+    return Badge(
+        name=agent.name,
+        host=agent.host,
+        session=agent.session,
+        parent=None,
+        project_id=agent.project_id,
+        root=here.root,
+        cwd=cwd,
+        process=agent.process,
+        process_shared=False,
+        inherited=[],
+        in_shell=False,
+        calling=False,
     )

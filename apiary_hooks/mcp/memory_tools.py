@@ -3,20 +3,21 @@
 from typing import Annotated, Any
 
 from apiary_hooks.api import memories as api
-from apiary_hooks.api import views
+from apiary_hooks.api import recalling, views
 from apiary_hooks.api.checking import one_of
 from apiary_hooks.api.memories import Draft
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
 from apiary_hooks.errors import InputError
 from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, refuse_with, tool
-from apiary_hooks.memory import changing, entries, freshness
+from apiary_hooks.memory import changing, entries
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.redaction import redact
 
 DEFAULT_DIGEST, DEFAULT_PENDING = 8, 20
 
 _ACTIONS = ("list_pending", "get_by_id", "forget", "restore", "discard_pending")
+_VERBS: dict[str, api.Verb] = {"forget": "forget", "restore": "restore", "discard_pending": "drop"}
 _TOO_LONG_TO_CUT = 2000
 _FOR_THE_PERSON = "Only the person can confirm it, with `apiary memory review`."
 
@@ -27,13 +28,15 @@ Action = Annotated[str, one_of(_ACTIONS)]
 def recall(
     call: Call,
     query: str,
-    limit: int = api.DEFAULT_HITS,
+    limit: int = recalling.DEFAULT_HITS,
     compact: bool = True,
     vaults: list[str] | None = None,
 ) -> View:
     """Search the team's confirmed memory: facts, conventions and past lessons."""
     with call.glance() as visit:
-        found = api.search(visit, query, held_between(call, "limit", limit, 1, 50), vaults or [])
+        found = recalling.search(
+            visit, query, held_between(call, "limit", limit, 1, 50), vaults or []
+        )
         doubts = _doubts(visit, [memory for memory, _ in found.hits])
     call.warnings.append(found.locked_note if found.hits else found.miss)
     results = [
@@ -69,6 +72,8 @@ def propose(
         proposed = api.propose(visit, draft)
     memory = proposed.memory
     result = {"id": memory.id, "state": memory.state, "duplicate": proposed.duplicate}
+    if proposed.queued:
+        result["queued"] = True
     if proposed.duplicate:
         same = "text" if memory.content == content.strip() else "text or client_id"
         known = f"Nothing new was stored: an entry with this {same} is {memory.state}."
@@ -81,10 +86,7 @@ def get_context(call: Call, limit: int = DEFAULT_DIGEST) -> View:
     """The pinned and newest confirmed memories."""
     limit = held_between(call, "limit", limit, 1, 30)
     with call.glance() as visit:
-        project_id = visit.place.project_id
-        with visit.store.read() as tx:
-            found = entries.foremost(tx, project_id, limit)
-            pending, total = (entries.count(tx, project_id, state) for state in entries.STATES[:2])
+        found, pending, total = recalling.digest(visit, limit)
         doubts = _doubts(visit, found)
     if not found:
         call.warnings.append(f"Nothing is confirmed yet; {pending:,} pending.")
@@ -105,14 +107,12 @@ def manage(
     if not id:
         raise InputError(f"{action} needs an id. recall and list_pending give them.")
     with call.visit() as visit:
-        with visit.store.read() as tx:
-            before = entries.get(tx, id, visit.place.project_id)
+        before = recalling.get(visit, id)
         if action == "get_by_id":
-            (before,) = api.revealed(visit, [before])
-            (view,) = api.in_full(visit, [before])
+            (before,) = recalling.revealed(visit, [before])
+            (view,) = recalling.in_full(visit, [before])
             return in_local_zone(view | {"title": _title(before)})
-        deed = {"forget": changing.discard, "restore": changing.restore}.get(action, changing.drop)
-        (after,) = api.decide(visit, [before.id], deed)
+        (after,) = api.decide(visit, [before.id], api.Deed(_VERBS[action]))
     result: View = {"id": after.id, "state": after.state}
     if action == "forget":
         result["already" if before.state == "discarded" else "reversible"] = True
@@ -122,8 +122,8 @@ def manage(
 
 
 def _pending(call: Call, limit: int) -> View:
-    with call.glance() as visit, visit.store.read() as tx:
-        found = [x for x in entries.for_review(tx, visit.place.project_id) if x.state == "pending"]
+    with call.glance() as visit:
+        found = [x for x in recalling.for_review(visit) if x.state == "pending"]
     listed = [
         {"id": x.id, "title": _title(x), "excerpt": _cut(x, 200), "vault": x.vault}
         | in_local_zone({"created": views.iso(x.created_at)})
@@ -138,8 +138,7 @@ def _pending(call: Call, limit: int) -> View:
 
 
 def _doubts(visit: Visit, found: list[Memory]) -> dict[str, str | None]:
-    only = [memory.id for memory in found]
-    return freshness.check(visit.store, visit.checkout, visit.place.project_id, only)
+    return recalling.check_freshness(visit, only=[memory.id for memory in found])
 
 
 def _listed(memory: Memory, doubts: dict[str, str | None]) -> View:

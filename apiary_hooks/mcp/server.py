@@ -14,10 +14,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from apiary_hooks import __version__, faults
-from apiary_hooks.coordination import waiting
-from apiary_hooks.coordination.briefing import Briefing
-from apiary_hooks.db.store import Store
-from apiary_hooks.errors import ApiaryError, InputError, StoreError
+from apiary_hooks.api import overview
+from apiary_hooks.errors import ApiaryError, HubError, InputError, StoreError
+from apiary_hooks.hub import links
 from apiary_hooks.mcp import (
     board_tools,
     coordination_tools,
@@ -75,7 +74,7 @@ def build(
         if failed and tool and tool.manner == "library":
             raise MCPError(types.INVALID_PARAMS, text)
         block = types.TextContent(type="text", text=storable(text))
-        return types.CallToolResult(content=[block], is_error=failed)
+        return types.CallToolResult(content=[block], is_error=failed, _meta={"mode": call.mode})
 
     return Server(
         "apiary",
@@ -128,22 +127,20 @@ def _answer(tool: Tool | None, call: Call) -> tuple[str, bool]:
     except Exception as error:  # noqa: BLE001
         message = printable(_explained(error))
         is_json = tool and tool.manner == "memory"
-        return _in_json({"ok": False, "error": message}) if is_json else message, True
+        return compact_json(
+            {"ok": False, "error": message, "mode": call.mode}
+        ) if is_json else message, True
     notes = list(filter(None, [*dict.fromkeys(call.warnings), _news_for_the_unhooked(call)]))
     if tool.manner == "words":
         return printable("\n".join([result, *notes])), False
     result |= {"note": " ".join(notes)} if notes else {}
-    return _in_json({"ok": True} | result) if tool.manner == "memory" else compact_json(
-        result
-    ), False
-
-
-def _in_json(fields: dict[str, Any]) -> str:
-    return compact_json(fields | {"mode": "local"})
+    fields = {"ok": True} | result if tool.manner == "memory" else result
+    says_mode = tool.manner == "memory" or links.is_in_question()
+    return compact_json(fields | {"mode": call.mode} if says_mode else fields), False
 
 
 def _explained(error: Exception) -> str:
-    if isinstance(error, StoreError):
+    if isinstance(error, StoreError) and not isinstance(error, HubError):
         return f"apiary's store is unavailable. {_CARRY_ON} {error}"
     if isinstance(error, ApiaryError):
         return str(error)
@@ -158,11 +155,7 @@ def _explained(error: Exception) -> str:
 
 def _news_for_the_unhooked(call: Call) -> str:
     """Without hooks, a tool's result is the only way in which mentions and notices arrive."""
-    if not call.unhooked:
-        return ""
-    with suppress(StoreError), Store() as store, store.write() as tx:
-        waiting.tell(tx, call.unhooked)
-        briefing = Briefing(tx, call.unhooked).urgent(with_cards=True)
-        briefing.mark_delivered()
-        return briefing.text
+    if call.is_unhooked:
+        with suppress(ApiaryError), call.connection.glancing(call.request, lambda _: None) as visit:
+            return overview.urgent_news(visit)
     return ""

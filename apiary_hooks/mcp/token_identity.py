@@ -21,6 +21,7 @@ class TokenConnection:
 
     def __init__(self, http: Any, keyring: Keyring) -> None:
         self._name: str = http.state.token.name
+        self._stores, self._access = http.state.site.stores, http.state.token.access
         self._query, self._keyring = http.query_params, keyring
 
     def own_arguments(self, request: Request) -> dict[str, Any]:
@@ -31,7 +32,7 @@ class TokenConnection:
 
     @contextmanager
     def glancing(self, request: Request, warn: Callable[[str], None]) -> Iterator[Visit]:
-        with Store() as store:
+        with self._stores.lent(self._access) as store:
             place = (
                 self._query.get("project") or _the_only_project(store),
                 self._query.get("checkout"),

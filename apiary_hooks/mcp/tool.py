@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -13,9 +13,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from apiary_hooks.api import overview
 from apiary_hooks.api.checking import explain_faults, model_of
 from apiary_hooks.api.visit import Visit
-from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.errors import InputError
 from apiary_hooks.mcp.identity import Connection, Request
 from apiary_hooks.mcp.token_identity import TokenConnection
@@ -52,21 +52,26 @@ class Call:
     report_progress: Callable[[int, int], None]
     warnings: list[str] = field(default_factory=list)
     preferred_name: str | None = None
-    unhooked: Agent | None = None  # the caller, if no hook reaches it
+    is_unhooked: bool = False  # no hook reaches the caller
+    mode: str = "local"  # which store answered
 
     @contextmanager
     def visit(self) -> Iterator[Visit]:
         with self.connection.visiting(
             self.request, self.warnings.append, self.preferred_name
         ) as visit:
-            with visit.store.write() as tx:
-                agent = visit.actor(tx)
-            self.unhooked = None if agent.hooked_at else agent
+            self.is_unhooked = not overview.myself(visit).hooked_at
+            self.mode = visit.mode
             yield visit
 
-    def glance(self) -> AbstractContextManager[Visit]:
+    @contextmanager
+    def glance(self) -> Iterator[Visit]:
         """For a tool that needs the caller's project, and neither its name nor the others'."""
-        return self.connection.glancing(self.request, self.warnings.append)
+        with self.connection.glancing(self.request, self.warnings.append) as visit:
+            try:
+                yield visit
+            finally:
+                self.mode = visit.mode
 
     def tracked(self, items: Sequence[Any]) -> Iterator[Any]:
         for done, item in enumerate(items):

@@ -35,6 +35,7 @@ class Proposal:
     supersedes: str | None = None
     ties: Sequence[Tie] = ()
     sealed: str | None = None  # in place of its words
+    id: str | None = None  # given ahead to one that waited for a hub
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Proposed:
     memory: Memory
     duplicate: bool
     redacted: list[str]
+    queued: bool = False  # for a hub that cannot be reached
 
 
 def propose(tx: Transaction, author: Agent, proposal: Proposal) -> Proposed:
@@ -62,7 +64,7 @@ def add(tx: Transaction, author: Agent, checked: Proposal) -> Memory:
             f"{MAX_PENDING:,} proposals already wait, so this one was not stored. Ask the person "
             "to run `apiary memory review`."
         )
-    return insert(tx, author, checked, new_id(entries.ID_PREFIX), author.name, tx.now)
+    return insert(tx, author, checked, checked.id or new_id(entries.ID_PREFIX), author.name, tx.now)
 
 
 def check(tx: Transaction, given: Proposal, intake: Intake) -> Proposal:
@@ -83,7 +85,15 @@ def check(tx: Transaction, given: Proposal, intake: Intake) -> Proposal:
         client_id=line(given.client_id, "client id", MAX_CLIENT_ID),
         supersedes=given.supersedes and entries.get(tx, given.supersedes, given.project_id).id,
         ties=given.ties,
+        id=given.id,
     )
+
+
+def preview(checked: Proposal, author: str, now: float) -> Memory:
+    """The entry that it would be, before any store has it."""
+    unset = ("superseded_by", "stale", "forgotten_by", "confirmed_at", "private_to")
+    facts = {"state": "pending", "author": author, "created_at": now, "revision": 0, "pinned": 0}
+    return Memory(**vars(checked), **facts, **dict.fromkeys(unset), copied=0)  # type: ignore[arg-type]
 
 
 def insert(
@@ -93,6 +103,7 @@ def insert(
         raise records.locked(vault)
     revision = log.append(tx, "memory.proposed", proposal.project_id, by.id, memory_id)
     origin = {"id": memory_id, "author": author, "created_at": created_at, "revision": revision}
+    origin["private_to"] = tx.access.keeper_of(proposal.project_id)
     tx.run("memories.add", **vars(proposal) | origin | {"tags": json.dumps(proposal.tags)})
     for tie in proposal.ties:
         tx.run("memories.tie", **vars(tie) | {"memory_id": memory_id})
@@ -108,7 +119,7 @@ def confirm(
         memory.superseded_by = memory.forgotten_by = memory.stale = None
         _save(tx, by, memory, "memory.confirmed")
         for former in _replaced_by(tx, memory):
-            if former.state == "confirmed" and former.pinned:
+            if former.state == "confirmed" and former.pinned and not memory.sealed:
                 set_pinned(tx, by, memory, pinned=True)
             how = memory.id if former.state == "confirmed" else _UNCONFIRMED
             former.state, former.superseded_by, former.forgotten_by = "discarded", memory.id, None
@@ -167,6 +178,8 @@ def set_pinned(tx: Transaction, by: Agent, memory: Memory, *, pinned: bool) -> M
     _require_person(by)
     if memory.state != "confirmed":
         raise RefusedError(f"{memory.id} is {memory.state}. Approve it first.")
+    if pinned and memory.sealed:
+        raise RefusedError("No briefing shows an encrypted memory, so it takes no pin. Give none.")
     memory.pinned = int(pinned)
     _save(tx, by, memory, "memory.pinned" if pinned else "memory.unpinned")
     return memory
@@ -186,11 +199,14 @@ def edit(tx: Transaction, by: Agent, memory: Memory, content: str, intake: Intak
 def vouch_for(tx: Transaction, by: Agent, memory: Memory, ties: Sequence[Tie]) -> None:
     """The memory holds for these paths as they are now."""
     _require_person(by)
+    as_they_were = [(x.path, x.sketch) for x in entries.ties(tx, memory.id)]
+    if not memory.stale and as_they_were == [(x.path, x.sketch) for x in ties]:
+        return
     tx.run("memories.untie", id=memory.id)
     for tie in ties:
         tx.run("memories.tie", **vars(tie) | {"memory_id": memory.id})
     memory.stale = None
-    tx.run("memories.set_stale", id=memory.id, stale=None)
+    _save(tx, by, memory, "memory.vouched")
 
 
 def _replaced_by(tx: Transaction, memory: Memory) -> list[Memory]:

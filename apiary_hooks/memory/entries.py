@@ -41,6 +41,8 @@ class Memory(Record):
     confirmed_at: float | None  # the last time, if it ever was
     revision: int
     sealed: str | None  # its words, encrypted, if it is in a vault with a passphrase
+    private_to: str | None
+    copied: int
 
     @property
     def text(self) -> str:
@@ -63,7 +65,7 @@ class Tie(Record):
 def from_row(row: Any) -> Memory:
     memory = Memory(**{**row, "tags": json.loads(row["tags"])})
     if memory.sealed:
-        memory.content = f"(locked in the vault {memory.vault})"
+        memory.content = f"(encrypted in the vault {memory.vault})"
     return memory
 
 
@@ -79,6 +81,7 @@ def get(tx: Transaction, typed: str, project_id: str | None = None) -> Memory:
     prefix = ID_PREFIX + typed.strip().lower().removeprefix(ID_PREFIX)
     is_plain = prefix != ID_PREFIX and prefix.isascii() and prefix.replace("_", "").isalnum()
     rows = tx.all("memories.by_prefix", prefix=prefix) if is_plain else []
+    rows = [row for row in rows if tx.access.allows(row["project_id"], row["private_to"])]
     rows = [row for row in rows if row["id"] == prefix] or rows
     if len(rows) != 1 or (project_id and rows[0]["project_id"] not in (None, project_id)):
         problem = "More than one memory" if rows[1:] else "No memory"
@@ -120,7 +123,8 @@ def count_readable(tx: Transaction, project_id: str) -> int:
 
 def confirmed_among(tx: Transaction, project_id: str, ids: Sequence[str]) -> list[Memory]:
     found = (x for x in (by_id(tx, memory_id) for memory_id in ids) if x and not x.sealed)
-    return [x for x in found if x.state == "confirmed" and x.project_id in (None, project_id)]
+    here = (x for x in found if x.project_id == project_id or x.private_to == tx.access.person)
+    return [memory for memory in here if memory.state == "confirmed"]
 
 
 def ties(tx: Transaction, memory_id: str) -> list[Tie]:

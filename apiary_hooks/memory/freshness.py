@@ -8,24 +8,29 @@ import time
 import zlib
 
 from apiary_hooks.coordination import log
+from apiary_hooks.guard.snapshots import is_secret
 from apiary_hooks.memory.entries import Tie
+from apiary_hooks.text import one_line
+from apiary_hooks.workspace.targets import contains
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
+    from typing import Any
 
-    from apiary_hooks.db.store import Store
+    from apiary_hooks.db.store import Transaction
     from apiary_hooks.workspace.checkout import Checkout
 
 _SAMPLE = 48
 _ENOUGH_LEFT = 0.5
+_MAX_DOUBT = 5000
 _MAX_READ = 2 * 1024 * 1024
 
 
 def tie(checkout: Checkout, kind: str, path: str) -> Tie:
     """With no sketch if there is nothing there yet, which is then no sign of staleness."""
     file = os.path.join(checkout.root, path)
-    sample = sorted(_line_hashes(file))[:_SAMPLE]
+    sample = sorted(_line_hashes(checkout.root, path))[:_SAMPLE]
     sketch = " ".join(map(str, sample)) if os.path.exists(file) else None
     return Tie(kind=kind, path=path, path_key=checkout.key(path), sketch=sketch)
 
@@ -37,35 +42,36 @@ def files_named_in(text: str, checkout: Checkout) -> list[str]:
     return [path for path in inside if os.path.isfile(os.path.join(checkout.root, path))]
 
 
-def check(
-    store: Store,
-    checkout: Checkout,
-    project_id: str,
-    only: Collection[str] | None = None,
-    seconds: float = 30,
-) -> dict[str, str | None]:
-    """Flag confirmed memories by the checkout as it is, or clear their flags."""
-    if not checkout.is_present:
-        return {}
-    with store.read() as tx:
-        if only is None:
-            rows = tx.all("memories.confirmed_ties", project_id=project_id)
-        else:
-            rows = [row for memory_id in only for row in tx.all("memories.ties", id=memory_id)]
+def to_check(
+    tx: Transaction, project_id: str, only: Collection[str] | None
+) -> list[dict[str, Any]]:
+    """The ties of the project's confirmed memories, each with how its memory is flagged."""
+    if only is None:
+        return list(map(dict, tx.all("memories.confirmed_ties", project_id=project_id)))
+    rows = (row for memory_id in only for row in tx.all("memories.ties", id=memory_id))
+    return [dict(row) for row in rows if row["project_id"] == project_id]
+
+
+def judge(checkout: Checkout, ties: list[dict[str, Any]], seconds: float) -> dict[str, str | None]:
+    """Why each memory may be stale, by the checkout as it is, as far as time allows."""
     deadline = time.monotonic() + seconds
-    before: dict[str, str | None] = {}
-    now: dict[str, str | None] = {}
-    for row in rows:
-        if (memory_id := row["memory_id"]) not in now and time.monotonic() > deadline:
+    doubts: dict[str, str | None] = {}
+    for row in ties:
+        if (key := row["memory_id"]) not in doubts and time.monotonic() > deadline:
             break
-        before[memory_id] = row["stale"]
-        now[memory_id] = now.get(memory_id) or _doubt(checkout.root, row["path"], row["sketch"])
-    if now != before:
-        with store.write() as tx:
-            for memory_id, doubt in now.items():
-                if tx.run("memories.set_stale", id=memory_id, stale=doubt) and doubt:
-                    log.append(tx, "memory.doubted", project_id, None, memory_id, doubt)
-    return now
+        doubts[key] = doubts.get(key) or _doubt(checkout.root, row["path"], row["sketch"])
+    return doubts
+
+
+def are_news(doubts: dict[str, str | None], ties: list[dict[str, Any]]) -> bool:
+    return any(doubts.get(row["memory_id"], row["stale"]) != row["stale"] for row in ties)
+
+
+def flag(tx: Transaction, project_id: str, doubts: dict[str, str | None]) -> None:
+    for memory_id, doubt in doubts.items():
+        stale = doubt and one_line(doubt, _MAX_DOUBT)
+        if tx.run("memories.set_stale", id=memory_id, project_id=project_id, stale=stale) and stale:
+            log.append(tx, "memory.doubted", project_id, None, memory_id, stale)
 
 
 def _doubt(root: str, path: str, sketch: str | None) -> str | None:
@@ -74,15 +80,17 @@ def _doubt(root: str, path: str, sketch: str | None) -> str | None:
         return None
     if not os.path.exists(file):
         return f"{path} is gone"
-    sample = set(map(int, sketch.split()))
-    is_rewritten = sample and len(sample & _line_hashes(file)) < _ENOUGH_LEFT * len(sample)
+    sample = {int(word) for word in sketch.split() if word.isdecimal()}
+    is_rewritten = sample and len(sample & _line_hashes(root, path)) < _ENOUGH_LEFT * len(sample)
     return f"{path} has changed much" if is_rewritten else None
 
 
-def _line_hashes(file: str) -> set[int]:
+def _line_hashes(root: str, path: str) -> set[int]:
     """Without spacing and line ends, which formatters change."""
+    file = os.path.realpath(os.path.join(root, path))
     try:
-        if not os.path.isfile(file):
+        # A sketch may go to a hub, and a short line can be guessed from its hash.
+        if is_secret(path) or not (contains(root, file) and os.path.isfile(file)):
             return set()
         with open(file, "rb") as stream:
             lines = stream.read(_MAX_READ).removeprefix(b"\xef\xbb\xbf").splitlines()

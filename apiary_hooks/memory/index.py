@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from apiary_hooks import home
+from apiary_hooks.coordination import names
 from apiary_hooks.memory import entries
 from apiary_hooks.search.engine import Engine, Entry, Filter
 from apiary_hooks.search.index import PATIENCE, Index
@@ -21,10 +22,11 @@ _SPARE = 5  # hits beyond the limit, among which a tie at its edge is broken
 
 
 class MemoryIndex(Index):
-    """One for each project, so that another's words do not weigh on its ranking."""
+    """One for each project and person, so that another's words do not weigh on its ranking."""
 
     def __init__(self, store: Store, project_id: str, patience: float = PATIENCE) -> None:
-        super().__init__(store, f"memory-{home.file_name(project_id)}", patience)
+        guest = f".{store.access.person}" * (store.access.person != names.PERSON)
+        super().__init__(store, f"memory-{home.file_name(project_id)}{guest}", patience)
         self.project_id = project_id
 
     def search(

@@ -29,7 +29,7 @@ def due(tx: Transaction, hook: Webhook) -> tuple[list[View], int]:
         event
         for event in events
         if _TOPICS.get(event.kind) in hook.topics and event.agent != names.PERSON
-        if tx.now - event.created_at < TOO_OLD
+        if tx.now - event.created_at < TOO_OLD and event.private_to in (None, names.PERSON)
     )
     items: dict[tuple[str | None, str], View] = {}
     for event in activity.told(tx, wanted):

@@ -30,7 +30,7 @@ class Index:
 
     def __init__(self, store: Store, name: str, patience: float = PATIENCE) -> None:
         self.store = store
-        self.folder = home.path("index", name)
+        self.folder = home.path(store.index_folder, name)
         self.applied = 0  # the revision that the last answer came from
         self._patience = patience
         self._marker = os.path.join(self.folder, "applied")

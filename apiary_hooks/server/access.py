@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import hmac
+from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from apiary_hooks import tokens
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import StoreError
+from apiary_hooks.hub.messages import ERRAND_PATH, EVENT_PATH, PROTOCOL, PROTOCOL_HEADER
 from apiary_hooks.server import answers
 from apiary_hooks.server.site import Site
 from apiary_hooks.tokens import Token
-
-LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -31,6 +31,8 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_RAW_HEADERS = Headers(_HEADERS).raw
+_HUB_HEADERS = Headers(_HEADERS | {PROTOCOL_HEADER: str(PROTOCOL)}).raw
 
 
 class Gate:
@@ -38,15 +40,19 @@ class Gate:
 
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
+        # So that a hook takes one turn at the store. Its token is checked again in that turn.
+        self._of_hooks: dict[str, Token] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
 
+        rules = _HUB_HEADERS if scope["path"] in (ERRAND_PATH, EVENT_PATH) else _RAW_HEADERS
+
         async def send_with_rules(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                message["headers"] = [*_without_ours(message.get("headers", ())), *rules]
             await send(message)
 
         app, headers = self._app, Headers(scope=scope)
@@ -75,10 +81,14 @@ class Gate:
         if path == "/api/health" or path.startswith("/static/"):
             return None
         secret = bearer(headers)
+        if path == EVENT_PATH and secret in self._of_hooks:
+            return self._of_hooks[secret]
         if path.startswith("/keyring/"):
             if hmac.compare_digest(secret.encode(), self._site.keyring_key.encode()):
                 return None
         elif secret and (token := await self._site.with_store(_present, secret)):
+            if path == EVENT_PATH:
+                self._of_hooks[secret] = token
             return token
         # A browser cannot add a header to what is typed into it. It gets a page that does.
         elif not secret and _is_page(path) and "text/html" in headers.get("accept", ""):
@@ -103,6 +113,10 @@ def _present(store: Store, secret: str) -> Token | None:
         with store.write() as tx:
             return token if tokens.spend(tx, token) else None
     return token
+
+
+def _without_ours(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    return [header for header in headers if header[0] != b"cache-control"]
 
 
 def _is_page(path: str) -> bool:

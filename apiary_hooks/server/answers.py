@@ -8,9 +8,15 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from apiary_hooks.errors import InputError, NotFoundError, StoreError
+from apiary_hooks.errors import ForbiddenError, InputError, NotFoundError, StoreError
 
-_STATUSES = ((NotFoundError, 404), (InputError, 400), (StoreError, 503), (OSError, 503))
+_STATUSES = (
+    (ForbiddenError, 403),
+    (NotFoundError, 404),
+    (InputError, 400),
+    (StoreError, 503),
+    (OSError, 503),
+)
 _REFUSED = 409
 _UNSAID = {
     404: "There is nothing at this address. /api/openapi.json lists the routes.",

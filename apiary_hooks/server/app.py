@@ -19,13 +19,16 @@ from starlette.types import ASGIApp
 
 from apiary_hooks import __version__, home
 from apiary_hooks.errors import ApiaryError
+from apiary_hooks.hub.messages import ERRAND_PATH, EVENT_PATH
 from apiary_hooks.server import answers, janitor, notifier, openapi
 from apiary_hooks.server.access import Gate
 from apiary_hooks.server.answers import Json
 from apiary_hooks.server.dashboard import pages
 from apiary_hooks.server.endpoint import IN_PROJECT, Endpoint
+from apiary_hooks.server.hub import errands
+from apiary_hooks.server.hub.events import Desk
 from apiary_hooks.server.routes import ENDPOINTS
-from apiary_hooks.server.site import Site
+from apiary_hooks.server.site import THREADS, Site
 from apiary_hooks.server.stream import Feed
 
 Chore = Callable[[], Coroutine[Any, Any, None]]
@@ -33,11 +36,19 @@ Chore = Callable[[], Coroutine[Any, Any, None]]
 
 def build(site: Site, mcp: ASGIApp, chores: Sequence[Chore]) -> Starlette:
     """`chores` run for as long as the server does."""
-    feed = Feed(site)
-    chores = [feed.run, partial(janitor.run, site), partial(notifier.run, site), *chores]
+    feed, desk = Feed(site), Desk(site)
+    chores = [
+        feed.run,
+        feed.listen,
+        desk.run,
+        partial(janitor.run, site),
+        partial(notifier.run, site),
+        *chores,
+    ]
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Any]]:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
         async with anyio.create_task_group() as group:
             for chore in chores:
                 group.start_soon(chore)
@@ -48,6 +59,8 @@ def build(site: Site, mcp: ASGIApp, chores: Sequence[Chore]) -> Starlette:
     app = Starlette(
         routes=[
             Route("/api/health", _health),
+            Route(EVENT_PATH, desk.answer, methods=["POST"]),
+            Route(ERRAND_PATH, errands.answer, methods=["POST"]),
             Route("/api/openapi.json", lambda _: Json(openapi.description())),
             Route("/api/stream", feed.answer),
             Route(f"{IN_PROJECT}/stream", feed.answer),

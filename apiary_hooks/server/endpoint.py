@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -19,8 +21,10 @@ from apiary_hooks.api.checking import explain_faults, model_of
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import log, names
+from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError
+from apiary_hooks.server import once
 from apiary_hooks.server.answers import Json
 from apiary_hooks.server.site import Site
 from apiary_hooks.tokens import Token
@@ -95,7 +99,22 @@ class Endpoint:
             call = Call(site, store, request.state.token, project_id)
             return self._rendered(call, self.function(call, **arguments))
 
-        return await site.with_store(run)
+        def run_once(store: Store) -> Response:
+            def work(joined: Store) -> str:
+                response = run(joined)
+                return json.dumps([response.status_code, bytes(response.body).decode()])
+
+            named = ascii((store.access.token, self.method, request.url.path, key)).encode()
+            # While a vault is open, an answer may hold its words.
+            kept = once.apply(
+                store, sha256(named).hexdigest(), work, keeps_answer=not site.keys.unlocked()
+            )
+            status, body = json.loads(kept)
+            return Response(body, status, media_type=Json.media_type)
+
+        key = project_id and self.method != "GET" and request.headers.get("idempotency-key")
+        access = request.state.token.access if request.state.token else Access()
+        return await site.with_store_as(access, run_once if key else run)
 
     async def _arguments(self, request: Request) -> dict[str, Any]:
         try:
@@ -105,7 +124,11 @@ class Endpoint:
                 raise InputError(
                     "Nothing was done. Put the arguments in a JSON body, not the query."
                 )
-            return dict(self.model.model_validate_json(await _body(request) or "{}", strict=True))
+            return dict(
+                self.model.model_validate_json(
+                    await body_of(request, MAX_BODY) or "{}", strict=True
+                )
+            )
         except ValidationError as error:
             takes = ", ".join(self.model.model_fields) or "no arguments"
             raise InputError(
@@ -133,6 +156,8 @@ def endpoint(
 
 def paged(items: Iterable[View], by: Iterable[str], cursor: str, limit: int) -> View:
     """In the order of fields that never change, so that no write makes a reader skip an item."""
+    if cursor and cursor[0] not in "'\"":
+        raise InputError("That cursor is not the `next` of a page of this list. Send that.")
     keyed = {" ".join(ascii(item[name]) for name in by): item for item in items}
     keys = sorted(key for key in keyed if key > cursor)
     return {
@@ -141,12 +166,13 @@ def paged(items: Iterable[View], by: Iterable[str], cursor: str, limit: int) -> 
     }
 
 
-async def _body(request: Request) -> bytes:
-    body = b""
+async def body_of(request: Request, limit: int) -> bytes:
+    body = bytearray()
     try:
         async for chunk in request.stream():
-            if len(body := body + chunk) > MAX_BODY:
-                raise HTTPException(413, f"The body is over {MAX_BODY:,} bytes. Send less.")
+            body += chunk
+            if len(body) > limit:
+                raise HTTPException(413, f"The body is over {limit:,} bytes. Send less.")
     except ClientDisconnect as error:
         raise InputError("The body was cut off, and nothing was done.") from error
-    return body.removeprefix(BOM_UTF8)
+    return bytes(body).removeprefix(BOM_UTF8)

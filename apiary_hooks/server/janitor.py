@@ -8,9 +8,12 @@ from itertools import count
 import anyio
 
 from apiary_hooks import housekeeping, survey
+from apiary_hooks.coordination import log
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
+from apiary_hooks.server import once
 from apiary_hooks.server.site import Site
+from apiary_hooks.vault import records
 
 _EVERY = 5  # seconds
 _PRUNES_EVERY = 720  # rounds
@@ -18,15 +21,20 @@ _PRUNES_EVERY = 720  # rounds
 
 async def run(site: Site) -> None:
     for round_number in count():
-        site.keys.unlocked()  # which drops the keys whose time is up
         try:
-            await site.with_store(_sweep, prunes=round_number % _PRUNES_EVERY == 0)
+            await site.with_store(
+                _sweep, site.keys.lapsed(), prunes=round_number % _PRUNES_EVERY == 0
+            )
         except (ApiaryError, OSError) as error:
             logging.getLogger(__name__).warning("The janitor skipped a round: %s", error)
         await anyio.sleep(_EVERY)
 
 
-def _sweep(store: Store, *, prunes: bool) -> None:
+def _sweep(store: Store, locked_ids: list[str], *, prunes: bool) -> None:
+    with store.write() as tx:
+        tx.run("requests.forget_answers", before=tx.now - once.ANSWER_KEPT_FOR)
+        for vault in (x for x in records.everywhere(tx) if x.id in locked_ids):
+            log.append(tx, "vault.locked", None, None, vault.id, vault.name)
     survey.take_census(store)
     housekeeping.note_lapses(store)
     if prunes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from contextlib import suppress
 
 import anyio
 
@@ -21,34 +22,36 @@ _log = logging.getLogger(__name__)
 async def run(site: Site) -> None:
     sending: set[str] = set()
 
-    async def tell(hook: Webhook, items: list[View], seq: int) -> None:
-        try:
-            await site.with_store(_advance, hook, seq, await _deliver(hook, items))
-        except StoreError as error:
-            _log.warning("%s may be told the same again: %s", hook.id, error)
+    async def tell(hook: Webhook, items: list[View]) -> None:
+        with suppress(StoreError):
+            await site.with_store(_note, hook, await _deliver(hook, items))
         sending.remove(hook.id)
 
     async with anyio.create_task_group() as group:
         while True:
             try:
-                for hook, items, seq in await site.with_store(_due, frozenset(sending)):
+                for hook, items in await site.with_store(_due, frozenset(sending)):
                     sending.add(hook.id)
-                    group.start_soon(tell, hook, items, seq)
+                    group.start_soon(tell, hook, items)
             except StoreError as error:
                 _log.warning("Webhooks are waiting: %s", error)
             await anyio.sleep(_EVERY)
 
 
-def _due(store: Store, busy: frozenset[str]) -> list[tuple[Webhook, list[View], int]]:
+def _due(store: Store, busy: frozenset[str]) -> list[tuple[Webhook, list[View]]]:
     with store.read() as tx:
         found = [(x, *news.due(tx, x)) for x in webhooks.everywhere(tx) if x.id not in busy]
-    return [(hook, items, seq) for hook, items, seq in found if seq != hook.told_seq]
+    if not (moved := [(hook, items, seq) for hook, items, seq in found if seq != hook.told_seq]):
+        return []
+    with store.write() as tx:
+        return [
+            (hook, items)
+            for hook, items, seq in moved
+            if tx.run("webhooks.advance", id=hook.id, told_seq=hook.told_seq, seq=seq) and items
+        ]
 
 
-async def _deliver(hook: Webhook, items: list[View]) -> str | None:
-    if not items:
-        return None
-
+async def _deliver(hook: Webhook, items: list[View]) -> str:
     from apiary_hooks.notify import sending  # most servers never need httpx
 
     if (outcome := await sending.deliver(hook, items)) != sending.DELIVERED:
@@ -56,6 +59,6 @@ async def _deliver(hook: Webhook, items: list[View]) -> str | None:
     return outcome
 
 
-def _advance(store: Store, hook: Webhook, seq: int, outcome: str | None) -> None:
+def _note(store: Store, hook: Webhook, outcome: str) -> None:
     with store.write() as tx:
-        tx.run("webhooks.advance", id=hook.id, seq=seq, outcome=outcome)
+        tx.run("webhooks.note_outcome", id=hook.id, outcome=outcome)

@@ -11,6 +11,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from starlette.responses import Response
 
 from apiary_hooks.api import activity
 from apiary_hooks.coordination import log
+from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError, NotFoundError, StoreError
 from apiary_hooks.server import access
@@ -29,7 +31,7 @@ from apiary_hooks.server.site import Site
 
 MAX_STREAMS = 200
 
-_POLL, _QUIET_POLL = 0.1, 0.3
+_POLL, _QUIET_POLL, _UNHEARD_POLL = 0.1, 0.3, 10
 _BATCH, _REMEMBERED = 250, 1000  # events
 _TOKEN_CHECKED_EVERY = 5
 _STALLED_AFTER = 60
@@ -38,7 +40,12 @@ _STALLED_AFTER = 60
 class Frame(NamedTuple):
     seq: int
     project_id: str | None
+    private_to: str | None
     text: bytes
+
+    def is_for(self, access: Access) -> bool:
+        is_reset = not (self.project_id or self.private_to)
+        return is_reset or access.allows(self.project_id, self.private_to)
 
 
 class Batch(NamedTuple):
@@ -54,6 +61,17 @@ class Feed:
         self._start = self._end = 0
         self._streams = 0
         self._wanted, self._grown = anyio.Event(), anyio.Event()
+        self._committed = anyio.Event()
+
+    async def listen(self) -> None:
+        """PostgreSQL says when any hub has written, which spares the polling."""
+        while database := self._site.stores.database:
+            from apiary_hooks.db import postgres
+
+            with suppress(StoreError):
+                async for _ in postgres.commits(database):
+                    self._committed.set()
+            await anyio.sleep(1)
 
     async def run(self) -> None:
         while True:
@@ -73,16 +91,21 @@ class Feed:
         if self._streams >= MAX_STREAMS:
             raise HTTPException(429, f"{MAX_STREAMS} streams are open. Close one, and try again.")
         project_id = request.path_params.get("project")
-        seq = await self._site.with_store(
-            _starting_point, project_id, request.headers.get("last-event-id")
+        if request.query_params:
+            raise InputError("A stream takes no arguments. To resume, send Last-Event-ID.")
+        rights: Access = request.state.token.access
+        seq = await self._site.with_store_as(
+            rights, _starting_point, project_id, request.headers.get("last-event-id")
         )
-        frames = self._follow(project_id, seq, access.bearer(request.headers))
+        frames = self._follow(rights, project_id, seq, access.bearer(request.headers))
         return EventSourceResponse(frames, sep="\n", send_timeout=_STALLED_AFTER)
 
     async def _poll(self) -> None:
+        self._committed = anyio.Event()
         batch = await self._site.with_store(_read, None, self._end)
         if batch.end == self._end:
-            await anyio.sleep(_QUIET_POLL)
+            with anyio.move_on_after(_UNHEARD_POLL if self._site.stores.database else _QUIET_POLL):
+                await self._committed.wait()
             return
         self._recent += batch.frames
         self._end = batch.end
@@ -95,17 +118,19 @@ class Feed:
         self._grown.set()
         self._grown = anyio.Event()
 
-    async def _follow(self, project_id: str | None, seq: int, secret: str) -> AsyncIterator[bytes]:
+    async def _follow(
+        self, rights: Access, project_id: str | None, seq: int, secret: str
+    ) -> AsyncIterator[bytes]:
         self._streams += 1
         self._wanted.set()
         try:
             # Without data this is no event. It tells a client from where it would resume.
             yield f"retry: 1000\nid: {seq}\n\n".encode()
             checked_at, grown = time.monotonic(), self._grown
-            batch = await self._site.with_store(_read, project_id, seq)
+            batch = await self._site.with_store_as(rights, _read, project_id, seq)
             while True:
-                if batch.frames:
-                    yield b"".join(frame.text for frame in batch.frames)
+                if text := b"".join(x.text for x in batch.frames if x.is_for(rights)):
+                    yield text
                 with anyio.move_on_after(0 if batch.is_full else _TOKEN_CHECKED_EVERY):
                     await grown.wait()
                 if time.monotonic() - checked_at >= _TOKEN_CHECKED_EVERY:
@@ -113,15 +138,15 @@ class Feed:
                         return
                     checked_at = time.monotonic()
                 grown = self._grown
-                batch = await self._after(project_id, batch.end)
+                batch = await self._after(rights, project_id, batch.end)
         except StoreError:
             return  # the client comes back, and goes on from where it was
         finally:
             self._streams -= 1
 
-    async def _after(self, project_id: str | None, seq: int) -> Batch:
+    async def _after(self, rights: Access, project_id: str | None, seq: int) -> Batch:
         if seq < self._start:
-            return await self._site.with_store(_read, project_id, seq)
+            return await self._site.with_store_as(rights, _read, project_id, seq)
         new = list(takewhile(lambda frame: frame.seq > seq, reversed(self._recent)))[::-1]
         own = [x for x in new if not project_id or x.project_id in (None, project_id)]
         return Batch(own, max(seq, self._end))
@@ -133,6 +158,8 @@ def _newest(store: Store) -> int:
 
 
 def _starting_point(store: Store, project_id: str | None, last_id: str | None) -> int:
+    if project_id:
+        store.access.require(project_id)
     with store.read() as tx:
         if project_id and not tx.one("projects.name", id=project_id):
             raise NotFoundError(
@@ -149,11 +176,13 @@ def _read(store: Store, project_id: str | None, seq: int) -> Batch:
             return Batch([], seq)
         if not log.can_resume(tx, seq):
             reset = f"id: {newest}\nevent: reset\ndata: {{}}\n\n".encode()
-            return Batch([Frame(newest, None, reset)], newest)
-        told = activity.told(tx, log.after(tx, project_id, seq, _BATCH))
+            return Batch([Frame(newest, None, None, reset)], newest)
+        told = activity.told(tx, events := log.after(tx, project_id, seq, _BATCH))
     frames = [
-        Frame(x["seq"], x["project"], f"id: {x['seq']}\ndata: {json.dumps(x)}\n\n".encode())
-        for x in told
+        Frame(
+            x.seq, x.project_id, x.private_to, f"id: {x.seq}\ndata: {json.dumps(view)}\n\n".encode()
+        )
+        for x, view in zip(events, told, strict=True)
     ]
     is_full = len(frames) == _BATCH
     return Batch(frames, frames[-1].seq if is_full else newest, is_full)

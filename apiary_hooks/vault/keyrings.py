@@ -46,6 +46,13 @@ class _Held:
 class HeldKeys:
     def __init__(self) -> None:
         self._held: dict[str, _Held] = {}
+        self._lapsed: list[str] = []
+
+    def lapsed(self) -> list[str]:
+        """The vaults whose time has run out since this was last asked."""
+        self._in_force()
+        found, self._lapsed = self._lapsed, []
+        return found
 
     def unlock(self, vault: Vault, passphrase: str, seconds: float) -> None:
         from apiary_hooks.vault import cipher
@@ -83,6 +90,7 @@ class HeldKeys:
         for vault_id, held in list(self._held.items()):
             if time.time() >= held.until or time.monotonic() >= held.until_monotonic:
                 self.lock(vault_id)
+                self._lapsed.append(vault_id)
         return dict(self._held)
 
 

@@ -33,8 +33,8 @@ def get(tx: Transaction, name: str) -> Vault:
 
 def locked(vault: Vault) -> RefusedError:
     return RefusedError(
-        f"The vault {vault.name} is locked, and nothing was stored. Use another vault, or have "
-        f"the person run `apiary vault unlock {vault.name}`."
+        f"The vault {vault.name} is locked, and nothing was changed. Have the "
+        f"person run `apiary vault unlock {vault.name}`."
     )
 
 

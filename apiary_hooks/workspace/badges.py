@@ -26,6 +26,7 @@ class Badge(Record):
     inherited: list[list[str]]  # [host, session] of the agents whose variables its host inherited
     in_shell: bool  # it is running a shell command
     calling: bool  # and that command names apiary
+    hub: str = ""  # the address of the one that its hooks use
 
 
 def read(host: str, session: str) -> Badge | None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class UnidentifiedError(RefusedError):
     def __init__(self, reason: str) -> None:
+        self.reason = reason
         super().__init__(
             f"Cannot tell which agent this is: {reason}. If your briefing gave you a name, put "
             "APIARY_AGENT=NAME before the command; if it gave none, run `apiary doctor`."

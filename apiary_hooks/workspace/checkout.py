@@ -28,11 +28,17 @@ class Checkout(Record):
     ignores_case: bool
     problems: list[str]
     is_present: bool = True  # or else its folder is gone, or on another machine
+    machine: str | None = None  # None: that of the store
 
     @property
     def policy_roots(self) -> list[str]:
         """Where its project's settings may be. An untracked file is in the main worktree only."""
-        return list(dict.fromkeys([self.main_root, self.root]))
+        return list(dict.fromkeys([self.main_root, self.root])) if self.is_present else []
+
+    @property
+    def shared_identities(self) -> list[str]:
+        """Without its local path, unless nothing else names the project."""
+        return self.identities[:-1] or self.identities
 
     def key(self, path: str) -> str:
         """The form in which the file system compares this path."""

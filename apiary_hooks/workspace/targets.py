@@ -66,6 +66,23 @@ def check_count(paths: int) -> None:
         )
 
 
+def spelt(path: str, absent: Checkout) -> Target:
+    """A path in a checkout that cannot be looked at. Only its spelling says what it is."""
+    path = redact(storable(path.removeprefix(":/").removeprefix("./")))[0]
+    kind = "glob" if "*" in path or "?" in path else "folder" if path[-1:] == "/" else "file"
+    if not is_relative(path) or {"", "."} & set(path.removesuffix("/").split("/")):
+        raise InputError(f"{path!r:.80} is not a plain path from the checkout's root. Give one.")
+    return Target(
+        checkout=absent, kind=kind, path=path + "**" * (kind == "glob" and path[-1] == "/")
+    )
+
+
+def is_relative(path: str) -> bool:
+    """Whether it stays under a root, as far as its spelling shows."""
+    is_rooted = path.startswith(("/", "\\")) or path[1:3] in (":/", ":\\")
+    return 0 < len(path) <= MAX_PATH and not is_rooted and ".." not in path.split("/")
+
+
 def check_inside(path: str, here: Checkout) -> None:
     real = _real(path.removeprefix(":/"), here.root)
     if not contains(here.root, real) or (checkouts.holding(real) or here).root != here.root:

@@ -12,10 +12,10 @@ from apiary_hooks.api import (
     cards,
     changes,
     journal,
-    memories,
     overview,
     places,
     plans,
+    recalling,
     recovery,
     tasks,
     vaults,
@@ -164,14 +164,14 @@ def board_page(page: Page) -> View:
 
 
 def thread_page(page: Page) -> View:
-    reading = cards.read_thread(page.call.visit(), page.id)
-    reading.mark_read()
+    reading = cards.read_thread(visit := page.call.visit(), page.id)
+    cards.mark_read(visit, reading)
     return {"cards": reading.result.view["thread"]}
 
 
 def memory_page(page: Page) -> View:
     visit, words = page.call.visit(), page.query.get("q", "").strip()
-    memories.check_freshness(visit, _FRESHNESS_SECONDS)
+    recalling.check_freshness(visit, _FRESHNESS_SECONDS)
     with visit.store.read() as tx:
         queue = entries.for_review(tx, visit.place.project_id)
     stale = [each for each in queue if each.state == "confirmed"]
@@ -193,12 +193,12 @@ def memory_page(page: Page) -> View:
         return shown | {"vaults": vaults.listing(visit.store, visit.keyring)}
     skipped = page.number("skip", 0)
     if words:
-        found = [each for each, _ in memories.search(visit, words, _ROWS).hits]
+        found = [each for each, _ in recalling.search(visit, words, _ROWS).hits]
     else:
         with visit.store.read() as tx:
             state = "discarded" if tab == "forgotten" else "confirmed"
             found = entries.in_state(tx, visit.place.project_id, state)[skipped:]
-    listed = memories.in_full(visit, memories.revealed(visit, found[:_ROWS]))
+    listed = recalling.in_full(visit, recalling.revealed(visit, found[:_ROWS]))
     return shown | {"entries": listed, "further": skipped + _ROWS if found[_ROWS:] else None}
 
 
@@ -218,10 +218,12 @@ def missing_page(page: Page) -> View:
 
 
 def _for_review(visit: Visit, queue: list[Memory]) -> list[View]:
-    found = memories.revealed(visit, queue)
-    shown = memories.in_full(visit, found)
+    found = recalling.revealed(visit, queue)
+    shown = recalling.in_full(visit, found)
+    readable = recalling.opened(visit)
     for entry, view in zip(found, shown, strict=True):
-        view["replaces"], view["similar"] = memories.neighbours(visit, entry, _SIMILAR)
+        view["locked"] = bool(entry.sealed) and entry.id not in readable
+        view["replaces"], view["similar"] = recalling.neighbours(visit, entry, _SIMILAR)
     return shown
 
 

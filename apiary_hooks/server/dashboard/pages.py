@@ -59,7 +59,9 @@ def _serving(content: Content) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
         if not request.state.token:
             return HTMLResponse(render("sign_in.html"))
-        drawn: Response = await request.state.site.with_store(draw, request)
+        drawn: Response = await request.state.site.with_store_as(
+            request.state.token.access, draw, request
+        )
         return drawn
 
     return answer

@@ -23,9 +23,9 @@ def list_cards(
     limit: Annotated[int, Field(ge=1, le=board.MAX_PAGE)] = board.MAX_PAGE,
 ) -> View:
     """Cards, oldest first. Only the view `unread` marks them read."""
-    reading = cards.read_page(call.visit(), view, cursor, limit)
+    reading = cards.read_page(visit := call.visit(), view, cursor, limit)
     if view == "unread":
-        reading.mark_read()
+        cards.mark_read(visit, reading)
     page = reading.result.view
     further = page["cursor"] if page["unread"] > page["count"] else None
     return {"items": page["items"], "next": further, "since_unknown": page["since_unknown"]}
@@ -53,8 +53,8 @@ def post_card(
 @endpoint("GET", f"{IN_PROJECT}/board/{{card}}", shapes.Thread)
 def get_thread(call: Call, card: str) -> Result:
     """A card with its whole thread, which is marked read."""
-    reading = cards.read_thread(call.visit(), card)
-    reading.mark_read()
+    reading = cards.read_thread(visit := call.visit(), card)
+    cards.mark_read(visit, reading)
     return reading.result
 
 

@@ -3,14 +3,14 @@
 from itertools import islice
 from typing import Annotated
 
-from apiary_hooks.api import journal, memories
+from apiary_hooks.api import journal, memories, recalling
 from apiary_hooks.api.checking import one_of
 from apiary_hooks.api.memories import Deed, Draft
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import log
 from apiary_hooks.errors import InputError
-from apiary_hooks.memory import changing, entries
+from apiary_hooks.memory import entries
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.server import shapes
 from apiary_hooks.server.endpoint import (
@@ -42,8 +42,8 @@ def list_memories(
     if q:
         if cursor or state != "confirmed":
             raise InputError("A search gives one page of confirmed entries. Give only q and limit.")
-        recalled = memories.search(visit, q, limit)
-        shown = memories.in_full(visit, [memory for memory, _ in recalled.hits])
+        recalled = recalling.search(visit, q, limit)
+        shown = recalling.in_full(visit, [memory for memory, _ in recalled.hits])
         scored = [x | {"score": hit[1]} for x, hit in zip(shown, recalled.hits, strict=True)]
         return {
             "items": scored,
@@ -51,8 +51,7 @@ def list_memories(
             "pending": recalled.pending,
             "locked": recalled.locked,
         }
-    with call.store.read() as tx:
-        found = entries.in_state(tx, call.project_id, state)
+    found = recalling.in_states(visit, [state])
     keyed = ({"at": f"{x.created_at:020.6f}", "id": x.id, "memory": x} for x in found)
     page = paged(keyed, ["at", "id"], cursor, limit)
     return page | {"items": _shown(visit, [item["memory"] for item in page["items"]])}
@@ -76,7 +75,7 @@ def propose(
         call.require_person("confirm a memory")
     visit = call.visit()
     draft = Draft(content, title, vault, tags or [], client_id, supersedes, paths or [], scope)
-    proposed = memories.propose(visit, draft, memories.approving(visit) if confirm else None)
+    proposed = memories.propose(visit, draft, Deed("approve") if confirm else None)
     return _result(visit, proposed.memory, duplicate=proposed.duplicate)
 
 
@@ -84,36 +83,33 @@ def propose(
 def get_memory(call: Call, memory: str) -> View:
     """One entry."""
     visit = call.visit()
-    with call.store.read() as tx:
-        found = entries.get(tx, memory, call.project_id)
-    return _shown(visit, [found])[0]
+    return _shown(visit, [recalling.get(visit, memory)])[0]
 
 
 @endpoint("POST", f"{_ONE}/approve", shapes.Memory)
 def approve(call: Call, memory: str, content: str | None = None, pin: bool = False) -> Result:
     """Confirm an entry, perhaps with other `content`, or vouch for a stale one. For the person."""
     call.require_person("confirm a memory")
-    visit = call.visit()
-    return _decide(visit, memory, memories.approving(visit, pin=pin, content=content))
+    return _decide(call.visit(), memory, Deed("approve", pin, content))
 
 
 @endpoint("POST", f"{_ONE}/reject", shapes.Memory)
 def reject(call: Call, memory: str) -> Result:
     """Discard a proposal, or agree with an agent that forgot an entry. For the person."""
     call.require_person("reject a memory")
-    return _decide(call.visit(), memory, changing.reject)
+    return _decide(call.visit(), memory, Deed("reject"))
 
 
 @endpoint("POST", f"{_ONE}/forget", shapes.Memory)
 def forget(call: Call, memory: str) -> Result:
     """Discard an entry. The person reviews what agents forget."""
-    return _decide(call.visit(), memory, changing.discard)
+    return _decide(call.visit(), memory, Deed("forget"))
 
 
 @endpoint("POST", f"{_ONE}/restore", shapes.Memory)
 def restore_memory(call: Call, memory: str) -> Result:
     """Undo `forget`. What is the person's to confirm again is pending."""
-    return _decide(call.visit(), memory, changing.restore)
+    return _decide(call.visit(), memory, Deed("restore"))
 
 
 @endpoint("GET", f"{IN_PROJECT}/journal", Page[shapes.JournalLine])
@@ -124,8 +120,7 @@ def read_journal(call: Call, cursor: Seq | None = None, limit: Limit = DEFAULT_P
 
 
 def _decide(visit: Visit, typed: str, deed: Deed) -> Result:
-    with visit.store.read() as tx:
-        memory = entries.get(tx, typed, visit.place.project_id)
+    memory = recalling.get(visit, typed)
     return _result(visit, memories.decide(visit, [memory.id], deed)[0])
 
 
@@ -134,4 +129,4 @@ def _result(visit: Visit, memory: Memory, **more: object) -> Result:
 
 
 def _shown(visit: Visit, found: list[Memory]) -> list[View]:
-    return memories.in_full(visit, memories.revealed(visit, found))
+    return recalling.in_full(visit, recalling.revealed(visit, found))

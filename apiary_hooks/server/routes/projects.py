@@ -31,7 +31,9 @@ def sign_in(call: Call) -> View:
     if not call.token.single_use:
         raise HTTPException(403, "No token can make another. Run `apiary dashboard`.")
     with call.store.write() as tx:
-        _, secret = tokens.create(tx, _BROWSER + new_id()[:8], "person", tokens.SESSION_LASTS)
+        _, secret = tokens.create(
+            tx, _BROWSER + new_id()[:8], "person", tokens.SESSION_LASTS, person=call.token.person
+        )
     return {"token": secret}
 
 

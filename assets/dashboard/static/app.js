@@ -18,7 +18,7 @@ let isStale = false;
 async function draw() {
   const asked = address();
   const answer = await call(asked);
-  if (answer.status === 401) return signOut("That token is no longer valid.");
+  if (answer.status === 401) return signOut("That token is unknown, expired or revoked.");
   if (!answer.headers.get("Content-Type").includes("html")) return report(answer);
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   if (asked !== address()) return;

@@ -1,0 +1,1 @@
+"""The client's side of a hub, and the messages that the two exchange."""

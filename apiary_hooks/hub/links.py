@@ -1,0 +1,125 @@
+"""Which hub a project uses, if any. Every hook asks this, so with no hub it costs one `stat`."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from apiary_hooks import home
+from apiary_hooks.errors import ConfigError
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.workspace.checkout import Checkout
+
+MODES = ("auto", "local", "remote")
+SKIPPED_FOR = 10  # seconds after a failure, in which hooks do not try the hub
+
+
+class Link(Record):
+    url: str
+    token: str
+    machine: str  # kept from when it was made, since a laptop's name changes with the network
+    ca_file: str | None = None
+
+
+def mode() -> str:
+    if (given := os.environ.get("APIARY_MODE", "").strip().lower() or "auto") not in MODES:
+        raise ConfigError(f"APIARY_MODE cannot be {given!r:.40}. Use one of {', '.join(MODES)}.")
+    return given
+
+
+def are_possible() -> bool:
+    is_set_up = os.environ.get("APIARY_URL") or os.path.isdir(home.path("hubs"))
+    return mode() == "remote" or (mode() == "auto" and bool(is_set_up))
+
+
+def is_in_question() -> bool:
+    """Whether an answer could come from either store, and so has to say which."""
+    return bool(os.environ.get("APIARY_MODE")) or are_possible()
+
+
+def find(checkout: Checkout) -> Link | None:
+    if not are_possible():
+        return None
+    link = saved(checkout)
+    url = os.environ.get("APIARY_URL")
+    if url and not (link and link.url == check_url(url)):  # a saved token goes to no other hub
+        link = new(url, "")
+    if link:
+        link.token = os.environ.get("APIARY_TOKEN", "").strip() or link.token
+    elif mode() == "remote":
+        raise ConfigError(
+            "APIARY_MODE is remote, and this project has no hub. Run `apiary connect URL`."
+        )
+    return link
+
+
+def new(url: str, token: str, ca_file: str | None = None) -> Link:
+    import socket
+
+    return Link(url=check_url(url), token=token, machine=socket.gethostname(), ca_file=ca_file)
+
+
+def saved(checkout: Checkout) -> Link | None:
+    for identity in checkout.shared_identities:
+        try:
+            with open(_file(identity), "rb") as stream:
+                fields = json.loads(stream.read())
+            return Link(**{name: fields[name] for name in ("url", "token", "machine", "ca_file")})
+        except FileNotFoundError:
+            continue
+        except (KeyError, OSError, TypeError, ValueError) as error:
+            raise ConfigError(
+                f"{_file(identity)} cannot be read ({error}). Run `apiary connect URL` again."
+            ) from error
+    return None
+
+
+def save(checkout: Checkout, link: Link) -> None:
+    home.publish(_file(checkout.identities[0]), json.dumps(vars(link)).encode())
+
+
+def remove(checkout: Checkout) -> None:
+    for identity in checkout.shared_identities:
+        home.discard(_file(identity))
+
+
+def check_url(typed: str) -> str:
+    from urllib.parse import urlsplit
+
+    try:
+        parts = urlsplit(typed.strip())
+        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_web = False
+    if not is_web or parts.query or parts.fragment or "@" in parts.netloc:
+        raise ConfigError("A hub's address is written https://HOST or https://HOST:PORT. Check it.")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
+
+
+def note_failure(link: Link) -> None:
+    home.publish(_failure_file(link), b"")
+
+
+def note_success(link: Link) -> None:
+    home.discard(_failure_file(link))
+
+
+def has_just_failed(link: Link) -> bool:
+    try:
+        return abs(time.time() - os.path.getmtime(_failure_file(link))) < SKIPPED_FOR
+    except OSError:
+        return False
+
+
+def _file(identity: str) -> str:
+    from apiary_hooks.guard.snapshots import digest
+
+    return home.path("hubs", f"{digest(identity.encode())}.json")
+
+
+def _failure_file(link: Link) -> str:
+    return home.path("outages", home.file_name(link.url)[-200:])

@@ -1,0 +1,1 @@
+"""The hub's side: it answers the hooks and commands of other machines."""
