@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser test-packaging test-dense lint bench bench-search screenshot
+.PHONY: demo test test-hosts test-browser test-postgres test-packaging test-dense lint bench bench-search screenshot
 
 demo: .venv/ready
 	$(BIN)/apiary demo
@@ -19,6 +19,10 @@ test-hosts: .venv/ready-test
 # This and `screenshot` need chromium on PATH.
 test-browser: .venv/ready-browser
 	$(BIN)/python -m pytest -m browser tests/server
+
+# It needs PostgreSQL's initdb and pg_ctl, and starts a scratch cluster on loopback.
+test-postgres: .venv/ready-test .venv/ready-postgres
+	$(BIN)/python -m pytest -m postgres
 
 screenshot: .venv/ready-browser
 	$(BIN)/python docs/images/screenshot.py

@@ -11,7 +11,8 @@ import pytest
 
 from tests.hosts.drivers import claude, codex, gemini, opencode
 from tests.hosts.drivers.common import HOSTS_DIR, clean_env
-from tests.hosts.stage import DRIVERS, name_told, tool
+from tests.hosts.stage import DRIVERS, Stage, name_told, tool
+from tests.support.hub import Hub
 from tests.support.world import ROOT
 
 pytestmark = pytest.mark.hosts
@@ -211,3 +212,23 @@ def test_the_mcp_inspector_lists_and_calls_tools(stage):
     assert "whoami" in [listed["name"] for listed in inspect("tools/list")["tools"]]
     inspect("tools/call", "--tool-name", "claim_files", "--tool-arg", 'paths=["a.py"]')
     assert "took a.py" in stage.world.cli("log").out
+
+
+def test_two_hosts_on_two_machines_share_cards_tasks_and_memory(stage):
+    hub = Hub(stage.world)
+    here, there = (stage.enter_context(Stage(hub.member(x), None)) for x in ("ada", "bob"))
+    here.install("claude", mcp=True)
+    there.install("codex")
+    steps = [
+        tool("say", summary="The schema is frozen"),
+        tool("task", title="Port the invoices"),
+        tool("propose", content="Amounts are integer cents"),
+    ]
+    here.run("claude", steps)
+    there.world.person("memory", "approve", "--all")
+
+    second = there.run("codex", [there.apiary("say 'Invoices are mine'", into="said.txt")])
+    for words in ("The schema is frozen", "Port the invoices", "Amounts are integer cents"):
+        assert second.model_saw(words)
+    assert here.run("claude", []).model_saw("Invoices are mine")
+    assert here.world.faults() == there.world.faults() == []

@@ -1,0 +1,127 @@
+"""A hub that is killed, frozen or cut off."""
+
+import signal
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+
+from tests.support.world import posix_only
+
+
+def lets_hooks_try_again(world):
+    for stamp in (world.store.parent / "outages").iterdir():
+        stamp.unlink()
+
+
+class Line(socketserver.ThreadingTCPServer):
+    """Stands before a hub, counts requests, and loses as many answers as it is told to."""
+
+    daemon_threads = True
+
+    def __init__(self, hub):
+        super().__init__(("127.0.0.1", 0), None)
+        self.url, self._port = f"http://127.0.0.1:{self.server_address[1]}", hub.port
+        self.requests = self.to_lose = 0
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        hub.world.callback(self.server_close)
+        hub.world.callback(self.shutdown)
+
+    def finish_request(self, client, _):
+        self.requests += 1
+        with socket.create_connection(("127.0.0.1", self._port)) as hub:
+            threading.Thread(target=self._pass_on, args=(client, hub), daemon=True).start()
+            if self.to_lose:
+                self.to_lose -= 1
+                hub.recv(1)
+            else:
+                self._pass_on(hub, client)
+
+    def _pass_on(self, source, sink):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+
+def test_an_outage_and_the_return(hub):
+    world, other = hub.member("ada"), hub.member("bob")
+    a, b = world.agent(), world.agent()
+    a.write("held.txt")
+    b.write("freed.txt")
+    cursor = world.cli("say", "Before", "--json").json["id"]
+    hub.kill()
+
+    denied = b.before_write("held.txt")
+    assert a.name in denied.denial
+    assert "this machine only" in denied.raw["systemMessage"]
+    assert "this machine only" in a.before_write("new.txt").context
+    a.after_write("new.txt")
+    b.stop()
+    newcomer = world.agent()
+    name, token = newcomer.name, "ghp_" + "A1b2" * 9
+    said = world.cli("say", f"During {token}", "--json", agent=a.name).json
+    assert (said["queued"], said["mode"]) == (True, "local")
+    assert "queued" in world.cli("memory", "propose", "A fact", agent=a.name).out
+    world.cli("say", "Lost thread", "--reply-to", "card_ffffffff")
+    assert "Nothing was changed" in world.cli("task", "add", "Port", code=1).err
+    assert world.cli("board", "--since", cursor, "--json").json["since_unknown"]
+    assert token not in str(world.sql("SELECT errand FROM outbox"))
+    assert "cannot be reached" in world.cli("status", env={"APIARY_MODE": "remote"}, code=1).err
+    a.env = {"APIARY_MODE": "remote"}
+    assert not a.before_write("freed.txt").denial
+    a.env = {}
+
+    hub.start()
+    assert "this machine only" not in a.prompt().context
+    assert len(world.sql("SELECT 1 FROM outbox")) == 3  # hooks still skip the hub
+    lets_hooks_try_again(world)
+    unsettled = world.sql("SELECT * FROM outbox")
+    assert 'refused "Lost thread"' in newcomer.prompt().raw["systemMessage"]
+    for row in unsettled:  # as if that answer had been lost
+        world.sql("INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?, ?, ?)", *row)
+    a.prompt()
+    cards = other.cli("board", "--all", "--json").json["items"]
+    assert [(x["id"], x["from"]) for x in cards[1:]] == [(said["id"], a.name)]
+    assert len(other.cli("memory", "list", "--json").json) == 1
+    assert other.holders() == {"held.txt": a.name, "new.txt": a.name}
+    assert name in other.live_names()
+    assert "Lost thread" in world.cli("connect").err
+
+
+def test_an_event_is_one_request_and_a_lost_answer_forks_nothing(hub):
+    world, line = hub.member("ada"), Line(hub)
+    world.cli("connect", line.url, "--token", world.token)
+    line.requests = 0
+    agent = world.agent()
+    agent.edit("src/a.py", "1", "2")
+    agent.stop()
+    agent.end()
+    assert line.requests == 6
+
+    line.to_lose = 1
+    world.cli("task", "add", "Once")
+    line.to_lose = 2
+    assert "may or may not" in world.cli("say", "Twice lost", code=1).err
+    assert hub.sql("SELECT title FROM tasks UNION ALL SELECT summary FROM cards") == [
+        ("Once",),
+        ("Twice lost",),
+    ]
+    assert world.sql("SELECT id FROM cards UNION SELECT id FROM outbox") == []
+    line.requests = 0
+    assert world.status(env={"APIARY_MODE": "local"})["mode"] == "local"
+    assert line.requests == 0
+
+
+@posix_only
+def test_a_frozen_hub_stalls_one_hook_and_swallows_no_card(hub):
+    world = hub.member("ada")
+    agent = world.agent()
+    world.cli("say", "Do not miss me", "--to", agent.name)
+    hub.process.send_signal(signal.SIGSTOP)
+    assert "did not answer" in agent.prompt().raw["systemMessage"]
+    assert "this machine only" in agent.before_write("a.txt").context
+
+    hub.process.send_signal(signal.SIGCONT)
+    lets_hooks_try_again(world)
+    assert "Do not miss me" in agent.prompt().context

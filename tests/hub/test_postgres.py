@@ -1,0 +1,155 @@
+"""Two hubs on one real PostgreSQL."""
+
+import itertools
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from apiary_hooks import home
+from apiary_hooks.coordination import log
+from apiary_hooks.db import engines, queries
+from tests.support.hub import Hub, machine
+from tests.support.postgres import Cluster
+from tests.support.server import Api
+from tests.support.world import ROOT
+
+pytestmark = pytest.mark.postgres
+
+CLIENTS, ROUNDS = 64, 50
+
+
+def two_hubs(world, cluster):
+    database = cluster.new_database()
+    hubs = [Hub(world, database=database) for _ in "12"]
+    project = hubs[0].member("owner").status()["project"]["id"]
+    for hub in hubs:
+        hub.project = project
+    return hubs
+
+
+def test_every_shared_query_is_valid(cluster):
+    with engines.prepared(cluster.new_database()) as store, store.write() as tx:
+        for file in Path(home.data("store", "queries")).glob("*.sql"):
+            for text in queries.read(file.stem).values() if file.stem != "mirror" else ():
+                tx.execute("EXPLAIN " + re.sub(r":\w+", "'1'", re.sub("--.*", "", text)))
+
+
+def test_of_64_clients_on_two_hubs_one_wins(world, cluster):
+    hubs = two_hubs(world, cluster)
+    clients = [Api(hubs[n % 2], hubs[0].token(f"c{n}", "agent")) for n in range(CLIENTS)]
+    start = threading.Barrier(CLIENTS)
+
+    def winners(path, body):
+        def race(number):
+            start.wait()
+            url = f"/api/projects/{hubs[0].project}/{path}"
+            return clients[number].http.post(url, json=body(number)).status_code
+
+        statuses = list(pool.map(race, range(CLIENTS)))
+        return CLIENTS - statuses.count(409), sum(status < 300 for status in statuses)
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        for n in range(ROUNDS):
+            task = clients[0].post("tasks", title=f"Task {n}")["id"]
+            assert winners("leases", lambda _, n=n: {"paths": [f"f{n}.py"]}) == (1, 1)
+            assert winners("leases", lambda c, n=n: {"paths": [f"g{n}/*c{c}*.py"]}) == (1, 1)
+            assert winners(f"tasks/{task}/claim", lambda _: {}) == (1, 1)
+
+
+def test_no_reader_skips_an_event_that_commits_late(world, cluster):
+    hubs = two_hubs(world, cluster)
+    reader, writer = (Api(hub, hub.token(f"t{hub.port}")) for hub in hubs)
+    with reader.stream() as frames, ThreadPoolExecutor() as pool, hubs[0].store() as store:
+        next(frames)
+        with store.write() as tx:
+            slow = log.append(tx, "project.imported", hubs[0].project, None)
+            quick = pool.submit(writer.post, "board", summary="Later")
+            world.until(
+                lambda: quick.done() or tx.execute("SELECT 1 FROM pg_locks WHERE NOT granted")[0]
+            )
+            assert not quick.done()
+        assert next(frames)["id"] == slow
+        assert next(frames)["data"]["thing"]["summary"] == "Later"
+
+
+def test_a_moved_store_is_whole_and_ranks_the_same(world, cluster):
+    old = Hub(world)
+    ada = old.member("ada")
+    lines = (ROOT / "benchmarks" / "recall" / "memories.tsv").read_text("utf-8").splitlines()[:80]
+    old.project, before = ada.status()["project"]["id"], Api(old, ada.token)
+    for line in lines:
+        before.post("memories", content=line.partition("\t")[2], confirm=True)
+    ada.cli("library", "sync-path", "docs", ROOT / "docs")
+    agent = ada.agent()
+    agent.write("held.txt")
+
+    def answers(api):
+        ranked = [api.get("memories", q=line[-60:])["items"] for line in lines[::4]]
+        found = ada.cli("library", "search", "docs", "lease of an agent", "--json").json
+        assert all([*ranked, found])
+        return ranked, found, api.items("events")
+
+    expected, database = answers(before), cluster.new_database()
+    assert "Stop it first" in old.world.cli("migrate", "--to", database, code=1).err
+    old.kill()
+    assert old.world.cli("migrate", "--to", database, "--json").json["tables"]["memories"] == 80
+    assert "left alone" in old.world.cli("migrate", "--to", database, code=1).err
+    new = Hub(world, database=database)
+    new.project = old.project
+    ada.cli("connect", new.url, "--token", ada.token)
+    assert answers(Api(new, ada.token)) == expected
+    assert f"You are {agent.name}." in agent.prompt().context
+    assert agent.name in ada.agent().before_write("held.txt").denial
+
+
+def test_under_load_no_acknowledged_write_is_lost_or_doubled(world):
+    cluster = world.enter_context(Cluster())  # its own, since it is made to crash
+    hubs = two_hubs(world, cluster)
+    colleague, token = hubs[0].member("ada"), hubs[0].token("load")
+    agent, acknowledged, is_over = colleague.agent(), [], threading.Event()
+
+    def write(name):
+        clients = itertools.cycle([hub.client(token) for hub in hubs])
+        for key in (f"{name}-{number}" for number in itertools.count()):
+            post = {"json": {"summary": key}, "headers": {"Idempotency-Key": key}}
+            while key not in acknowledged:
+                if is_over.wait(0.02):
+                    return
+                with suppress(httpx.TransportError):
+                    answer = next(clients).post(f"/api/projects/{hubs[0].project}/board", **post)
+                    assert answer.status_code in (201, 503), answer.text
+                    acknowledged.extend([key] * answer.is_success)
+
+    def goes_on():
+        count = len(acknowledged)
+        world.until(lambda: len(acknowledged) > count + 20 or any(x.done() for x in writers))
+
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, name) for name in "abcd"]
+        try:
+            for failing in (hubs[1], cluster, hubs[0]):
+                goes_on()
+                failing.crash() if failing is cluster else failing.kill()
+                assert not agent.before_write("a.txt").denial
+                failing.start()
+            goes_on()
+        finally:
+            is_over.set()
+    for writer in writers:
+        writer.result()
+    stored = [summary for (summary,) in hubs[0].sql("SELECT summary FROM cards")]
+    assert len(stored) == len(set(stored))
+    assert set(acknowledged) <= set(stored)
+    assert colleague.status()["mode"] == "remote"
+
+
+def test_a_database_that_cannot_be_used_is_named_without_its_password(world, cluster):
+    url = cluster.new_database().replace("apiary@", "apiary:hunter2@") + "x"
+    told = machine(world, "hub").cli("serve", "--database", url, code=1).err
+    assert "does not exist" in told
+    assert "hunter2" not in told
