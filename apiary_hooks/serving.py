@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import ipaddress
 import logging
 import os
@@ -77,6 +78,7 @@ def serve(options: Options, on_listening: Callable[[str], None]) -> None:
         assert this
         key, certificate = site.keyring_key, options.certificate
         local_server.announce(Running(url, this.token, key, certificate, options.database))
+        gc.freeze()  # or each full collection would stall requests to look at the imports
         on_listening(url)
         try:
             uvicorn.Server(config).run([listener])

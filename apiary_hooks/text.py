@@ -87,19 +87,17 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listing(items: list[str], budget: int, noun: str = "path") -> str:
-    """As many items as fit, and a count of the rest."""
-    shown: list[str] = []
-    for item in items:
-        rest = len(items) - len(shown) - 1
-        if len(", ".join([*shown, item])) + (len(f" and {rest:,} more") if rest else 0) > budget:
-            break
-        shown.append(item)
-    if not shown:
-        return counted(len(items), noun)
-    return ", ".join(shown) + (
-        f" and {len(items) - len(shown):,} more" if items[len(shown) :] else ""
-    )
+def listing(items: list[str], budget: int, noun: str = "path", total: int = 0) -> str:
+    """As many items as fit, and a count of the rest. With `total`, they are only the first."""
+    total = total or len(items)
+
+    def first(count: int) -> str:
+        return ", ".join(items[:count]) + f" and {total - count:,} more" * (count < total)
+
+    shown = 0
+    while shown < len(items) and len(first(shown + 1)) <= budget:
+        shown += 1
+    return first(shown) if shown else counted(total, noun)
 
 
 def _clip(text: str, limit: int) -> str:

@@ -38,7 +38,11 @@ def projects(store: Store) -> list[View]:
 def checkouts(store: Store, project_id: str) -> list[View]:
     """Those that are there to be read come first, and among them the one last worked in."""
     with store.read() as tx:
-        rows = tx.all("projects.checkouts", project_id=project_id)
+        return _checkouts(tx, project_id)
+
+
+def _checkouts(tx: Transaction, project_id: str) -> list[View]:
+    rows = tx.all("projects.checkouts", project_id=project_id)
     found = [
         {
             "id": x["id"],
@@ -62,7 +66,7 @@ def visit_to(
     store.access.require(project_id)
     with store.read() as tx:
         project = tx.one("projects.name", id=project_id)
-    known = [x for x in checkouts(store, project_id) if checkout_id in (None, x["id"])]
+        known = [x for x in _checkouts(tx, project_id) if checkout_id in (None, x["id"])]
     if not project:
         raise NotFoundError(f"There is no project {project_id!r:.40}. /api/projects lists them.")
     if checkout_id and not known:

@@ -225,14 +225,17 @@ def host_processes(tx: Transaction) -> set[str]:
 
 def absent(tx: Transaction, alive: dict[str, bool | None]) -> list[tuple[Agent, str]]:
     """Each agent whose host is gone, or that is silent with no process of its own alive."""
-    live = [Agent(**row) for row in tx.all("agents.live")]
-    hosting = [agent.process for agent in live if not agent.parent_id]
+    live = tx.all("agents.live")
+    hosting = [row["process"] for row in live if not row["parent_id"]]
     found = []
-    for agent in live:
+    for row in live:
+        if alive.get(row["process"]) is not False and tx.now - row["seen_at"] <= SILENCE_LIMIT:
+            continue
+        agent = Agent(**tx.one("agents.by_id", id=row["id"]))
         seen = alive.get(agent.process or "")
         if seen is False:
             found.append((agent, PROCESS_GONE))
-        elif tx.now - agent.seen_at > SILENCE_LIMIT:
+        else:
             is_alone = not (agent.process_shared or agent.parent_id)
             if not (seen and is_alone and hosting.count(agent.process) == 1):
                 found.append((agent, SILENT))

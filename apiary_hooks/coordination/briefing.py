@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import time
 
-from apiary_hooks.coordination import agents, board, leases, notices, plans, task_wording, tasks
+from apiary_hooks.coordination import agents, board, notices, plans, task_wording, tasks
 from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries, recall
 from apiary_hooks.text import inline, listing, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
     from apiary_hooks.coordination.agents import Agent, ListedAgent
     from apiary_hooks.coordination.board import Card
-    from apiary_hooks.coordination.leases import Lease
     from apiary_hooks.coordination.report import Surroundings
     from apiary_hooks.db.store import Transaction
     from apiary_hooks.memory.entries import Memory
@@ -72,8 +71,7 @@ class Briefing:
             f"You are {agent.name}, in project {quoted(project_name, 40)}{branch}.",
             _COMPANY + _LEASING * (agent.hook_level != "off" and agent.host != "mcp") + _COMMANDS,
         ]
-        held = leases.in_project(self._tx, agent.project_id)
-        if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), held):
+        if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), after=0):
             self._lines.append("No other agent is here now.")
         self._add_unfinished_work(
             around.unfinished if around else ledger.unfinished(self._tx, agent.checkout_id)
@@ -92,14 +90,12 @@ class Briefing:
         self._lines.append(f"You are {agent.name}.")
         happened = tx.all("events.news", project_id=agent.project_id, after=agent.told_seq)
         events = [event for event in happened if event["agent_id"] != agent.id]
-        if events:
-            self._add_changes(
-                joined={e["agent_id"] for e in events if e["kind"] == "agent.joined"},
-                ended={e["agent_id"] for e in events if e["kind"] == "agent.ended"},
-                taken={e["subject_id"] for e in events if e["kind"] == "lease.taken"},
-                renamed={e["agent_id"] for e in events if e["kind"] == "agent.renamed"},
-            )
-            self._add_work_news(events)
+        self._add_changes(
+            joined={e["agent_id"] for e in events if e["kind"] == "agent.joined"},
+            ended={e["agent_id"] for e in events if e["kind"] == "agent.ended"},
+            renamed={e["agent_id"] for e in events if e["kind"] == "agent.renamed"},
+        )
+        self._add_work_news(events)
         self._add_inbox()
         ids = sorted({e["subject_id"] for e in events if e["kind"].startswith("memory.")})
         decided = [x for x in (entries.by_id(tx, x) for x in ids[:_MAX_ROWS]) if x and not x.sealed]
@@ -130,14 +126,11 @@ class Briefing:
         for topic in self._topics:
             notices.mark_delivered(self._tx, self._agent.id, topic)
 
-    def _add_changes(
-        self, joined: set[str], ended: set[str], taken: set[str], renamed: set[str]
-    ) -> None:
-        project_id = self._agent.project_id
-        everyone = agents.roster(self._tx, project_id, ended=bool(ended))
-        held = leases.in_project(self._tx, project_id) if taken else []
+    def _add_changes(self, joined: set[str], ended: set[str], renamed: set[str]) -> None:
+        project_id, has_changed = self._agent.project_id, joined or ended or renamed
+        everyone = agents.roster(self._tx, project_id, ended=bool(ended)) if has_changed else []
         arrivals = [a for a in everyone if a.id in joined and a.status != "ended"]
-        self._add_agents("New here:", arrivals, [lease for lease in held if lease.id in taken])
+        self._add_agents("New here:", arrivals, after=self._agent.told_seq)
         if gone := [a.name for a in everyone if a.id in ended - joined and a.status == "ended"]:
             self._lines.append(f"Left: {listing(gone, 200)}.")
         if pairs := [
@@ -145,27 +138,34 @@ class Briefing:
         ]:
             self._lines.append(f"{listing(pairs, 150, 'new name')}.")
 
-    def _add_agents(self, heading: str, listed: list[ListedAgent], held: list[Lease]) -> int:
-        """A line for each listed agent and each other holder, sharing the budget evenly."""
-        me = self._agent
-        labels = {lease.agent_id: f"{lease.holder} ({lease.host})" for lease in held}
+    def _add_agents(self, heading: str, listed: list[ListedAgent], after: int) -> int:
+        """A line for each listed agent, and each that took leases `after` an event."""
+        me, since = self._agent, {"project_id": self._agent.project_id, "after": after}
+        holders = [
+            x for x in self._tx.all("leases.holders", **since) if x["id"] != me.id or not after
+        ]
+        labels = {holder["id"]: f"{holder['name']} ({holder['host']})" for holder in holders}
         labels |= {agent.id: _label(agent, me) for agent in listed if agent.id != me.id}
         if me.id in labels:
             labels[me.id] = f"{me.name} (you)"
-        paths: dict[str, list[str]] = {agent_id: [] for agent_id in labels}
-        for lease in held:
-            elsewhere = "" if lease.checkout_id == me.checkout_id else " (other checkout)"
-            paths[lease.agent_id].append(inline(lease.path, 70) + elsewhere)
         hint = "`apiary status` lists them"
         spare = (
             _AGENTS - _LEFT_OUT - len(heading + hint) - sum(len(x) + 11 for x in labels.values())
         )
-        share = max(spare // max(sum(map(bool, paths.values())), 1), 20)
-        rows = [
-            f"{label} holds {listing(paths[agent_id], share)}" if paths[agent_id] else label
-            for agent_id, label in labels.items()
-        ]
-        return self._add(heading, rows, len(rows), _AGENTS, hint)
+        share = max(spare // max(len(holders), 1), 20)
+        totals = {holder["id"]: holder["total"] for holder in holders}
+
+        def row(agent_id: str, label: str) -> str:
+            if agent_id not in totals:
+                return label
+            first = self._tx.all("leases.first_of_holder", agent_id=agent_id, limit=share, **since)
+            paths = [
+                inline(x["path"], 70) + " (other checkout)" * (x["checkout_id"] != me.checkout_id)
+                for x in first
+            ]
+            return f"{label} holds {listing(paths, share, total=totals[agent_id])}"
+
+        return self._add(heading, map(row, labels, labels.values()), len(labels), _AGENTS, hint)
 
     def _add_unfinished_work(self, by_owner: dict[str, list[str]]) -> None:
         if by_owner:
@@ -256,15 +256,17 @@ class Briefing:
         )
         self._memories += [memory.id for memory in memories[:shown]]
 
-    def _add(self, heading: str, rows: list[str], total: int, budget: int, hint: str) -> int:
+    def _add(self, heading: str, rows: Iterable[str], total: int, budget: int, hint: str) -> int:
         """Add as many rows as fit, count those left out, and return how many were shown."""
         if not total:
             return 0
         self._lines.append(heading)
         room = budget - len(heading) - len(hint) - _LEFT_OUT
         shown = 0
-        while shown < len(rows) and (room := room - len(rows[shown]) - 3) >= 0:
-            self._lines.append(f"- {rows[shown]}")
+        for row in rows:
+            if (room := room - len(row) - 3) < 0:
+                break
+            self._lines.append(f"- {row}")
             shown += 1
         if total > shown:
             self._lines.append(f"({total - shown:,} more; {hint}.)")

@@ -180,7 +180,7 @@ def end_session(tx: Transaction, agent: Agent) -> None:
 
 def _drop(tx: Transaction, agent: Agent, *, is_end: bool) -> None:
     tx.run("leases.drop_extensions", agent_id=agent.id)
-    tx.run("leases.forgive_loans", project_id=agent.project_id, agent_id=agent.id, end=int(is_end))
+    tx.run("leases.forgive_loans", agent_id=agent.id, end=int(is_end))
     tx.run("leases.give_back", agent_id=agent.id)
     for row in tx.all("leases.end_session" if is_end else "leases.end_turn", agent_id=agent.id):
         if row["expires_at"] > tx.now:

@@ -21,9 +21,10 @@ _ECHO_WINDOW = 3
 _IN_A_TURN = ("prompt", "before_tool", "after_tool", "tool_failed")
 
 
-def respond(tx: Transaction, report: Report) -> Decision:
+def respond(tx: Transaction, report: Report, agent: Agent | None = None) -> Decision:
+    """`agent` spares a look-up, if the door has it already."""
     place = projects.locate(tx, report.checkout)
-    agent = agents.by_session(tx, report.host, report.session)
+    agent = agent or agents.by_session(tx, report.host, report.session)
     if settled := _without_a_turn(tx, agent, report):
         return settled
     agent = agent or _register(tx, place, report)

@@ -41,10 +41,14 @@ class Place(Record):
 
 
 def known(tx: Transaction, checkout: Checkout) -> Place | None:
-    row = tx.one("projects.checkout", identity=checkout.identities[0], **_key(checkout))
-    if row:
-        tx.access.require(row["project_id"])
-    return Place(**row) if row else None
+    key = {"identity": checkout.identities[0], **_key(checkout)}
+    if not (
+        row := tx.places.get(name := tuple(key.values())) or tx.one("projects.checkout", **key)
+    ):
+        return None
+    tx.places[name] = row
+    tx.access.require(row["project_id"])
+    return Place(**row)
 
 
 def find(store: Store, checkout: Checkout) -> Place:
@@ -60,6 +64,7 @@ def locate(tx: Transaction, checkout: Checkout) -> Place:
     """Look a checkout up, recording it and its project if they are new."""
     if place := known(tx, checkout):
         return place
+    tx.places.clear()  # others may be about to change project
     project_id, key = _project_for(tx, checkout), _key(checkout)
     root = storable(checkout.root)
     put = tx.one("projects.put_checkout", id=new_id(), project_id=project_id, root=root, **key)

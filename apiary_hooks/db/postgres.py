@@ -98,14 +98,17 @@ class PostgresStore(Store):
             session = psycopg.connect(self._url, autocommit=True, row_factory=dict_row, **_NETWORK)
             session.execute(
                 f"SET lock_timeout = {int(self._patience * 1000)}; SET client_encoding = utf8;"
-                f"SET idle_in_transaction_session_timeout = {_FROZEN_AFTER * 1000}"
+                f"SET idle_in_transaction_session_timeout = {_FROZEN_AFTER * 1000};"
+                # A plan is kept, and one made while a table was empty would go on scanning it.
+                "SET enable_seqscan = off; SET jit = off"
             )
         return session
 
 
 class _Transaction(Transaction):
     def __init__(self, session: Connection, begin: str, access: Access, name: str) -> None:
-        self._cursor, self._name, self.access = session.cursor(), name, access
+        super().__init__(access)
+        self._cursor, self._name = session.cursor(), name
         self._has_logged = False
         with _explained(name):
             self.now = self._cursor.execute(begin).set_result(-1).fetchall()[0]["now"]

@@ -37,7 +37,10 @@ class Transaction:
     """Runs named queries at one instant, which every query can use as `:now`."""
 
     now: float
-    access: Access
+
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        self.places: dict[object, Any] = {}  # checkouts that were looked up, which is done often
 
     def all(self, name: str, /, **values: object) -> list[Any]:
         return self._query(name, {"now": self.now, "viewer": self.access.person, **values})[0]
@@ -56,6 +59,7 @@ class Transaction:
 
     def settle(self, name: str = "mark", *, keep: bool) -> None:
         if not keep:
+            self.places.clear()
             self.execute(f"ROLLBACK TO {name}")
         self.execute(f"RELEASE {name}")
 
@@ -69,8 +73,8 @@ class Transaction:
 
 class _SqliteTransaction(Transaction):
     def __init__(self, connection: Connection, begin: str, patience: float, access: Access) -> None:
+        super().__init__(access)
         self._connection, self._begin, self._patience = connection, begin, patience
-        self.access = access
 
     def __enter__(self) -> Transaction:
         self.execute(self._begin)

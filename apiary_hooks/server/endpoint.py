@@ -65,7 +65,8 @@ class Call:
             keyring=self.site.keys,
             warn=self.warnings.append,
         )
-        visit.take_census()
+        if self.store.is_local:  # or else no process of an agent can be seen from here
+            visit.take_census()
         return visit
 
     def require_person(self, deed: str) -> None:

@@ -47,6 +47,7 @@ class _Joined(Store):
 
     def __init__(self, store: Store, stack: ExitStack, key: str) -> None:
         self.access, self.index_folder = store.access, store.index_folder
+        self.is_local = store.is_local
         self.tx: Transaction | None = None
         self._store, self._stack, self._key = store, stack, key
 

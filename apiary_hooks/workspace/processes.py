@@ -64,38 +64,47 @@ def is_alive(token: str) -> bool | None:
     if space != _pid_space():
         return None
     try:
-        return abs(_read(int(pid)).started - float(started)) <= _START_TOLERANCE
+        return abs(_read(int(pid), with_argv=False).started - float(started)) <= _START_TOLERANCE
     except (FileNotFoundError, ProcessLookupError):
         return False
     except OSError:
         return None
 
 
-def read_with_proc(pid: int) -> Process:
-    with open(f"/proc/{pid}/stat", "rb") as stream:
-        fields = stream.read().rpartition(b")")[2].split()
+def read_with_proc(pid: int, *, with_argv: bool = True) -> Process:
+    fields = _start_of(f"/proc/{pid}/stat").rpartition(b")")[2].split()
     if not fields or fields[0] in b"ZX":
         raise ProcessLookupError(pid)
-    with open(f"/proc/{pid}/cmdline", "rb") as stream:
-        argv = os.fsdecode(stream.read(4096)).split("\0")
+    argv = os.fsdecode(_start_of(f"/proc/{pid}/cmdline")).split("\0") if with_argv else []
     started = int(fields[19]) / os.sysconf("SC_CLK_TCK")
     return Process(pid=pid, parent=int(fields[1]), started=started, argv=list(filter(None, argv)))
 
 
-def read_with_psutil(pid: int) -> Process:
+def read_with_psutil(pid: int, *, with_argv: bool = True) -> Process:
     import psutil
 
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             raise ProcessLookupError(pid)
-        seen = process.as_dict(["ppid", "cmdline"])
+        seen = process.as_dict(["ppid", "cmdline"] if with_argv else ["ppid"])
         started = process.create_time()
     except psutil.NoSuchProcess as error:
         raise ProcessLookupError(pid) from error
     except psutil.AccessDenied as error:
         raise PermissionError(pid) from error
-    return Process(pid=pid, parent=seen["ppid"] or 0, started=started, argv=seen["cmdline"] or [])
+    return Process(
+        pid=pid, parent=seen["ppid"] or 0, started=started, argv=seen.get("cmdline") or []
+    )
+
+
+def _start_of(file: str) -> bytes:
+    """Without `open`, which takes three times as long: a census reads one for every agent."""
+    descriptor = os.open(file, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 4096)
+    finally:
+        os.close(descriptor)
 
 
 _read = read_with_proc if sys.platform == "linux" else read_with_psutil

@@ -74,7 +74,7 @@ SELECT * FROM agents WHERE status <> 'ended' AND lineage LIKE :lineage || '%';
 
 -- name: live
 -- Every live agent in the store.
-SELECT * FROM agents WHERE status <> 'ended' AND host <> 'person';
+SELECT id, process, parent_id, seen_at FROM agents WHERE status <> 'ended' AND host <> 'person';
 
 -- name: roster
 -- A project's live agents, or with :ended all of them.

@@ -9,12 +9,16 @@ SELECT coalesce(max(seq), 0) AS seq FROM events;
 
 -- name: news
 -- What has happened in a project since an agent was last told.
-SELECT DISTINCT kind, agent_id, subject_id FROM events
-WHERE seq > :after AND (project_id = :project_id OR (project_id IS NULL AND private_to = :viewer))
-  AND kind IN (
-      'agent.joined', 'agent.ended', 'agent.renamed', 'lease.taken', 'memory.confirmed',
-      'memory.discarded', 'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
-      'decision.added');
+SELECT kind, agent_id, subject_id FROM events
+WHERE project_id = :project_id AND seq > :after AND kind IN (
+    'agent.joined', 'agent.ended', 'agent.renamed', 'memory.confirmed', 'memory.discarded',
+    'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
+    'decision.added')
+UNION SELECT kind, agent_id, subject_id FROM events
+WHERE project_id IS NULL AND seq > :after AND private_to = :viewer AND kind IN (
+    'agent.joined', 'agent.ended', 'agent.renamed', 'memory.confirmed', 'memory.discarded',
+    'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
+    'decision.added');
 
 -- name: before
 -- A project's events, newest first. Each half stops at its limit, however long the log is.

@@ -73,7 +73,7 @@ def _replay(tx: Transaction, place: Place, happening: Happening, token: Token, s
     elif happening.lease and agent.status != "ended":
         _lease_again(tx, agent, happening, scope)
     elif kind.startswith(("change.", "work.")):
-        other = agents.by_name(tx, place.project_id, happening.other or "")
+        other = agents.by_name(tx, place.project_id, happening.other) if happening.other else None
         detail = (happening.detail or "")[:MAX_PATH]
         log.append(tx, kind[:40], place.project_id, agent.id, other.id if other else None, detail)
 

@@ -126,12 +126,12 @@ def _token_in_force(tx: Transaction, secret: str) -> Token:
 def _decide(tx: Transaction, message: EventRequest, token: Token) -> Answer:
     tx.access, report, who = token.access, message.report, message.who
     place = projects.locate(tx, report.checkout)
-    if who and report.moment != "end":  # under the name that it got in an outage, if that is free
-        callers.admit(tx, place, who, token)
     backlog.take(tx, place, message.backlog, who, token, report.lease_scope)
+    # Under the name that it got in an outage, if that is free.
+    agent = callers.admit(tx, place, who, token) if who and report.moment != "end" else None
     if report.surroundings:
         freshness.flag(tx, place.project_id, report.surroundings.doubts)
-    decision = lifecycle.respond(tx, report)
+    decision = lifecycle.respond(tx, report, agent)
     answer: Answer = {"result": {name: getattr(decision, name) for name in _DECIDED}}
     if decision.agent:
         answer |= backlog.standing(tx, decision.agent)
