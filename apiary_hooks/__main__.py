@@ -65,7 +65,7 @@ _SECTIONS = {
         "service": "cli.service:service",
         "token": "cli.tokens:token",
         "notify": "cli.notify:notify",
-        "mcp": "mcp.command:serve",
+        "mcp": "serving_mcp:serve",
     },
     "Share": {
         "connect": "cli.hub:connect",

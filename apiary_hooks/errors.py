@@ -29,6 +29,10 @@ class StoreError(ApiaryError):
     """The store cannot be opened or written."""
 
 
+class DamagedError(StoreError):
+    """The store's file is corrupt."""
+
+
 class HubError(StoreError):
     """The hub failed, or did not answer. It may have acted, so nothing else may in its place."""
 

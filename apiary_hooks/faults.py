@@ -40,12 +40,15 @@ def record(fault: Fault) -> bool:
     """Log a fault, and say whether it is the first of its kind in its session."""
     kind = (fault.host, fault.session, fault.message)
     is_first = all((old.host, old.session, old.message) != kind for old in read())
-    home.make_folder(home.path())
-    with open(log_file(), "ab", opener=home.private) as stream:
-        stream.write(json.dumps(vars(fault)).encode() + b"\n")
-        is_full = stream.tell() > MAX_BYTES
-    if is_full:
-        os.replace(log_file(), log_file() + ".1")
+    try:
+        home.make_folder(home.path())
+        with open(log_file(), "ab", opener=home.private) as stream:
+            stream.write(json.dumps(vars(fault)).encode() + b"\n")
+            is_full = stream.tell() > MAX_BYTES
+        if is_full:
+            os.replace(log_file(), log_file() + ".1")
+    except OSError:
+        return is_first and _is_first_outside_the_home(kind)
     return is_first
 
 
@@ -68,3 +71,16 @@ def read() -> list[Fault]:
 
 def _clean(text: str, limit: int) -> str:
     return one_line(redact(text[:20_000])[0], limit)
+
+
+def _is_first_outside_the_home(kind: tuple[str, str, str]) -> bool:
+    """When the home is full or read-only, an empty file in the temporary folder keeps count."""
+    import hashlib
+    import tempfile
+
+    name = f"apiary-told-{hashlib.sha256(ascii(kind).encode()).hexdigest()[:16]}"
+    try:
+        os.close(home.private(os.path.join(tempfile.gettempdir(), name), os.O_CREAT | os.O_EXCL))
+    except OSError as error:
+        return not isinstance(error, FileExistsError)
+    return True

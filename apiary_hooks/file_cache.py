@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 64 * 1024
 
 _WAIT_FOR_FIRST_COMER = 1.0
+_loaded: dict[str, tuple[bytes, dict[str, Any]]] = {}  # for a process that stays
 
 
 def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] | None:
@@ -28,7 +29,13 @@ def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] 
     except OSError as error:
         raise ConfigError(f"{file}: {error.strerror}. Make it a readable file.") from error
 
-    cache = home.path("cache", home.file_name(file)[-80:])
+    if _loaded.get(file, (None,))[0] != source:
+        _loaded[file] = source, _parsed(file, source, parse)
+    return _loaded[file][1]
+
+
+def _parsed(file: str, source: bytes, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any]:
+    cache = home.path("cache", home.file_name(file[-80:])[-80:])
     if (cached := _recall(cache, source)) is not None:
         return cached
 

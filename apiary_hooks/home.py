@@ -1,6 +1,7 @@
 """Where apiary keeps its own files."""
 
 import os
+from _thread import get_ident
 
 _PACKAGE = os.path.dirname(__file__)
 _IN_WHEEL = os.path.join(_PACKAGE, "_data")
@@ -17,7 +18,7 @@ def data(*parts: str) -> str:
 def path(*parts: str) -> str:
     """A path under APIARY_HOME."""
     root = os.path.expanduser(os.environ.get("APIARY_HOME") or DEFAULT)
-    return os.path.join(os.path.abspath(root), *parts)
+    return os.sep.join((os.path.abspath(root), *parts))
 
 
 def make_folder(folder: str) -> None:
@@ -36,7 +37,7 @@ def private(file: str, flags: int) -> int:
 def publish(file: str, content: bytes) -> None:
     """Write a private file by rename, so that no reader sees half of it."""
     make_folder(os.path.dirname(file))
-    draft = f"{file}.{os.getpid()}.tmp"
+    draft = f"{file}.{os.getpid()}-{get_ident()}.tmp"
     try:
         with open(draft, "wb", opener=private) as stream:
             stream.write(content)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     class Record: ...
 
 else:
-    from types import SimpleNamespace as Record
+    import sys
+
+    Record = type(sys.implementation)  # SimpleNamespace, without importing `types`
 
 __all__ = ["Record"]

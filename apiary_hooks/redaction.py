@@ -1,7 +1,5 @@
 """Finds secrets by their shape, so that they never reach the store or the log."""
 
-import re
-
 _START = r"(?<![A-Za-z0-9])"
 _SECRET_NAME = r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|passw(?:or)?d|_pass)"
 _MARKS = r"""[\\"'`*]{0,3}+"""  # quotes, escaped or not, and Markdown
@@ -45,14 +43,17 @@ _SHAPES = (
         r"""[^\s"'`\\(),;]{8,}(?![^\s"'`\\),;])""",
     ),
 )
+_HINTS = [hint for _, hints, _ in _SHAPES for hint in hints]
 
 
 def redact(text: str) -> tuple[str, list[str]]:
     """The text with each secret replaced by a label, and the kinds that were found."""
     lowered = text.lower()
     found = []
-    for kind, hints, pattern in _SHAPES:
+    for kind, hints, pattern in _SHAPES if any(map(lowered.__contains__, _HINTS)) else ():
         if any(hint in lowered for hint in hints):
+            import re
+
             shape = re.compile(pattern)
             kept = r"\1" if shape.groups else ""
             text, count = shape.subn(f"{kept}[redacted {kind}]", text)

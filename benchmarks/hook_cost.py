@@ -9,14 +9,23 @@ import argparse
 import json
 import os
 import platform
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
-MAX_RATIO = 1.5
+from hooked import Scratch, events, medians_of
+
+from apiary_hooks.coordination import agents, leases, log, projects
+from apiary_hooks.db.store import Store
+from apiary_hooks.workspace import checkout, processes
+from apiary_hooks.workspace.targets import Target
+
+MAX_RATIO = 1.15
+MAX_GROWTH = 1.2
+AGENTS, LEASES, EVENTS = 100, 10_000, 1_000_000
 MAX_MB = 25
 MAX_STATUSES = 3
 MAX_PROMPT_RATIO = 1.6
@@ -24,95 +33,6 @@ MEMORIES = 5000
 LARGE = 20_000
 BASELINE = "import json, sqlite3"
 JUDGED = "before an edit"
-
-# A child starts with its parent's peak memory as its own, so a parent smaller than the hook asks.
-PEAK = (
-    "import os, sys; os.posix_spawn('/bin/sh', ['sh', '-c', sys.argv[1]], os.environ); "
-    "print(os.wait3(0)[2].ru_maxrss, file=sys.stderr)"
-)
-
-
-class Scratch:
-    """A repository in which five agents hold twenty files."""
-
-    def __init__(self, folder: Path, files: int = 0) -> None:
-        self.repo = folder / "repo"
-        self.env = {"HOME": str(folder), "PATH": os.defpath, "APIARY_ENFORCEMENT": "block"}
-        self.apiary = str(Path(sys.executable).with_name("apiary"))
-        subprocess.run(["git", "init", "-q", self.repo], env=self.env, check=True)
-        for number in range(files):
-            file = self.repo / f"pkg{number // 1000}" / f"mod{number // 50}" / f"f{number}.py"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(f"x = {number}\n")
-        self.run(["git", "add", "."])
-        self.run(
-            [
-                "git",
-                "-c",
-                "user.name=b",
-                "-c",
-                "user.email=b@example.com",
-                "commit",
-                "--allow-empty",
-                "-m",
-                "b",
-            ]
-        )
-        self.run([self.apiary, "install", "--yes", "--host", "claude"])
-        hooks = json.loads((folder / ".claude" / "settings.json").read_text())["hooks"]
-        self.entries = {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
-        for agent in range(5):
-            self.run(*self.hook("SessionStart", agent))
-            for file in range(4):
-                self.edit(agent, f"src/held_{agent}_{file}.py")
-
-    def edit(self, agent: int, file: str) -> tuple[float, float]:
-        """The time of the hook before, and of the hook after."""
-        before = self.milliseconds(*self.hook("PreToolUse", agent, file))
-        (self.repo / file).parent.mkdir(exist_ok=True)
-        (self.repo / file).write_text(f"written = {time.time()}\n" * 100)
-        return before, self.milliseconds(*self.hook("PostToolUse", agent, file))
-
-    def shell(self, command: str) -> float:
-        """The time of both hooks."""
-        before = self.milliseconds(*self.hook("PreToolUse", command=command))
-        self.run(["/bin/sh", "-c", command])
-        return before + self.milliseconds(*self.hook("PostToolUse", command=command))
-
-    def hook(
-        self, event: str, agent: int = 0, file: str = "", command: str = "", prompt: str = "go on"
-    ) -> tuple[list[str], bytes]:
-        payload = {"session_id": f"s{agent}", "cwd": str(self.repo), "hook_event_name": event}
-        if event == "UserPromptSubmit":
-            payload["prompt"] = prompt
-        if file:
-            arguments = {"file_path": str(self.repo / file), "content": "x = 1\n" * 100}
-            payload |= {"tool_name": "Write", "tool_input": arguments}
-        if command:
-            payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
-        return ["/bin/sh", "-c", self.entries[event]], json.dumps(payload).encode()
-
-    def run(self, command: list[str], stdin: bytes = b"") -> subprocess.CompletedProcess:
-        options = {"env": self.env, "cwd": self.repo, "capture_output": True, "check": True}
-        return subprocess.run(command, input=stdin, **options)
-
-    def milliseconds(self, command: list[str], stdin: bytes = b"") -> float:
-        start = time.perf_counter()
-        self.run(command, stdin)
-        return (time.perf_counter() - start) * 1000
-
-    def peak_mb(self, command: list[str], stdin: bytes) -> float:
-        peak = int(self.run([sys.executable, "-I", "-S", "-c", PEAK, command[-1]], stdin).stderr)
-        return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-
-
-def events(scratch: Scratch, kind: str) -> int:
-    log = json.loads(scratch.run([scratch.apiary, "log", "--json", "-n", "100000"]).stdout)
-    return sum(event["kind"] == kind for event in log)
-
-
-def medians_of(rounds: list[dict[str, float]]) -> dict[str, float]:
-    return {case: statistics.median(times[case] for times in rounds) for case in rounds[0]}
 
 
 def single_hooks(scratch: Scratch, rounds: int) -> bool:
@@ -165,6 +85,53 @@ def prompt_with_memories(scratch: Scratch, rounds: int) -> bool:
     return ratio <= MAX_PROMPT_RATIO
 
 
+def fill(scratch: Scratch, hosts: list[subprocess.Popen]) -> None:
+    """Each agent has a real process, and a tenth of the leases are folders and globs."""
+    os.environ["APIARY_HOME"] = str(scratch.repo.parent / ".apiary")
+    here = checkout.around(str(scratch.repo))
+    with Store() as store, store.write() as tx:
+        place = projects.locate(tx, here)
+        for number, host in enumerate(hosts):
+            agent = agents.register(tx, place, "codex", f"crowd{number}")
+            agent.process = processes.find(host.pid).token
+            agents.hear_from(tx, agent)
+            for step in range(EVENTS // AGENTS):
+                kind = ("lease.taken", "change.observed", "lease.released")[step % 3]
+                log.append(tx, kind, place.project_id, agent.id, detail=f"pkg{number}/{step}.py")
+            forms = [("folder", "{}/"), ("glob", "{}/*.py"), *[("file", "{}.py")] * 18]
+            targets = [
+                Target(checkout=here, kind=kind, path=form.format(f"pkg{number}/m{n}"))
+                for n, (kind, form) in enumerate(forms * (LEASES // AGENTS // len(forms)))
+            ]
+            for slot in leases.slots_for(tx, targets):  # none overlap, so none need be checked
+                leases._take(tx, agent, slot, "timed", tx.now + 3600)
+        assert len(leases.in_project(tx, place.project_id)) >= LEASES
+
+
+def growth(fresh: Scratch, full: Scratch, rounds: int) -> bool:
+    def one_round() -> dict[str, float]:
+        times = {}
+        for name, scratch in (("fresh", fresh), ("full", full)):
+            before, after = scratch.edit(0, "src/busy.py")
+            scratch.edit(1, f"src/{time.time()}.py")  # so that the prompt has news
+            prompt = scratch.milliseconds(*scratch.hook("UserPromptSubmit"))
+            cases = {JUDGED: before, "after an edit": after, "a prompt": prompt}
+            times |= {f"{case}, {name}": taken for case, taken in cases.items()}
+        return times
+
+    with ExitStack() as stack:
+        sleepers = (subprocess.Popen(["cat"], stdin=subprocess.PIPE) for _ in range(AGENTS))
+        fill(full, [stack.enter_context(sleeper) for sleeper in sleepers])
+        medians = medians_of([one_round() for _ in range(rounds)])
+        assert len(json.loads(full.run([full.apiary, "agents", "--json"]).stdout)) > AGENTS
+    ratios = []
+    for case in (JUDGED, "after an edit", "a prompt"):
+        few, many = medians[f"{case}, fresh"], medians[f"{case}, full"]
+        ratios.append(many / few)
+        print(f"{case:<32}{few:6.1f} ms fresh,{many:6.1f} ms full{many / few:7.2f} x")
+    return max(ratios) <= MAX_GROWTH
+
+
 def shell_hooks(scratch: Scratch, rounds: int) -> bool:
     def one_round(number: int) -> dict[str, float]:
         return {
@@ -195,6 +162,9 @@ def main() -> int:
         within_bars &= prompt_with_memories(scratch, rounds)
         print(f"\nIn a repository of {LARGE:,} files:")
         within_bars &= shell_hooks(Scratch(Path(large), LARGE), rounds)
+    with tempfile.TemporaryDirectory() as fresh, tempfile.TemporaryDirectory() as full:
+        print(f"\nWith {AGENTS} agents, {LEASES:,} leases and {EVENTS:,} events:")
+        within_bars &= growth(Scratch(Path(fresh)), Scratch(Path(full)), rounds)
     return 0 if within_bars else 1
 
 

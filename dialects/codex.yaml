@@ -74,8 +74,24 @@ server:
   user: [$CODEX_HOME/config.toml, ~/.codex/config.toml]
   project: .codex/config.toml
   under: mcp_servers
-  entry: {command: $program, args: $arguments, env_vars: [APIARY_HOME, APIARY_AGENT]}
+  entry:
+    command: $program
+    args: $arguments
+    env_vars: # it gets no others
+      [APIARY_HOME, APIARY_AGENT, APIARY_ENFORCEMENT, SUCCUBUS_ENFORCEMENT, APIARY_LEASE_SCOPE,
+       APIARY_MODE, APIARY_URL, APIARY_TOKEN]
   approve_with: {approval_mode: approve}
+
+# Codex skips a hook that names an absent field, as agent_id is outside a subagent.
+resident:
+  entry: {type: mcp_tool, server: apiary, tool: $tool, input: $input, timeout: 10}
+  input:
+    session_id: ${session_id}
+    cwd: ${cwd}
+    tool_name: ${tool_name}
+    tool_input: ${tool_input}
+  from_call: {agent_id: _meta.threadId}
+  by_model: [_meta.callId]
 
 bundle:
   manifest: .codex-plugin/plugin.json

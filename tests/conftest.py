@@ -14,6 +14,11 @@ _KEPT = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "PYTEST_CURRENT_TEST
 _SYSTEM_PATH = os.environ["PATH"]
 
 
+def pytest_addoption(parser):
+    told = "Real hosts: Claude Code and Codex with --resident, and OpenCode with --no-resident."
+    parser.addoption("--other-lane", action="store_true", help=told)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Each test gets a home folder of its own, and none of the developer's variables."""

@@ -68,6 +68,7 @@ _SENTENCES = {
     "memory.unpinned": "{agent} unpinned {it}",
     "library.changed": "The collection {detail} changed",
     "library.dropped": "The collection {detail} was dropped",
+    "store.repaired": "The store was rebuilt from a damaged one",
     "vault.created": "The vault {detail} got a passphrase",
     "vault.rekeyed": "The vault {detail} got a new passphrase",
     "vault.unlocked": "The vault {detail} was unlocked for agents",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from apiary_hooks import settings, survey
+from apiary_hooks import housekeeping, settings, survey
 from apiary_hooks.coordination import agents, leases, names, patterns, projects
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Slot
@@ -168,6 +168,8 @@ def visiting(caller: Caller) -> Iterator[Visit]:
             with suppress(OSError):  # in a sandbox, the hook after the command will do it
                 survey.record_command_so_far(visit.store, caller.checkout, *session)
         survey.review_changes(visit.store, [caller.checkout])
+        with suppress(OSError):
+            housekeeping.tidy_if_due(visit.store)
         yield visit
 
 

@@ -11,15 +11,15 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from apiary_hooks import home, settings
+from apiary_hooks import home, residents, settings
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, several
-from apiary_hooks.cli.shell import working_checkout
+from apiary_hooks.cli.shell import ASK_THEM, require_person, working_checkout
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ConfigError, RefusedError
-from apiary_hooks.install import host_checks, hosts, plan, writing
-from apiary_hooks.install.doctor import examine
+from apiary_hooks.install import entries, host_checks, hosts, plan, writing
+from apiary_hooks.install.doctor import examine, repair_store
 from apiary_hooks.install.hosts import Host
 from apiary_hooks.install.plan import Change
 from apiary_hooks.text import counted, printable
@@ -61,8 +61,20 @@ _setup_options = several(
 @click.command()
 @_setup_options
 @click.option("--no-mcp", is_flag=True, help="Hooks only, with no MCP server.")
+@click.option(
+    "--resident/--no-resident",
+    default=None,
+    help="Have the MCP server answer the hooks around tools in Claude Code and Codex: faster, but "
+    "unguarded if it dies. OpenCode's plugin is resident unless told. A later install keeps this.",
+)
 def install(
-    names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool, no_mcp: bool
+    names: tuple[str, ...],
+    scope: str,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+    no_mcp: bool,
+    resident: bool | None,
 ) -> None:
     """Add apiary's hooks and MCP server to each coding agent found on this machine."""
     chosen = _named(names) or [host for host in hosts.known() if host.is_present()]
@@ -70,9 +82,13 @@ def install(
         raise ConfigError(
             f"No coding agent was found. Name one with --host: {', '.join(catalog.names())}."
         )
-    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp)
+    if resident and no_mcp:
+        raise click.UsageError("--resident needs the MCP server. Leave --no-mcp out.")
+    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp, resident=resident)
     if _agreed(jobs, yes, dry_run, as_json):
         with Store():  # created now, so that the first hooks find it ready
+            if any(entries.resident_key() in (x.after or "") for job in jobs for x in job.changes):
+                residents.save_key(entries.resident_key())
             _apply(jobs)
     _finish(jobs, "installed", dry_run, as_json, lambda job: job.host.install.next_step)
     _warn_if_switched_off(jobs)
@@ -105,10 +121,15 @@ def uninstall(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_j
 
 
 @click.command()
+@click.option(
+    "--repair", is_flag=True, help="Rebuild a damaged store from what can be read, and keep it."
+)
 @json_option
-def doctor(as_json: bool) -> None:
+def doctor(repair: bool, as_json: bool) -> None:
     """Run each installed entry, check the store, and give a remedy for each fault."""
-    findings = examine(working_checkout())
+    if repair:
+        require_person("repair the store", ASK_THEM, or_script=True)
+    findings = ([repair_store()] if repair else []) + examine(working_checkout())
     if as_json:
         output.emit([asdict(finding) for finding in findings])
     for finding in () if as_json else findings:
@@ -152,12 +173,21 @@ def _warn_if_switched_off(jobs: list[_Job]) -> None:
                 output.warn(f"{finding.message} {finding.remedy}")
 
 
-def _plan(chosen: list[Host], scope: str, *, hooks: bool = False, mcp: bool = False) -> list[_Job]:
+def _plan(
+    chosen: list[Host],
+    scope: str,
+    *,
+    hooks: bool = False,
+    mcp: bool = False,
+    resident: bool | None = None,
+) -> list[_Job]:
     checkout = working_checkout()
     jobs = [_Job(host, host.config_file(scope, checkout)) for host in chosen]
     for job in jobs:
         try:
-            job.changes = plan.changes(job.host, scope, checkout, hooks=hooks, mcp=mcp)
+            job.changes = plan.changes(
+                job.host, scope, checkout, hooks=hooks, mcp=mcp, resident=resident
+            )
         except ConfigError as error:
             job.error = str(error)
     return jobs

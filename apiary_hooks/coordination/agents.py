@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import ids, leases, log, names, notices
+from apiary_hooks.coordination import leases, log, names, notices
 from apiary_hooks.db.store import new_id
 from apiary_hooks.errors import ForbiddenError, RefusedError
 from apiary_hooks.record import Record
@@ -212,6 +212,8 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
 def _free_tasks(tx: Transaction, agent: Agent) -> None:
     tx.run("tasks.give_back", agent_id=agent.id, parent_id=agent.parent_id)
     for task in tx.all("tasks.free", agent_id=agent.id):
+        from apiary_hooks.coordination import ids
+
         log.append(tx, "task.freed", task["project_id"], agent.id, task["id"])
         name = ids.short(task["id"])
         told = f"The task {name} was freed when {agent.name} ended. To go on with it, claim it."

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from apiary_hooks import quick_json
 from apiary_hooks.errors import NotFoundError
 from apiary_hooks.record import Record
 
@@ -157,4 +156,4 @@ def find(tx: Transaction, project_id: str, typed: str) -> Card | None:
 
 
 def _card(row: Any) -> Card:
-    return Card(**{**row, "refs": json.loads(row["refs"])})
+    return Card(**{**row, "refs": quick_json.loads(row["refs"])})

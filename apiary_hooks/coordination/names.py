@@ -27,7 +27,7 @@ def in_use(tx: Transaction, project_id: str) -> set[str]:
 
 
 def unused(tx: Transaction, project_id: str) -> str:
-    """A name that the project has never had. Once the pool is spent: ORION-2, then ORION-3."""
+    """A name that nobody on record here has had. Once the pool is spent: ORION-2, then ORION-3."""
     taken = in_use(tx, project_id)
     words = candidates = pool()
     generation = 1

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from apiary_hooks import quick_json
 from apiary_hooks.coordination import ids, log
 from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.record import Record
@@ -95,7 +94,7 @@ def get(tx: Transaction, project_id: str, typed: str) -> Task:
 def save(tx: Transaction, task: Task) -> None:
     if len(task.paths) > MAX_PATHS:
         raise InputError(f"A task names up to {MAX_PATHS} paths. Name their folder or a glob.")
-    tx.run("tasks.save", **vars(task) | {"paths": json.dumps(task.paths)})
+    tx.run("tasks.save", **vars(task) | {"paths": quick_json.dumps(task.paths)})
 
 
 def in_project(tx: Transaction, project_id: str, *, closed: bool = False) -> list[Task]:
@@ -156,4 +155,4 @@ def left_behind(tx: Transaction, task: Task) -> list[Leftover]:
 
 
 def _task(row: Any) -> Task:
-    return Task(**{**row, "paths": json.loads(row["paths"])})
+    return Task(**{**row, "paths": quick_json.loads(row["paths"])})

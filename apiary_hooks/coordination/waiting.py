@@ -5,8 +5,7 @@ Nothing runs when a lease lapses, so the queue is brought up to date by whoever 
 
 from __future__ import annotations
 
-import json
-
+from apiary_hooks import quick_json
 from apiary_hooks.coordination import leases, log, notices, patterns
 from apiary_hooks.coordination.leases import Lease, Overlap, Slot
 from apiary_hooks.record import Record
@@ -45,7 +44,7 @@ def queue(tx: Transaction) -> list[Wait]:
     """Every wait and what is in its way, first comer first."""
     waits: list[Wait] = []
     for row in tx.all("waits.all"):
-        wait = Wait(**{**row, "slots": [Slot(**slot) for slot in json.loads(row["slots"])]})
+        wait = Wait(**{**row, "slots": [Slot(**slot) for slot in quick_json.loads(row["slots"])]})
         held = leases.check(tx, wait, wait.slots, wait.scope).conflicts
         wait.blockers = held or _kept_for_others(tx, waits, wait.lineage, wait.slots, wait.scope)
         if wait.blockers:
@@ -108,7 +107,7 @@ def join(
             seq=log.append(tx, "wait.joined", project_id, agent.id, detail=slots[0].path),
             project_id=project_id,
             agent_id=agent.id,
-            slots=json.dumps([vars(slot) for slot in slots]),
+            slots=quick_json.dumps([vars(slot) for slot in slots]),
             scope=scope,
             **terms,
         )

@@ -3,7 +3,7 @@
 import sqlite3
 
 from apiary_hooks import home
-from apiary_hooks.errors import StoreError
+from apiary_hooks.errors import DamagedError, StoreError
 
 _UNWRITABLE = (
     "is read-only or cannot be opened from here ({error}). In a sandbox, edits are still leased "
@@ -11,8 +11,8 @@ _UNWRITABLE = (
     "{folder} to the writable folders (writable_roots in Codex). Otherwise check who owns it."
 )
 _DAMAGED = (
-    "is corrupt ({error}). Restore it from a backup, or move apiary.db* out of {folder} to "
-    "start afresh."
+    "is corrupt ({error}). Run `apiary doctor --repair`, which keeps the damaged file in "
+    "{folder}, or restore a backup."
 )
 _REMEDIES = {
     sqlite3.SQLITE_BUSY: "is locked by another process. Try again, or end the one that holds it.",
@@ -29,11 +29,13 @@ def explain(error: BaseException, file: str) -> BaseException:
     """The error to raise in its place; the same one if it is a fault of ours."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     remedy = _UNWRITABLE if isinstance(error, OSError) else _REMEDIES.get(code)
+    if remedy is _DAMAGED:
+        return damaged(str(error), file)
     return _described(remedy, error, file) if remedy else error
 
 
 def damaged(verdict: str, file: str) -> StoreError:
-    return _described(_DAMAGED, verdict, file)
+    return DamagedError(str(_described(_DAMAGED, verdict, file)))
 
 
 def _described(remedy: str, error: object, file: str) -> StoreError:

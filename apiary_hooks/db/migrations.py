@@ -21,15 +21,21 @@ def scripts() -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def bring_up_to_date(connection: sqlite3.Connection, file: str, patience: float) -> None:
-    if not _pending(connection, file):
-        return
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def bring_up_to_date(connection: sqlite3.Connection, file: str, patience: float) -> int:
+    """Returns the version that it then has."""
+    if not after(version := version_of(connection), file):
+        return version
 
     from apiary_hooks.head_start import HeadStart
 
     with HeadStart(f"{file}.upgrading", _WAIT_FOR_FIRST_COMER):
         if _pending(connection, file):
             _migrate(connection, file, patience)
+    return version_of(connection)
 
 
 def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None:
@@ -47,7 +53,7 @@ def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None
 
 
 def _pending(connection: sqlite3.Connection, file: str) -> list[tuple[int, str]]:
-    return after(connection.execute("PRAGMA user_version").fetchone()[0], file)
+    return after(version_of(connection), file)
 
 
 def after(version: int, store: str) -> list[tuple[int, str]]:

@@ -21,6 +21,7 @@ PATIENCE = 10.0
 
 _BUSY = 5
 _MAX_LEFT_IN_WAL = 512 * 1024
+_MAX_WAL_AT_REST = 4 * 1024 * 1024  # what it is cut back to after a burst
 _left_open: list[Connection] = []
 
 
@@ -122,11 +123,13 @@ class Store:
                 file, timeout=patience, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = Row
-            migrations.bring_up_to_date(self._connection, file, patience)
+            self._inode = os.stat(file).st_ino
+            self._version = migrations.bring_up_to_date(self._connection, file, patience)
             self._connection.execute("PRAGMA foreign_keys = ON")
             # Under NORMAL a power cut can lose the last commits, and never corrupts.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._connection.execute(f"PRAGMA fullfsync = {int(durable)}")  # macOS needs it
+            self._connection.execute(f"PRAGMA journal_size_limit = {_MAX_WAL_AT_REST}")
             self._connection.execute("PRAGMA busy_timeout = 0")  # transactions do their own waiting
         except (Error, OSError) as error:
             _fail(error)
@@ -139,6 +142,14 @@ class Store:
 
     def close(self) -> None:
         self._connection.close()
+
+    def is_current(self) -> bool:
+        """Whether a store that was kept open is still the one at its path, and of our format."""
+        try:
+            is_in_place = os.stat(store_file()).st_ino == self._inode
+            return is_in_place and migrations.version_of(self._connection) == self._version
+        except (Error, OSError):
+            return False
 
     def leave(self) -> None:
         """In place of closing, for a process that is about to end without cleaning up.
@@ -180,7 +191,7 @@ class Store:
         from apiary_hooks.db import failures
 
         try:
-            verdict = self._connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+            verdict = self._connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
         except Error as error:
             _fail(error)
         if verdict != "ok":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SUFFIXES = (".yaml", ".yml")
+_built: dict[str, tuple[dict[str, Any], Dialect]] = {}
 
 
 def load(name: str) -> Dialect:
@@ -23,7 +24,9 @@ def load(name: str) -> Dialect:
             f"Unknown dialect {name!r:.40}. Use one of {', '.join(names())}, or add a file to "
             f"{home.path('dialects')}."
         )
-    return Dialect(name, table)
+    if name not in _built or _built[name][0] is not table:
+        _built[name] = table, Dialect(name, table)
+    return _built[name][1]
 
 
 def names() -> list[str]:

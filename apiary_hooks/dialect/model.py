@@ -98,6 +98,15 @@ class Mcp(Record):
     call: Sequence[str] = ()
 
 
+class Resident(Record):
+    """How the host calls the MCP server in place of a hook's command."""
+
+    entry: dict[str, Any]
+    input: dict[str, Any]  # the payload, in the host's placeholders
+    from_call: dict[str, str]  # fields of the payload that are found elsewhere in the call
+    by_model: Sequence[str]  # fields that only a call by the model has
+
+
 class ServerEntry(Record):
     user: Sequence[str]
     project: str
@@ -153,6 +162,7 @@ class Dialect:
         self.shell = Shell(**table.get("shell", {}))
         self.mcp = Mcp(**table.get("mcp", {}))
         self.server = ServerEntry(**table["server"]) if "server" in table else None
+        self.resident = Resident(**table["resident"]) if "resident" in table else None
         self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
         self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
         self.install = Install(**table["install"]) if "install" in table else None

@@ -181,6 +181,14 @@ _DIALECT = _table(
         approve_with=_template(),
         approve_in=_table({"list": _text, "prefix": _text}),
     ),
+    resident=_table(
+        {
+            "entry": _template("$input"),
+            "input": _template(),
+            "from_call": _map_of(_text),
+            "by_model": _texts,
+        }
+    ),
     transcripts=_table(
         {"user": _texts, "files": _text, "reader": _one_of("messages", "rollout", "chat")}
     ),

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import stat
-import zlib
 from _blake2 import blake2b  # hashlib would load OpenSSL into every edit hook
 
 from apiary_hooks import home
@@ -61,6 +60,8 @@ def is_secret(path: str) -> bool:
 
 
 def keep(state: str, content: bytes) -> None:
+    import zlib
+
     if not has(state):
         home.publish(file_of(state), zlib.compress(content, 1))
 
@@ -71,6 +72,8 @@ def has(state: str) -> bool:
 
 def load(state: str) -> bytes | None:
     """None if it was never kept, or is no longer whole."""
+    import zlib
+
     try:
         with open(file_of(state), "rb") as stream:
             content = zlib.decompress(stream.read())

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from apiary_hooks import quick_json
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.model import ACTIONS, session_key
 from apiary_hooks.dialect.shapes import lookup, lookup_text
@@ -41,7 +40,7 @@ def parse(raw: bytes) -> dict[str, Any]:
             "checked. Write a file of that size in parts."
         )
     try:
-        payload = json.loads(raw)
+        payload = quick_json.loads(raw)
     except (ValueError, RecursionError) as error:
         problem = f"cut off or not JSON ({error})" if raw.strip() else "empty"
     else:
@@ -86,7 +85,7 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
         cwd=lookup_text(payload, fields.cwd),
         tool=dialect.tools.get(tool),
         own_tool=next(own, None),
-        arguments=_decoded(lookup(payload, fields.arguments)),
+        arguments=decoded(lookup(payload, fields.arguments)),
         payload=payload,
     )
 
@@ -111,10 +110,10 @@ def _sessions_of(listed: Any, root: str) -> list[str] | None:
     return [session_key(root, lookup_text(item, ["id"])) for item in listed]
 
 
-def _decoded(arguments: Any) -> Any:
-    """Some releases of some hosts send a tool's arguments as JSON text."""
-    is_json = isinstance(arguments, str) and arguments.startswith("{")
+def decoded(arguments: Any, opening: str = "{") -> Any:
+    """Some hosts send a tool's arguments, or a part of its result, as JSON text."""
+    is_json = isinstance(arguments, str) and arguments.startswith(opening)
     try:
-        return json.loads(arguments) if is_json else arguments
-    except ValueError:
+        return quick_json.loads(arguments) if is_json else arguments
+    except (RecursionError, ValueError):
         return arguments

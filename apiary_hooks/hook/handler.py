@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import home
+from apiary_hooks import clock, home
 from apiary_hooks.coordination import lifecycle
 from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
@@ -18,6 +18,7 @@ from apiary_hooks.workspace import badges, checkout
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from apiary_hooks.coordination.report import Decision, Report
     from apiary_hooks.hook.reply import Reply
@@ -28,10 +29,27 @@ if TYPE_CHECKING:
 STORE_PATIENCE = 2.2
 
 
-def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool) -> None:
+def open_store() -> Store:
+    return Store(patience=STORE_PATIENCE, durable=False)
+
+
+def handle(
+    reply: Reply,
+    event_name: str | None,
+    raw: bytes | dict[str, Any],
+    opening: Callable[[], Store],
+    *,
+    by_plugin: bool = False,
+    has_resident: bool = False,
+    deliver: Callable[[], None] | None = None,
+) -> Store:
+    """Returns the store, still open. With `has_resident`, tool calls take the other lane.
+
+    A process that stays can `deliver` its answer early, and finish the record afterwards.
+    """
     _make_home()
     entry = reply.dialect = catalog.load(reply.entry)
-    payload = events.parse(raw)
+    payload = raw if isinstance(raw, dict) else events.parse(raw)
     dialect = reply.dialect = events.real_host(entry, payload)
     event = reply.event = events.classify(dialect, event_name, payload)
     if event.own_tool and not dialect.mcp.session:
@@ -41,9 +59,14 @@ def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
     link, began_in = _hub_of(report, badge)
-    store = Store(patience=STORE_PATIENCE, durable=False)
+    store = opening()
+    problems += clock.check(store)
+    if has_resident and dialect is entry:
+        from apiary_hooks import residents
+
+        problems += residents.check(report.process, event.session, is_shared=report.process_shared)
     if call:
-        call.observe(store, report)
+        call.observe(store, report, may_put_off=bool(deliver))
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -61,7 +84,10 @@ def handle(reply: Reply, event_name: str | None, raw: bytes, *, by_plugin: bool)
     if decision.agent:
         observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
     _tidy(store, report, decision)
-    store.leave()
+    if deliver and call and call.put_off and decision.agent:
+        deliver()
+        call.finish(store, decision.agent)
+    return store
 
 
 def _tidy(store: Store, report: Report, decision: Decision) -> None:
@@ -70,10 +96,10 @@ def _tidy(store: Store, report: Report, decision: Decision) -> None:
         Drawer(agent.host, agent.session).empty()
     if report.moment == "turn_end":
         Drawer(report.host, report.session).empty()
-    if report.moment == "end":
-        from apiary_hooks.guard import pruning
+    if "release" in report.actions:
+        from apiary_hooks import housekeeping
 
-        pruning.prune_if_due(store)
+        housekeeping.tidy_if_due(store)
 
 
 def _hub_of(report: Report, badge: Badge | None) -> tuple[Link | None, Checkout]:

@@ -5,45 +5,83 @@ from __future__ import annotations
 import gc
 import os
 import sys
-import time
 from _thread import start_new_thread
 
-from apiary_hooks.errors import ApiaryError, InputError
-from apiary_hooks.hook.reply import DEADLINE, Reply
+from apiary_hooks.errors import InputError
+from apiary_hooks.hook.reply import Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 USAGE = "Usage: apiary-hook DIALECT [EVENT] [--home FOLDER], with the payload on standard input."
+
+_FLAGS = ("--plugin", "--resident", "--serve")
 
 
 def main() -> None:
     if {"-h", "--help"} & set(sys.argv) or os.isatty(0):
         print(USAGE)
         return
-    gc.disable()  # this process is gone before its garbage matters
-    reply = Reply()
-    # A thread, since a signal cannot interrupt SQLite and Windows has no alarm.
-    start_new_thread(_give_up_in_time, (reply,))
+    if "--serve" in sys.argv:
+        from apiary_hooks.hook import lines
+
+        lines.serve(_read_arguments()[0])
+    else:
+        gc.disable()  # this process is gone before its garbage matters
+        reply = Reply(_write)
+        start_new_thread(_exit_after, (reply.give_up_in_time,))
+        _exit_after(lambda: reply.guarding(lambda: _answer(reply)))
+
+
+def _exit_after(work: Callable[[], None]) -> None:
     try:
-        from apiary_hooks.hook import events, handler
-
-        raw = sys.stdin.buffer.read(events.MAX_PAYLOAD + 1)
-        while sys.stdin.buffer.read(1 << 20):  # a host that cannot finish writing may fail
-            pass
-        arguments = [word for word in sys.argv[1:] if word != "--plugin"]
-        reply.entry, event_name = _read_arguments(arguments)
-        by_plugin = arguments != sys.argv[1:]
-        if not (by_plugin and _is_also_installed(reply.entry)):
-            handler.handle(reply, event_name, raw, by_plugin=by_plugin)
-    except ApiaryError as error:
-        _stand_aside(reply, str(error))
-    except BaseException as error:  # noqa: BLE001
-        import traceback
-
-        message = f"Unexpected {type(error).__name__}: {error}. Please report it, with hook.log."
-        _stand_aside(reply, message, traceback.format_exc())
-    os._exit(0)  # all is written, and tearing the interpreter down takes milliseconds
+        work()
+    finally:
+        os._exit(0)  # all is written, and tearing the interpreter down takes milliseconds
 
 
-def _read_arguments(arguments: list[str]) -> tuple[str, str | None]:
+def _load_sqlite_alone() -> None:
+    """It imports `functools` for `lru_cache` and nothing else, at a tenth of a hook's time."""
+    if "functools" not in sys.modules:
+        wrap = __import__("_functools")._lru_cache_wrapper
+        stand_in = type(sys)("functools")
+        vars(stand_in)["lru_cache"] = lambda size: lambda work: wrap(work, size, False, tuple)
+        sys.modules["functools"] = stand_in
+        try:
+            __import__("_sqlite3")
+        finally:
+            del sys.modules["functools"]
+
+
+def _answer(reply: Reply) -> None:
+    _load_sqlite_alone()
+    from apiary_hooks.hook import events, handler
+
+    raw = sys.stdin.buffer.read(events.MAX_PAYLOAD + 1)
+    while sys.stdin.buffer.read(1 << 20):  # a host that cannot finish writing may fail
+        pass
+    reply.entry, event_name = _read_arguments()
+    by_plugin, has_resident = "--plugin" in sys.argv, "--resident" in sys.argv
+    if not (by_plugin and _is_also_installed(reply.entry)):
+        store = handler.handle(
+            reply,
+            event_name,
+            raw,
+            handler.open_store,
+            by_plugin=by_plugin,
+            has_resident=has_resident,
+        )
+        store.leave()
+
+
+def _write(unwritten: bytes) -> None:
+    while unwritten:
+        unwritten = unwritten[os.write(1, unwritten) :]
+
+
+def _read_arguments() -> tuple[str, str | None]:
+    arguments = [word for word in sys.argv[1:] if word not in _FLAGS]
     if arguments[-2:-1] == ["--home"]:  # for hosts that are started without the variable
         os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or arguments[-1]
         arguments = arguments[:-2]
@@ -59,18 +97,5 @@ def _is_also_installed(host: str) -> bool:
     return places.has_own_hooks(catalog.load(host))
 
 
-def _give_up_in_time(reply: Reply) -> None:
-    time.sleep(DEADLINE)
-    _stand_aside(
-        reply,
-        f"The hook timed out after {DEADLINE} s and let the call through. The machine may be "
-        "overloaded, the store locked, or the host may not have closed the hook's input.",
-    )
-
-
-def _stand_aside(reply: Reply, message: str, trace: str = "") -> None:
-    try:
-        reply.report_fault(message, trace)
-        reply.send()
-    finally:
-        os._exit(0)
+if __name__ == "__main__":
+    main()

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import os
 import time
 from _thread import allocate_lock
 
+from apiary_hooks import quick_json
 from apiary_hooks.dialect.shapes import fill
+from apiary_hooks.errors import ApiaryError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from apiary_hooks.coordination.report import Decision
@@ -20,14 +21,19 @@ if TYPE_CHECKING:
 DEADLINE = 2.6  # seconds
 
 
+class TooLateError(Exception):
+    pass
+
+
 class Reply:
     """Knows as much of the call as has been worked out, so that it can answer at any point."""
 
-    def __init__(self) -> None:
+    def __init__(self, write: Callable[[bytes], None]) -> None:
         self.deadline = time.monotonic() + DEADLINE
         self.entry = ""
         self.dialect: Dialect | None = None
         self.event: Event | None = None
+        self._write = write
         self._for_person: list[str] = []
         self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
 
@@ -37,20 +43,47 @@ class Reply:
 
         host = self.dialect.name if self.dialect else self.entry
         fault = faults.describe(host, self.event.session if self.event else "", message, trace)
-        try:
-            is_news = faults.record(fault)
-        except OSError:  # with nowhere to note that it was told, tell it as a session starts
-            is_news = self.event is not None and self.event.row.moment == "start"
-        if is_news:
+        if faults.record(fault):
             self._for_person.append(fault.message)
 
     def send(self, decision: Decision | None = None) -> None:
+        """Raises if the host has had its answer, so that nothing commits as if this had arrived."""
         if not self._unsent.acquire(blocking=False):
-            return
+            raise TooLateError
         answer = self._answer(decision)
-        unwritten = b"" if answer is None else json.dumps(answer).encode() + b"\n"
-        while unwritten:
-            unwritten = unwritten[os.write(1, unwritten) :]
+        self._write(b"" if answer is None else quick_json.dumps(answer).encode() + b"\n")
+
+    def guarding(self, work: Callable[[], None]) -> None:
+        """Whatever becomes of the work, the host gets an answer that lets it go on."""
+        try:
+            work()
+        except TooLateError:
+            return
+        except ApiaryError as error:
+            self._stand_aside(str(error))
+        except BaseException as error:  # noqa: BLE001
+            import traceback
+
+            report = "Please report it, with hook.log."
+            step = "Check the disk." if isinstance(error, OSError) else report
+            message = f"Unexpected {type(error).__name__}: {error}. {step}"
+            self._stand_aside(message, traceback.format_exc())
+
+    def give_up_in_time(self) -> None:
+        """For a thread of its own, since a signal cannot interrupt SQLite."""
+        time.sleep(max(self.deadline - time.monotonic(), 0))
+        if not self._unsent.locked():
+            self._stand_aside(
+                f"The hook timed out after {DEADLINE} s and let the call through. The machine may "
+                "be overloaded, the store locked, or the host may not have closed the hook's input."
+            )
+
+    def _stand_aside(self, message: str, trace: str = "") -> None:
+        self.report_fault(message, trace)
+        try:
+            self.send()
+        except (OSError, TooLateError):
+            return
 
     def _answer(self, decision: Decision | None) -> dict[str, Any] | None:
         if self.dialect is None:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
-from apiary_hooks import home
+from apiary_hooks import home, quick_json
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.record import Record
 
@@ -67,7 +66,7 @@ def saved(checkout: Checkout) -> Link | None:
     for identity in checkout.shared_identities:
         try:
             with open(_file(identity), "rb") as stream:
-                fields = json.loads(stream.read())
+                fields = quick_json.loads(stream.read())
             return Link(**{name: fields[name] for name in ("url", "token", "machine", "ca_file")})
         except FileNotFoundError:
             continue
@@ -79,7 +78,7 @@ def saved(checkout: Checkout) -> Link | None:
 
 
 def save(checkout: Checkout, link: Link) -> None:
-    home.publish(_file(checkout.identities[0]), json.dumps(vars(link)).encode())
+    home.publish(_file(checkout.identities[0]), quick_json.dumps(vars(link)).encode())
 
 
 def remove(checkout: Checkout) -> None:

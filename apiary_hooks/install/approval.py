@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from apiary_hooks import __version__
-from apiary_hooks.install.entries import own_command
+from apiary_hooks.install.entries import is_ours
 from apiary_hooks.install.probe import last_result
 
 
@@ -14,7 +14,7 @@ def is_approved(program: str, folder: str, file: Path) -> bool | None:
     """Whether Codex would run all our entries in `file`. None if it did not say."""
     try:
         listed = list_hooks(program, folder)
-        ours = [hook for hook in listed if own_command(hook) and file.samefile(hook["sourcePath"])]
+        ours = [hook for hook in listed if is_ours(hook) and file.samefile(hook["sourcePath"])]
         # The hooks of a project that is not trusted are not even listed.
         return bool(ours) and all(hook["trustStatus"] == "trusted" for hook in ours)
     except (OSError, LookupError, TypeError, ValueError):

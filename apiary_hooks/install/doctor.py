@@ -8,11 +8,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from apiary_hooks import faults, settings
+from apiary_hooks import faults, local_server, settings
 from apiary_hooks.coordination import projects
+from apiary_hooks.db import salvage
 from apiary_hooks.db.store import Store, store_file
 from apiary_hooks.dialect import catalog
-from apiary_hooks.errors import ApiaryError, ConfigError, StoreError
+from apiary_hooks.errors import ApiaryError, ConfigError, DamagedError, StoreError
 from apiary_hooks.hub import links
 from apiary_hooks.install import host_checks, hosts
 from apiary_hooks.install.findings import Finding
@@ -22,6 +23,7 @@ from apiary_hooks.workspace.checkout import Checkout
 _STORE_PATIENCE = 2
 _RECENT = 86400
 _MAX_FAULTS = 12
+_WORTH_COUNTING = ("memories", "tasks", "cards", "documents", "versions")
 
 
 def examine(checkout: Checkout) -> list[Finding]:
@@ -43,6 +45,24 @@ def examine(checkout: Checkout) -> list[Finding]:
         message = "apiary is not on PATH, so agents cannot run the commands that it suggests."
         findings.append(Finding("warn", "path", message, "Add its folder to PATH."))
     return [*findings, *_recent_faults()]
+
+
+def repair_store() -> Finding:
+    try:
+        with Store(patience=_STORE_PATIENCE) as store:
+            store.check_integrity()
+        return Finding("ok", "repair", "The store is not damaged, and was left alone.")
+    except DamagedError:
+        if local_server.find():
+            step = "Stop it with `apiary dashboard --stop`, and run this again."
+            return Finding("fail", "repair", "A server has the damaged store open.", step)
+    except StoreError:
+        return Finding("warn", "repair", "The store cannot be examined, and was left alone.")
+    saved = salvage.rebuild()
+    counts = ", ".join(f"{saved.rows[table]:,} {table}" for table in _WORTH_COUNTING)
+    lost = f" Some of {', '.join(sorted(saved.incomplete))} may be lost." * bool(saved.incomplete)
+    kept = f"The damaged file is kept as {saved.kept_at}."
+    return Finding("warn", "repair", f"Rebuilt the store, with {counts}.{lost}", kept)
 
 
 def _use_store(checkout: Checkout) -> dict[str, tuple[float, str]]:

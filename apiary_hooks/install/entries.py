@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import os
 import re
+import secrets
 import shlex
 import shutil
 import sysconfig
+from functools import cache
 from typing import Any
 
-from apiary_hooks import home
+from apiary_hooks import home, residents
 from apiary_hooks.dialect.shapes import fill
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.install.hosts import Host
@@ -50,29 +52,52 @@ def command_line(words: list[str], shell: str) -> str:
     return shlex.join(words) + _POSIX_ENDING
 
 
-def for_host(host: Host) -> dict[str, dict[str, Any]]:
+def for_host(host: Host, *, resident: bool = False) -> dict[str, dict[str, Any]]:
     """The item to list under each event."""
     if any("$" in word for word in (program(), *home_option())):
         raise ConfigError(
             "Some hosts expand a $ even inside quotes, and the path of apiary or of APIARY_HOME "
             "has one. Move it to a folder without."
         )
-    return items(host, program(), home_option(), shell_of(host))
+    return items(host, program(), home_option(), shell_of(host), resident=resident)
 
 
-def items(host: Host, hook: str, options: list[str], shell: str) -> dict[str, dict[str, Any]]:
+def items(
+    host: Host, hook: str, options: list[str], shell: str, *, resident: bool = False
+) -> dict[str, dict[str, Any]]:
     install, by_event = host.install, {}
     for row in host.dialect.events:
         if not row.install or row.when:
             continue
-        words = [hook, host.dialect.name, row.name, *options]
-        handler = fill(install.entry, {"$command": command_line(words, shell)})
+        lane = host.dialect.resident if resident else None
+        if lane and row.moment in _TOOL_MOMENTS:
+            ours = {"apiary_dialect": host.dialect.name, "apiary_key": resident_key()}
+            given = ours | {host.dialect.payload.event[0]: row.name} | lane.input
+            handler = fill(lane.entry, {"$tool": residents.TOOL, "$input": given})
+        else:
+            watches = ["--resident"] if lane and row.moment == "prompt" else []
+            words = [hook, host.dialect.name, row.name, *watches, *options]
+            handler = fill(install.entry, {"$command": command_line(words, shell)})
         handler |= row.entry or {}
         matcher = row.matcher or (install.matcher if row.moment in _TOOL_MOMENTS else None)
         filters = {"matcher": matcher} if matcher else {}
         is_grouped = install.layout == "grouped"
         by_event[row.name] = filters | {"hooks": [handler]} if is_grouped else handler | filters
     return by_event
+
+
+@cache
+def resident_key() -> str:
+    """This home's, or else a new one, which is for whoever writes the entries to save."""
+    return residents.key() or secrets.token_hex(16)
+
+
+def is_resident(handler: Any) -> bool:
+    return isinstance(handler, dict) and residents.TOOL in handler.values()
+
+
+def is_ours(handler: Any) -> bool:
+    return is_resident(handler) or bool(own_command(handler))
 
 
 def own_command(handler: Any) -> str | None:

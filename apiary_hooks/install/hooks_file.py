@@ -6,7 +6,7 @@ from typing import Any
 
 from apiary_hooks.dialect.model import Install
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install.entries import own_command
+from apiary_hooks.install.entries import is_ours, is_resident, own_command
 from apiary_hooks.install.json_file import JsonFile
 from apiary_hooks.jsonc import KeyPath
 
@@ -28,6 +28,11 @@ class HooksFile:
             (e, own_command(self._document.get(p))) for e in self.events for p in self._handlers(e)
         )
         return [(event, command) for event, command in found if command]
+
+    @property
+    def has_resident(self) -> bool:
+        paths = (path for event in self.events for path in self._handlers(event))
+        return any(is_resident(self._document.get(path)) for path in paths)
 
     def is_used_for(self, event: str) -> bool:
         """Whether the person lists this event here, with hooks of their own or with none."""
@@ -65,7 +70,7 @@ class HooksFile:
 
     def _remove_ours(self, event: str, but: int | None = None) -> bool:
         depth = len(self._under) + 2
-        ours = [p for p in self._handlers(event) if own_command(self._document.get(p))]
+        ours = [p for p in self._handlers(event) if is_ours(self._document.get(p))]
         doomed = dict.fromkeys(
             path[:depth] if self._is_all_ours(self._document.get(path[:depth])) else path
             for path in ours
@@ -84,11 +89,11 @@ class HooksFile:
         return paths
 
     def _is_all_ours(self, item: Any) -> bool:
-        return all(map(own_command, _group(item) or [item]))
+        return all(map(is_ours, _group(item) or [item]))
 
     def _others_handlers(self) -> list[tuple[str, Any]]:
         handlers = ((e, self._document.get(p)) for e in self.events for p in self._handlers(e))
-        return [(event, handler) for event, handler in handlers if not own_command(handler)]
+        return [(event, handler) for event, handler in handlers if not is_ours(handler)]
 
 
 def _group(item: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -110,7 +111,10 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
         return [_Entry(event, hook, [*hook[:2], event, *hook[2:]])]
     shell = probe.SHELLS[entries.shell_of(host)]
     return [
-        _Entry(event, entries.words_of(command) or [], [*shell, command])
+        # No host runs here, so the prompt hook is not to look for its server.
+        _Entry(
+            event, entries.words_of(command) or [], [*shell, re.sub(" '?--resident'?", "", command)]
+        )
         for hooks in plan.Draft().hooks_files(host, file).values()
         for event, command in hooks.own_commands()
     ]
@@ -142,7 +146,14 @@ def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
                 )
     if not any(words for _, words in registered.values()):
         missing = "The MCP server is not registered, so agents have the shell commands only."
-        yield Finding("warn", name, missing, _again(host, "user"))
+        is_needed = any(_is_resident(host, file) for file in _files(host, checkout))
+        unguarded = "The MCP server is not registered, so no hook answers around tools."
+        yield Finding(
+            "fail" if is_needed else "warn",
+            name,
+            unguarded if is_needed else missing,
+            _again(host, "user"),
+        )
     for file, (scope, words) in registered.items():
         if not words:
             continue
@@ -153,6 +164,10 @@ def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
             yield Finding("fail", name, f"The MCP server in {file} {problem}.", _again(host, scope))
         else:
             yield Finding("ok", name, f"The MCP server in {file} starts and lists its tools.")
+
+
+def _is_resident(host: Host, file: Path) -> bool:
+    return bool(host.dialect.resident) and plan.Draft().hooks_files(host, file)[file].has_resident
 
 
 def _again(host: Host, scope: str) -> str:

@@ -47,16 +47,20 @@ class Draft:
         self._json: dict[Path, tuple[str | None, JsonFile]] = {}
         self._whole: list[Change] = []
 
-    def set_hooks(self, host: Host, file: Path, *, wanted: bool) -> None:
+    def set_hooks(
+        self, host: Host, file: Path, *, wanted: bool, resident: bool | None = None
+    ) -> None:
+        """Unless `resident` says otherwise, a host keeps the lane that it has."""
         if host.install.layout == "plugin":
             with naming(file):
                 if (before := read(file)) is not None:
                     plugin_file.hook_of(before)
-            after = plugin_file.render(host) if wanted else None
+            after = plugin_file.render(host, before, resident) if wanted else None
             self._whole.append(Change(file, before, after, uninstalls=not wanted))
             return
         opened = self.hooks_files(host, file)
-        items = entries.for_host(host) if wanted else {}
+        resident = opened[file].has_resident if resident is None else resident
+        items = entries.for_host(host, resident=resident) if wanted else {}
         # Ours go where the person's own hooks for that event are, so that neither hides the other.
         homes = {
             event: next((path for path, hooks in opened.items() if hooks.is_used_for(event)), file)
@@ -120,9 +124,18 @@ class Draft:
         return Change(path, before, None if is_gone else text, added, not holds_ours)
 
 
-def changes(host: Host, scope: str, checkout: Checkout, *, hooks: bool, mcp: bool) -> list[Change]:
+def changes(
+    host: Host,
+    scope: str,
+    checkout: Checkout,
+    *,
+    hooks: bool,
+    mcp: bool,
+    resident: bool | None = None,
+) -> list[Change]:
     draft, file = Draft(), host.config_file(scope, checkout)
-    draft.set_hooks(host, file, wanted=hooks)
+    is_possible = mcp or not host.dialect.resident  # that lane is the MCP server's
+    draft.set_hooks(host, file, wanted=hooks, resident=resident if is_possible else False)
     if (server := host.dialect.server) and (server_file := host.server_file(scope, checkout)):
         draft.set_server(server, server_file, file, wanted=mcp)
     # The first file to be written made the folder, and so is the last to go.

@@ -48,6 +48,11 @@ def updated(server: ServerEntry, old: Any, *, wanted: bool) -> Any:
     words = [entries.program("apiary"), "mcp", *options, *entries.home_option()]
     new = filled(server, words)
     entry = new | (old or {}) | {key: new[key] for key in ("command", "args") if key in new}
+    if isinstance(entry.get("env_vars"), list):  # a later release may read more
+        entry["env_vars"] = [
+            *entry["env_vars"],
+            *(x for x in new.get("env_vars", ()) if x not in entry["env_vars"]),
+        ]
     if server.approve_with:
         if not isinstance(own := entry.pop("tools", {}), dict):
             raise ConfigError(f"{server.under}.{NAME}.tools should be a table.")

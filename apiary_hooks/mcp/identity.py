@@ -128,7 +128,7 @@ class Connection:
         return tickets.is_held(badge.host, badge.session, ticket)
 
     def _enrol(self, host: str, session: str, name: str | None) -> Badge:
-        """Register a session that no hook has. It lives for as long as this server does."""
+        """Register a session that no hook has. It lives for as long as the front does."""
         here = checkout.around(self._cwd)
         badge: Badge | None = None
         caller = Caller(lambda: badge or names.SCRIPT, self._cwd, here, False, lambda _: None)
@@ -139,7 +139,7 @@ class Connection:
             with visit.store.write() as tx:
                 known = agents.by_session(tx, host, session)
                 agent = known or agents.enrol(tx, visit.place, host, session, name)
-                if not agent.hooked_at and (process := processes.find(os.getpid())):
+                if not agent.hooked_at and (process := processes.find(os.getppid())):
                     agent.process = process.token
                 agents.hear_from(tx, agent)
             badge = _badge_for(agent, here, self._cwd)

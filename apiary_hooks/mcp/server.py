@@ -148,8 +148,7 @@ def _explained(error: Exception) -> str:
     import traceback
 
     message = f"Unexpected {type(error).__name__}: {error}."
-    with suppress(OSError):
-        faults.record(faults.describe("mcp", "", message, traceback.format_exc()))
+    faults.record(faults.describe("mcp", "", message, traceback.format_exc()))
     return f"{message} Take it that nothing was done. Carry on, and tell the person."
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from apiary_hooks import quick_json
 from apiary_hooks.errors import NotFoundError
 from apiary_hooks.record import Record
 
@@ -63,7 +62,7 @@ class Tie(Record):
 
 
 def from_row(row: Any) -> Memory:
-    memory = Memory(**{**row, "tags": json.loads(row["tags"])})
+    memory = Memory(**{**row, "tags": quick_json.loads(row["tags"])})
     if memory.sealed:
         memory.content = f"(encrypted in the vault {memory.vault})"
     return memory

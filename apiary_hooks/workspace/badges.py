@@ -6,10 +6,9 @@ the store.
 
 from __future__ import annotations
 
-import json
 import os
 
-from apiary_hooks import home
+from apiary_hooks import home, quick_json
 from apiary_hooks.record import Record
 
 
@@ -41,7 +40,7 @@ def read_all() -> list[Badge]:
 
 
 def write(badge: Badge) -> None:
-    home.publish(_file(badge.host, badge.session), json.dumps(vars(badge)).encode())
+    home.publish(_file(badge.host, badge.session), quick_json.dumps(vars(badge)).encode())
 
 
 def remove(host: str, session: str) -> None:
@@ -55,6 +54,6 @@ def _file(host: str, session: str) -> str:
 def _read(file: str) -> Badge | None:
     try:
         with open(file, "rb") as stream:
-            return Badge(**json.loads(stream.read()))
+            return Badge(**quick_json.loads(stream.read()))
     except (OSError, TypeError, ValueError):
         return None

@@ -55,12 +55,14 @@ def around(folder: str) -> Checkout:
     return holding(real) or _describe(real, None)
 
 
-def holding(real_path: str) -> Checkout | None:
+def holding(real_path: str, known: Checkout | None = None) -> Checkout | None:
     """The nearest working tree at or above a path, else the nearest declared project."""
     folders = [real_path]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
     for folder in folders:
+        if known and known.is_git and folder == known.root:
+            return known
         if git := git_files.git_folder(folder):
             return _describe(folder, git)
     for folder in folders:

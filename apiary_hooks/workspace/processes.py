@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-from functools import cache
 
 from apiary_hooks.record import Record
 
@@ -30,7 +29,7 @@ class Process(Record):
     @property
     def token(self) -> str:
         """Stands for this process in the store, and for no later one with its pid."""
-        return f"{self.pid} {self.started:.0f} {_pid_space()}"
+        return f"{self.pid} {self.started:.0f} {_PID_SPACE}"
 
     @property
     def program(self) -> str:
@@ -61,7 +60,7 @@ def find(pid: int) -> Process | None:
 def is_alive(token: str) -> bool | None:
     """None if that cannot be seen from here, as from another container or machine."""
     pid, started, space = token.split(" ", 2)
-    if space != _pid_space():
+    if space != _PID_SPACE:
         return None
     try:
         return abs(_read(int(pid), with_argv=False).started - float(started)) <= _START_TOLERANCE
@@ -110,8 +109,10 @@ def _start_of(file: str) -> bytes:
 _read = read_with_proc if sys.platform == "linux" else read_with_psutil
 
 
-@cache
 def _pid_space() -> str:
     if sys.platform == "linux" and os.path.lexists("/proc/self/ns/pid"):
         return f"{os.uname().nodename} {os.readlink('/proc/self/ns/pid')}"
     return sys.platform
+
+
+_PID_SPACE = _pid_space()

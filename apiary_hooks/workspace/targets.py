@@ -96,7 +96,7 @@ def _real(path: str, cwd: str) -> str:
 
 
 def _target(real: str, kind: str, here: Checkout) -> Target | None:
-    checkout = checkouts.holding(real if kind == "folder" else os.path.dirname(real)) or here
+    checkout = checkouts.holding(real if kind == "folder" else os.path.dirname(real), here) or here
     if not contains(checkout.root, real):
         return None
     path = redact(storable(os.path.relpath(real, checkout.root).replace(os.sep, "/")))[0]

@@ -26,9 +26,10 @@ WHERE EXISTS (SELECT 1 FROM checkouts WHERE project_id = p.id AND repository = :
 SELECT name FROM projects WHERE id = :id;
 
 -- name: add
--- Record a project unless it is known.
+-- Record a project unless it is known. One that a repair had to make up gets its identity back.
 INSERT INTO projects (id, identity, name, created_at) VALUES (:id, :identity, :name, :now)
-ON CONFLICT DO NOTHING;
+ON CONFLICT (id) DO UPDATE SET identity = excluded.identity, name = excluded.name
+WHERE projects.identity LIKE 'lost:%';
 
 -- name: put_alias
 -- Have a declared project answer for another identity.

@@ -104,7 +104,7 @@ def test_every_query_is_valid_and_in_use(world):
         for file in Path(home.data("store", "queries")).glob("*.sql"):
             for name, text in queries.read(file.stem).items():
                 assert re.search(rf"{file.stem}\.{name}['\"]", source) or name.startswith(
-                    "move_"
+                    ("move_", "of_agent_")
                 ), name
                 world.sql("EXPLAIN\n" + re.sub(r"(?<!-- ):\w+", "1", text))
 

@@ -5,14 +5,14 @@ import sys
 
 import pytest
 
-BUILT_IN = ("__future__", "_blake2", "gc", "zlib")
+BUILT_IN = ("__future__", "_blake2", "_functools", "_json", "_sqlite3", "gc")
 
-# Reports what the hook loads beyond json and sqlite3, just before it would exit.
+# Reports what the hook loads beyond a bare Python, just before it would exit.
 SPY = """
-import json, os, sqlite3, sys
+import os, sys
 before, leave = set(sys.modules), os._exit
 def report(code):
-    os.write(2, json.dumps(sorted(set(sys.modules) - before)).encode())
+    os.write(2, " ".join(set(sys.modules) - before).encode())
     leave(code)
 os._exit = report
 from apiary_hooks.hook.main import main
@@ -32,7 +32,7 @@ def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
 
     done = blocking.run([sys.executable, "-c", SPY, "claude"], stdin=payload)
 
-    loaded = json.loads(done.err)
+    loaded = done.err.split()
     assert done.out == ""
     assert {name.partition(".")[0] for name in loaded} <= {"apiary_hooks", *BUILT_IN}
     assert "apiary_hooks.coordination.leases" in loaded

@@ -6,8 +6,9 @@ from tests.hosts.stage import Stage
 
 
 @pytest.fixture
-def stage(world, tmp_path_factory):
+def stage(world, tmp_path_factory, request):
     if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
         pytest.fail("Real hosts run only with a loopback-only network. Use `make test-hosts`.")
-    with Stage(world, shared_cache=tmp_path_factory.getbasetemp() / "cache") as stage:
+    cache = tmp_path_factory.getbasetemp() / "cache"
+    with Stage(world, cache, request.config.getoption("--other-lane")) as stage:
         yield stage

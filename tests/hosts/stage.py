@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 from tests.hosts.drivers import claude, codex, copilot, droid, gemini, opencode
 
@@ -23,6 +24,7 @@ DRIVERS = {
 }
 
 _PATIENCE = 150
+_OTHER_LANES = {"claude": ["--resident"], "codex": ["--resident"], "opencode": ["--no-resident"]}
 
 
 def dialect_of(host):
@@ -56,19 +58,24 @@ class Holder:
 
 
 class Stage(ExitStack):
-    def __init__(self, world, shared_cache):
+    def __init__(self, world, shared_cache, other_lane=False):
         super().__init__()
         self.world = world
         self.repo = world.repo
-        self._shared_cache = shared_cache
+        self._shared_cache, self.other_lane = shared_cache, other_lane
         self._pool = self.enter_context(ThreadPoolExecutor())
         gemini.prepare(world.home)
 
     def install(self, *hosts, level="block", scope="user", mcp=False):
         """The server adds a second to each start, so only the tests that call it have it."""
-        named = [f"--host={dialect_of(host)}" for host in hosts]
-        self.world.cli("install", "--yes", f"--scope={scope}", *named, *["--no-mcp"] * (not mcp))
+        for lane, chosen in groupby(hosts, self._lane_of):
+            flags = lane + ["--no-mcp"] * (not mcp and lane != ["--resident"])
+            named = [f"--host={dialect_of(host)}" for host in chosen]
+            self.world.cli("install", "--yes", f"--scope={scope}", *named, *flags)
         self.world.cli("config", "set", "enforcement", level)
+
+    def _lane_of(self, host):
+        return _OTHER_LANES.get(dialect_of(host), []) if self.other_lane else []
 
     def run(self, host, steps, **options):
         # Copilot unpacks 235 MB into its cache, so a worker's tests share one.
@@ -82,10 +89,10 @@ class Stage(ExitStack):
         """A step that runs apiary in the agent's shell. A login shell may reset PATH."""
         return {"shell": f"{shlex.quote(shutil.which('apiary'))} {arguments} > {into} 2>&1"}
 
-    def in_background(self, host, steps, until):
+    def in_background(self, host, steps, until, **options):
         """Start a run whose script waits for the file `until`, which the test's end creates."""
         self.callback(until.touch)
-        return self._pool.submit(self.run, host, steps)
+        return self._pool.submit(self.run, host, steps, **options)
 
     def wait_for(self, condition, running):
         while not condition():

@@ -74,7 +74,12 @@ def test_status_watch_shows_a_newcomer(world):
     with terminal() as (screen, keyboard):
         env = world.env | {"TERM": "xterm"}
         watch = subprocess.Popen(
-            ["apiary", "status", "--watch"], stdout=keyboard, cwd=world.repo, env=env
+            ["apiary", "status", "--watch"],
+            stdout=keyboard,
+            cwd=world.repo,
+            env=env,
+            # A suite that runs in the background has inherited the ignoring of it.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         world.callback(watch.kill)
 

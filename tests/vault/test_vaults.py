@@ -62,7 +62,7 @@ def test_plain_text_is_in_no_file_after_a_vault_has_been_used_in_every_way(world
         [server.agent.items("events"), server.agent.items("journal"), world.session().start()]
     )
     assert not any(word in told for word in WORDS)
-    assert "locked in the vault" not in world.session().start().context + agent.prompt().context
+    assert "encrypted in the vault" not in world.session().start().context + agent.prompt().context
 
 
 def test_memories_that_were_plain_leave_no_trace_once_their_vault_has_a_passphrase(world):

@@ -1,15 +1,20 @@
-"""`apiary mcp`. The SDK takes a second to import, so no other command pays for it."""
+"""`apiary mcp`: the MCP door, with the hook's resident lane beside it, and so outside both."""
 
 from __future__ import annotations
 
-import gc
 import os
 import re
+import sys
 
 import click
 
+from apiary_hooks import home as homes
 from apiary_hooks import toolsets
+from apiary_hooks.dialect import catalog, places
 from apiary_hooks.errors import InputError
+from apiary_hooks.hook.as_tool import HookTool
+from apiary_hooks.mcp import front
+from apiary_hooks.mcp.openings import Openings
 
 
 def _tool_names(_: click.Context, __: click.Parameter, sets: str | None) -> list[str]:
@@ -36,14 +41,13 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
         raise click.BadParameter("use up to 32 letters, digits, _ and -.", param_hint="--prefix")
     if home:
         os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or home
-
-    gc.disable()  # some hosts do not wait for a slow start, and the imports leave no garbage
-    from apiary_hooks.dialect import catalog, places
-    from apiary_hooks.mcp import server
-
-    gc.freeze()
-    gc.enable()
-
     if plugin and places.has_own_server(catalog.load(plugin), os.getcwd()):
         tools = []  # or the agent would be offered each one twice
-    server.run_on_stdio(tools, prefix)
+    model = homes.path("model")  # with one, a search takes another argument
+    openings = Openings(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
+    command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
+    hooks = HookTool()
+    try:
+        front.run(command, openings, hooks.take)
+    finally:
+        hooks.close()

@@ -1,0 +1,92 @@
+"""Answers a host's `mcp_tool` hooks, which arrive as calls of a tool that is never listed.
+
+A model cannot forge one. Hosts let it call listed tools only; a call that a host marks as the
+model's is refused; and so is one without the key from the host's own config.
+"""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import TYPE_CHECKING, Any
+
+from apiary_hooks import installation, residents
+from apiary_hooks.dialect import catalog
+from apiary_hooks.dialect.model import Dialect, session_key
+from apiary_hooks.dialect.shapes import lookup, lookup_text
+
+if TYPE_CHECKING:
+    from apiary_hooks.hook.resident import Resident
+
+_SPAWNED_WITHIN = 3  # seconds
+
+Write = Callable[[bytes], None]
+
+
+class HookTool:
+    def __init__(self) -> None:
+        self._dialects = {x.name: x for x in catalog.usable() if x.resident}
+        self._sessions: set[str] = set()
+        self._resident: Resident | None = None
+        self._announce()
+        if residents.key():
+            self._started()
+
+    def take(self, call: dict[str, Any], write: Write) -> bool:
+        """False for any call but a true hook's, which is then a call of an unknown tool."""
+        if call.get("name") != residents.TOOL or not (dialect := self._sender_of(call)):
+            return False
+        assert dialect.resident
+        told = {field: lookup(call, [path]) for field, path in dialect.resident.from_call.items()}
+        payload = call["arguments"] | told
+        self._note(dialect, payload)
+        if installation.has_changed():
+            Thread(target=_spawn, args=(dialect.name, payload, write)).start()
+        else:
+            self._started().answer(dialect.name, "", payload, write)
+        return True
+
+    def close(self) -> None:
+        if self._resident:
+            self._resident.finish()
+        with suppress(OSError):
+            residents.withdraw()
+
+    def _sender_of(self, call: dict[str, Any]) -> Dialect | None:
+        dialect = self._dialects.get(lookup_text(call, ["arguments.apiary_dialect"]) or "")
+        shown, key = lookup_text(call, ["arguments.apiary_key"]) or "", residents.key()
+        if not (dialect and dialect.resident and key and shown == key):
+            return None
+        return None if lookup(call, dialect.resident.by_model) else dialect
+
+    def _started(self) -> Resident:
+        if not self._resident:
+            from apiary_hooks.hook.resident import Resident
+
+            self._resident = Resident()
+        return self._resident
+
+    def _note(self, dialect: Dialect, payload: dict[str, Any]) -> None:
+        root = lookup_text(payload, dialect.payload.session) or ""
+        session = session_key(root, lookup_text(payload, dialect.payload.subagent))
+        if dialect.process.shared_with_argument and session not in self._sessions:
+            self._sessions.add(session)
+            self._announce()
+
+    def _announce(self) -> None:
+        with suppress(OSError):
+            residents.announce(self._sessions)
+
+
+def _spawn(entry: str, payload: dict[str, Any], write: Write) -> None:
+    """After an upgrade the new release answers, at a spawned hook's price."""
+    command, answer = [sys.executable, "-P", "-m", "apiary_hooks.hook.main", entry], b""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        asked = json.dumps(payload).encode()
+        done = subprocess.run(command, input=asked, capture_output=True, timeout=_SPAWNED_WITHIN)
+        answer = done.stdout
+    write(answer)

@@ -1,0 +1,30 @@
+"""`apiary-hook DIALECT --serve`: the resident lane for a plugin, with a line of JSON each way.
+
+In: {"id", "event", "payload"}. Out: {"id", "answer"}. After an upgrade it leaves without
+answering, and the plugin asks a new process.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from functools import partial
+from threading import Lock
+
+from apiary_hooks import installation
+from apiary_hooks.hook.resident import Resident
+
+
+def serve(entry: str) -> None:
+    resident, writing = Resident(), Lock()
+
+    def write(number: object, answer: bytes) -> None:
+        with writing:
+            print(json.dumps({"id": number, "answer": json.loads(answer or "{}")}), flush=True)
+
+    for line in sys.stdin.buffer:
+        if installation.has_changed():
+            break
+        asked = json.loads(line)
+        resident.answer(entry, asked["event"], asked["payload"], partial(write, asked["id"]))
+    resident.finish()

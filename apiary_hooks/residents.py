@@ -1,0 +1,76 @@
+"""Which MCP servers stand ready to answer hooks, and the key that a host's hook shows them."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from apiary_hooks import home
+from apiary_hooks.workspace import processes
+
+TOOL = "apiary_hook"  # never listed
+
+_STARTS_WITHIN = 1.0  # seconds
+_UNGUARDED = (
+    "The MCP server that answers this session's hooks is not running, so its tool calls are not "
+    "guarded. Restart it (/mcp) or the session. `apiary install --no-resident` needs no server."
+)
+_NO_KEY = "The key of the resident hooks is gone, so tool calls are not guarded. Install again."
+
+
+def key() -> str | None:
+    try:
+        with open(_key_file(), encoding="ascii") as stream:
+            return stream.read().strip() or None
+    except (OSError, ValueError):
+        return None
+
+
+def save_key(secret: str) -> None:
+    home.publish(_key_file(), secret.encode())
+
+
+def announce(sessions: set[str]) -> None:
+    """This process is there for the hosts above it, and has served these sessions so far."""
+    if this := processes.find(os.getpid()):
+        above = [process.token for process in processes.ancestors()]
+        sign = {"process": this.token, "above": above, "sessions": sorted(sessions)}
+        home.publish(home.path("residents", str(this.pid)), json.dumps(sign).encode())
+
+
+def withdraw() -> None:
+    home.discard(home.path("residents", str(os.getpid())))
+
+
+def check(host: str | None, session: str, *, is_shared: bool) -> list[str]:
+    """For the prompt hook, which stays spawned: what the person must be told."""
+    deadline = time.monotonic() + _STARTS_WITHIN
+    while not any(_serves(name, host, session if is_shared else None) for name in _signs()):
+        if time.monotonic() > deadline:
+            return [_UNGUARDED]
+        time.sleep(0.05)
+    return [] if key() else [_NO_KEY]
+
+
+def _signs() -> list[str]:
+    folder = home.path("residents")
+    return [os.path.join(folder, x) for x in os.listdir(folder)] if os.path.isdir(folder) else []
+
+
+def _serves(file: str, host: str | None, session: str | None) -> bool:
+    """A host that many sessions share keeps a server for each."""
+    try:
+        with open(file, "rb") as stream:
+            sign = json.loads(stream.read())
+        if processes.is_alive(sign["process"]) is False:
+            home.discard(file)
+            return False
+        is_ours = not (session and sign["sessions"]) or session in sign["sessions"]
+        return is_ours and (not host or host in sign["above"])
+    except (KeyError, OSError, TypeError, ValueError):
+        return False
+
+
+def _key_file() -> str:
+    return home.path("resident.key")

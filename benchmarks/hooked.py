@@ -1,0 +1,87 @@
+"""A scratch repository with the hooks installed, run exactly as their entries are written."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+# A child starts with its parent's peak memory as its own, so a parent smaller than the hook asks.
+PEAK = (
+    "import os, sys; os.posix_spawn('/bin/sh', ['sh', '-c', sys.argv[1]], os.environ); "
+    "print(os.wait3(0)[2].ru_maxrss, file=sys.stderr)"
+)
+
+
+class Scratch:
+    """A repository in which five agents hold twenty files."""
+
+    def __init__(self, folder: Path, files: int = 0) -> None:
+        self.repo = folder / "repo"
+        self.env = {"HOME": str(folder), "PATH": os.defpath, "APIARY_ENFORCEMENT": "block"}
+        self.apiary = str(Path(sys.executable).with_name("apiary"))
+        subprocess.run(["git", "init", "-q", self.repo], env=self.env, check=True)
+        for number in range(files):
+            file = self.repo / f"pkg{number // 1000}" / f"mod{number // 50}" / f"f{number}.py"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(f"x = {number}\n")
+        self.run(["git", "add", "."])
+        author = ["-c", "user.name=b", "-c", "user.email=b@example.com"]
+        self.run(["git", *author, "commit", "--allow-empty", "-m", "b"])
+        self.run([self.apiary, "install", "--yes", "--host", "claude"])
+        hooks = json.loads((folder / ".claude" / "settings.json").read_text())["hooks"]
+        self.entries = {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
+        for agent in range(5):
+            self.run(*self.hook("SessionStart", agent))
+            for file in range(4):
+                self.edit(agent, f"src/held_{agent}_{file}.py")
+
+    def edit(self, agent: int, file: str) -> tuple[float, float]:
+        """The time of the hook before, and of the hook after."""
+        before = self.milliseconds(*self.hook("PreToolUse", agent, file))
+        (self.repo / file).parent.mkdir(exist_ok=True)
+        (self.repo / file).write_text(f"written = {time.time()}\n" * 100)
+        return before, self.milliseconds(*self.hook("PostToolUse", agent, file))
+
+    def shell(self, command: str) -> float:
+        """The time of both hooks."""
+        before = self.milliseconds(*self.hook("PreToolUse", command=command))
+        self.run(["/bin/sh", "-c", command])
+        return before + self.milliseconds(*self.hook("PostToolUse", command=command))
+
+    def hook(
+        self, event: str, agent: int = 0, file: str = "", command: str = "", prompt: str = "go on"
+    ) -> tuple[list[str], bytes]:
+        payload = {"session_id": f"s{agent}", "cwd": str(self.repo), "hook_event_name": event}
+        if event == "UserPromptSubmit":
+            payload["prompt"] = prompt
+        if file:
+            arguments = {"file_path": str(self.repo / file), "content": "x = 1\n" * 100}
+            payload |= {"tool_name": "Write", "tool_input": arguments}
+        if command:
+            payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
+        return ["/bin/sh", "-c", self.entries[event]], json.dumps(payload).encode()
+
+    def run(self, command: list[str], stdin: bytes = b"") -> subprocess.CompletedProcess:
+        options = {"env": self.env, "cwd": self.repo, "capture_output": True, "check": True}
+        return subprocess.run(command, input=stdin, **options)
+
+    def milliseconds(self, command: list[str], stdin: bytes = b"") -> float:
+        start = time.perf_counter()
+        self.run(command, stdin)
+        return (time.perf_counter() - start) * 1000
+
+    def peak_mb(self, command: list[str], stdin: bytes) -> float:
+        peak = int(self.run([sys.executable, "-I", "-S", "-c", PEAK, command[-1]], stdin).stderr)
+        return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def events(scratch: Scratch, kind: str) -> int:
+    log = json.loads(scratch.run([scratch.apiary, "log", "--json", "-n", "100000"]).stdout)
+    return sum(event["kind"] == kind for event in log)
+
+
+def medians_of(rounds: list[dict[str, float]]) -> dict[str, float]:
+    return {case: statistics.median(times[case] for times in rounds) for case in rounds[0]}

@@ -1,0 +1,151 @@
+"""The resident lane: hooks that are answered by a process which the host keeps."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+
+from tests.support.resident import ResidentSession
+from tests.support.world import ROOT, posix_only
+
+pytestmark = posix_only
+
+
+def resident(world, host="claude"):
+    world.cli("install", "--yes", "--resident", "--host", host)
+    session = ResidentSession(world, host, world.mcp())
+    session.start()
+    return session
+
+
+def own_copy_of_the_package(world):
+    """Returns the file in it that words a denial."""
+    copy = world.home / "site"
+    for name in ("apiary_hooks", "assets", "dialects", "store"):
+        shutil.copytree(ROOT / name, copy / name)
+    world.env["PYTHONPATH"] = str(copy)
+    return copy / "apiary_hooks" / "coordination" / "wording.py"
+
+
+def upgrade(wording):
+    wording.write_text(wording.read_text("utf-8").replace("deliberately", "anew"), "utf-8")
+    (wording.parents[1] / "__init__.py").touch()
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_it_leases_denies_and_tells_subagents_apart(blocking, host):
+    agent = resident(blocking, host)
+    blocking.cli("claim", "theirs.txt", agent="ada")
+    assert "held by ADA" in agent.before_write("theirs.txt").denial
+    one, two = (
+        ResidentSession(blocking, host, agent.server, session=agent.id, extra={"agent_id": x})
+        for x in ("one", "two")
+    )
+    one.write("own.txt")
+    assert f"held by {one.name}" in two.before_write("own.txt").denial
+    assert len({agent.name, one.name, two.name}) == 3
+    assert blocking.faults() == []
+
+
+def test_an_edit_is_on_record_before_the_next_call_is_judged(blocking):
+    agent = resident(blocking)
+    other = ResidentSession(blocking, "claude", agent.server)
+    agent.edit("src/a.py", "1", "2")
+    assert agent.name in other.send("PreToolUse-Bash", tool_input={"command": "git stash"}).denial
+
+
+@pytest.mark.parametrize(
+    ("host", "mark"), [("claude", "claudecode/toolUseId"), ("codex", "callId")]
+)
+def test_a_model_cannot_forge_an_event(blocking, host, mark):
+    agent = resident(blocking, host)
+    agent.before_write("a.txt")
+    server, forged = agent.server, agent.last | {"session_id": "forged"}
+    assert "apiary_hook" not in json.dumps(server.ask("tools/list"))
+    assert "no tool" in server.call("apiary_hook", meta={mark: "1"}, fails=True, **forged).text
+    for key in ("", "guess", None):
+        server.call("apiary_hook", fails=True, **forged | {"apiary_key": key})
+    assert blocking.live_names() == {agent.name}
+
+
+def test_the_prompt_hook_tells_the_person_of_a_dead_server(world):
+    agent = resident(world)
+    assert "systemMessage" not in agent.prompt().raw
+    agent.server.process.kill()
+    agent.server.process.wait()
+    assert "are not guarded" in agent.prompt().raw["systemMessage"]
+
+
+def test_after_an_upgrade_the_new_release_answers(blocking):
+    wording = own_copy_of_the_package(blocking)
+    agent = resident(blocking)
+    blocking.cli("claim", "a.txt", agent="ada")
+    assert "deliberately" in agent.before_write("a.txt").denial
+    upgrade(wording)
+    assert "anew" in agent.before_write("a.txt").denial
+    assert agent.server.name() == agent.name
+
+
+def test_it_stands_aside_for_a_locked_store_and_follows_a_replaced_one(blocking):
+    agent = resident(blocking)
+    agent.write("a.txt")
+    with closing(sqlite3.connect(blocking.store, isolation_level=None)) as frozen:
+        frozen.execute("BEGIN IMMEDIATE")
+        assert "locked" in agent.before_write("b.txt").raw["systemMessage"]
+    agent.write("b.txt")
+    for file in blocking.store.parent.glob("apiary.db*"):
+        file.unlink()
+    blocking.cli("claim", "a.txt", agent="ada")
+    assert "held by ADA" in agent.before_write("a.txt").denial
+
+
+def test_the_lane_is_kept_until_told_and_uninstalls_cleanly(world):
+    config = world.home / ".claude" / "settings.json"
+    world.cli("install", "--yes", "--host", "claude")
+    spawned = config.read_text()
+    world.cli("install", "--yes", "--host", "claude", "--resident")
+    assert world.cli("install", "--host", "claude", "--json").json[0]["result"] == "unchanged"
+    assert "incomplete" not in world.cli("doctor").out
+    world.cli("install", "--yes", "--host", "claude", "--no-resident")
+    assert config.read_text() == spawned
+    world.cli("install", "--yes", "--host", "claude", "--resident")
+    world.cli("uninstall", "--yes")
+    assert not config.exists()
+
+
+def test_a_plugins_child_answers_by_line_and_leaves_after_an_upgrade(blocking):
+    wording = own_copy_of_the_package(blocking)
+    blocking.cli("claim", "a.txt", agent="ada")
+    payload = blocking.session("opencode").payload("tool.execute.before-write", path="a.txt")
+    asked = json.dumps({"id": 7, "event": "tool.execute.before", "payload": payload})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        ["apiary-hook", "opencode", "--serve"], env=blocking.env, **pipes
+    ) as child:
+        print(asked, file=child.stdin, flush=True)
+        assert "held by ADA" in json.loads(child.stdout.readline())["answer"]["deny"]
+        upgrade(wording)
+        print(asked, file=child.stdin, flush=True)
+        assert child.stdout.read() == ""
+
+
+def test_the_sdk_is_started_only_for_a_tool_and_again_if_it_dies(world):
+    first = world.mcp()
+    listed = first.ask("tools/list")
+    server = world.mcp()
+    front = psutil.Process(server.process.pid)
+    assert (server.hello, server.ask("tools/list")) == (first.hello, listed)
+    assert front.children() == []
+
+    assert server.name()
+    (sdk,) = front.children()
+    sdk.kill()
+    world.until(lambda: not sdk.is_running())
+    assert server.name()
+    (sdk,) = front.children()
+    assert server.close() == 0
+    assert not sdk.is_running()

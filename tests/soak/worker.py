@@ -1,0 +1,105 @@
+"""One agent's host: it runs the real handler, event after event, until it is killed.
+
+It notes each event and each acknowledged write in its journal. While it holds a file it keeps a
+mark beside it, so that another who is granted that file finds out.
+"""
+
+import json
+import os
+import random
+import sys
+from pathlib import Path
+from queue import SimpleQueue
+
+from apiary_hooks.api import cards, memories, tasks
+from apiary_hooks.api.visit import Caller, visiting
+from apiary_hooks.coordination.posting import Draft
+from apiary_hooks.errors import StoreError
+from apiary_hooks.hook.resident import Resident
+from apiary_hooks.workspace import badges, checkout, processes
+
+FILES = 48
+
+
+class Worker:
+    def __init__(self, seed, folder):
+        self.seed, self.random, self.folder = seed, random.Random(seed), Path(folder)
+        self.journal = (self.folder / f"{seed}.journal").open("a", buffering=1)
+        self.resident, self.held, self.writes = Resident(), set(), 0
+        self.token = processes.find(os.getpid()).token
+
+    def run(self):
+        self.hook("SessionStart")
+        deeds = [self.edit] * 10 + [self.read] * 4 + [self.next_turn] * 3 + [self.write]
+        while os.getppid() == int(os.environ["SOAK_PID"]):
+            self.random.choice(deeds)()
+
+    def hook(self, event, **fields):
+        answers = SimpleQueue()
+        payload = {"session_id": self.seed, "cwd": os.getcwd(), **fields}
+        self.resident.answer("claude", event, payload, answers.put)
+        answer = json.loads(answers.get() or "{}")
+        self.note("event", event)
+        if "systemMessage" in answer and "doctor" in answer["systemMessage"]:
+            self.note("gave up", answer["systemMessage"])  # and so leased nothing
+            os._exit(0)
+        return answer
+
+    def edit(self):
+        name = f"{self.random.randrange(FILES)}.txt"
+        call = {"tool_name": "Edit", "tool_input": {"file_path": os.path.abspath(name)}}
+        if "deny" in json.dumps(self.hook("PreToolUse", **call)):
+            self.note("denied", name)
+            return
+        if name not in self.held:
+            mark = self.folder / f"{name}.{self.seed}.held"
+            mark.write_text(self.token)
+            self.held.add(name)
+            for other in set(self.folder.glob(f"{name}.*.held")) - {mark}:
+                self.check(other)
+        Path(name).write_text(f"{self.seed} {self.random.random()}\n")
+        self.hook("PostToolUse", **call)
+
+    def check(self, mark):
+        try:
+            if (token := mark.read_text()) and processes.is_alive(token):
+                self.note("twice", mark.name)
+            elif token:
+                mark.unlink()
+        except FileNotFoundError:
+            return
+
+    def read(self):
+        file = os.path.abspath(f"{self.random.randrange(FILES)}.txt")
+        self.hook("PostToolUse", tool_name="Read", tool_input={"file_path": file})
+
+    def next_turn(self):
+        while self.held:
+            (self.folder / f"{self.held.pop()}.{self.seed}.held").unlink()
+        self.hook("Stop", stop_hook_active=True)
+        self.hook("UserPromptSubmit", prompt="Go on")
+
+    def write(self):
+        self.writes += 1
+        words, here = f"{self.seed} wrote {self.writes}", checkout.around(".")
+        caller = Caller(lambda: badges.read("claude", self.seed) or "SCRIPT", ".", here, False, id)
+        deed = self.random.choice(["card"] * 18 + ["task", "memory"])
+        try:
+            with visiting(caller) as visit:
+                if deed == "card":
+                    cards.say(visit, Draft(words), resolves=False)
+                elif deed == "task":
+                    tasks.add(visit, tasks.Edit(title=words, status="done"))
+                else:
+                    memories.propose(visit, memories.Draft(words))
+            self.note("acknowledged", words)
+        except StoreError:
+            self.note("refused", words)
+
+    def note(self, what, detail):
+        self.journal.write(f"{what}\t{detail}\n")
+
+
+if __name__ == "__main__":
+    os.environ["CLAUDE_PID"] = str(os.getpid())
+    Worker(*sys.argv[1:]).run()

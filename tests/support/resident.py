@@ -1,0 +1,40 @@
+"""Plays a host that sends the hooks around tools to its MCP server, as its config says."""
+
+import json
+import os
+import re
+
+from tests.support.sessions import Answer, Session, event_of
+
+_CONFIGS = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
+
+
+class ResidentSession(Session):
+    def __init__(self, world, host, server, **options):
+        super().__init__(world, host, **{"env": {"CLAUDE_PID": os.getpid()}} | options)
+        self.server = server
+
+    def send(self, sample_name, **fields):
+        hooks = json.loads((self.world.home / _CONFIGS[self.host]).read_text())["hooks"]
+        (handler,) = hooks[event_of(sample_name)][0]["hooks"]
+        payload = self.payload(sample_name, **fields)
+        if "command" in handler:
+            command, raw = ["sh", "-c", handler["command"]], json.dumps(payload).encode()
+            said = self.world.run(command, stdin=raw, env=self.env).out
+        else:
+            self.last = self._filled(handler["input"], payload)
+            meta = {"threadId": payload.get("agent_id", self.id)} if self.host == "codex" else {}
+            said = self.server.call(handler["tool"], meta=meta, **self.last).text
+        return Answer(json.loads(said or "{}"), self.host)
+
+    def _filled(self, template, payload):
+        if isinstance(template, dict):
+            return {key: self._filled(value, payload) for key, value in template.items()}
+        if not (field := re.fullmatch(r"\$\{(.*)\}", template)):
+            return template
+        if self.host == "codex":
+            return payload[field[1]]  # it would skip the hook
+        value = payload
+        for key in field[1].split("."):
+            value = (value or {}).get(key, "")
+        return value if isinstance(value, str) else json.dumps(value)
