@@ -73,7 +73,7 @@ class Document:
             indent = self._indent_at(last.start)
         label = "" if key is None else f"{json.dumps(key)}: "
         item = self._newline + indent + label + self._format(value, indent)
-        at = len(self.text[: parent.end - 1].rstrip(_SPACE))  # after any closing comment
+        at = self._before_gap(parent.end - 1)  # after any closing comment
         if last is None:
             self._splice(at, at, item + self._newline + outer)
         elif last.comma is not None:
@@ -89,7 +89,7 @@ class Document:
         parent, node = self._find(path[:-1]), self._find(path)
         end = node.end if node.comma is None else node.comma + 1
         start = node.start
-        if self._may_join(lead := len(self.text[:start].rstrip(_SPACE)), end):
+        if self._may_join(lead := self._before_gap(start), end):
             start = lead
         if node.comma is not None:
             self._splice(start, end, self.text[node.end : node.comma])
@@ -104,11 +104,17 @@ class Document:
 
     def _may_join(self, left: int, right: int) -> bool:
         """Whether a cut between these positions leaves no comment to swallow what follows."""
-        pieces = _STRINGS_AND_COMMENTS.findall(self.text[:left])
-        in_comment = (
-            pieces and pieces[-1].startswith("//") and self.text.endswith(pieces[-1], 0, left)
-        )
-        return not in_comment or self.text[right : right + 1] in "\r\n"
+        return not self._is_in_comment(left) or self.text[right : right + 1] in "\r\n"
+
+    def _before_gap(self, position: int) -> int:
+        """Where the spacing before a position begins. That at the end of a comment is its own."""
+        at = len(self.text[:position].rstrip(_SPACE))
+        gap = self.text[at:position]
+        return at + len(gap) - len(gap.lstrip(" \t")) if self._is_in_comment(at) else at
+
+    def _is_in_comment(self, position: int) -> bool:
+        last = ["", *_STRINGS_AND_COMMENTS.findall(self.text[:position])][-1]
+        return last.startswith("//") and self.text.endswith(last, 0, position)
 
     def _find(self, path: KeyPath) -> _Node:
         node = self._root

@@ -21,7 +21,7 @@ _GIT_LOOKS_WITH = (["stash", "list"], ["stash", "show"], ["worktree", "list"])
 
 def effects_of(command: str, cwd: str) -> Effects:
     effects = Effects()
-    _read(command, cwd, cwd, effects, MAX_NESTING)
+    _read(command.replace("\0", ""), cwd, cwd, effects, MAX_NESTING)  # as a shell drops them
     return effects
 
 
