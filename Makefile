@@ -1,8 +1,9 @@
 # Each target does its own set-up, given Python 3.11 or later and git.
 PYTHON ?= python3
+ROUNDS ?= 50
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser test-postgres test-packaging test-dense lint bench bench-search screenshot
+.PHONY: demo test test-hosts test-browser test-postgres test-packaging test-dense lint soak fuzz bench bench-search screenshot
 
 demo: .venv/ready
 	$(BIN)/apiary demo
@@ -14,7 +15,7 @@ test: .venv/ready-test
 # Linux only. It needs npm, about 2.4 GB of disk, and the right to make a network namespace.
 test-hosts: .venv/ready-test
 	tests/hosts/install
-	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts
+	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts $(LANE)
 
 # This and `screenshot` need chromium on PATH.
 test-browser: .venv/ready-browser
@@ -22,7 +23,7 @@ test-browser: .venv/ready-browser
 
 # It needs PostgreSQL's initdb and pg_ctl, and starts a scratch cluster on loopback.
 test-postgres: .venv/ready-test .venv/ready-postgres
-	$(BIN)/python -m pytest -m postgres
+	$(BIN)/python -m pytest -m postgres --rounds $(ROUNDS)
 
 screenshot: .venv/ready-browser
 	$(BIN)/python docs/images/screenshot.py
@@ -38,13 +39,27 @@ lint: .venv/ready-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
-# In an environment of its own: an editable install and test tools both slow Python's start.
+soak: .venv/ready-test
+	$(BIN)/python -m tests.soak.soak
+
+fuzz: .venv/ready-fuzz
+	for parser in payloads patch shell config; do $(BIN)/python -m tests.fuzz.run $$parser || exit; done
+
+# In an environment of its own: an editable install and test tools both slow Python's start. So
+# does the launcher that an old pip writes. It needs what test-hosts and test-postgres need, prints
+# every figure, and fails at the end if one missed its bar.
 bench:
-	$(PYTHON) -m venv --clear .venv/bench
-	.venv/bench/bin/python -m pip install --quiet .
-	.venv/bench/bin/python benchmarks/hook_cost.py
-	.venv/bench/bin/python benchmarks/server_load.py
+	$(PYTHON) -m venv --clear --upgrade-deps .venv/bench
+	.venv/bench/bin/python -m pip install --quiet '.[postgres]'
+	tests/hosts/install claude
+	missed=0; python=.venv/bench/bin/python; \
+	for name in hook_cost resident_cost server_load hub_load; do \
+		$$python benchmarks/$$name.py || missed=1; \
+	done; \
+	tests/hosts/offline $$python benchmarks/resident_cost.py --in-claude || missed=1; \
+	$(if $(SETS),$(MAKE) bench-search || missed=1;) exit $$missed
 
 # SETS is a folder of retrieval sets; benchmarks/retrieval.py says what it must hold.
 bench-search:

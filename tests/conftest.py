@@ -17,6 +17,7 @@ _SYSTEM_PATH = os.environ["PATH"]
 def pytest_addoption(parser):
     told = "Real hosts: Claude Code and Codex with --resident, and OpenCode with --no-resident."
     parser.addoption("--other-lane", action="store_true", help=told)
+    parser.addoption("--rounds", type=int, default=50, help="Of the race between two hubs.")
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +31,7 @@ def home(tmp_path, monkeypatch):
         "HOME": folder,
         "USERPROFILE": folder,
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *_folders_without_hosts()]),
+        "TMPDIR": tmp_path,
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": 1,
         "GIT_AUTHOR_NAME": "test",

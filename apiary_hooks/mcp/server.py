@@ -155,6 +155,9 @@ def _explained(error: Exception) -> str:
 def _news_for_the_unhooked(call: Call) -> str:
     """Without hooks, a tool's result is the only way in which mentions and notices arrive."""
     if call.is_unhooked:
-        with suppress(ApiaryError), call.connection.glancing(call.request, lambda _: None) as visit:
+        with (
+            suppress(ApiaryError),
+            call.connection.visiting(call.request, lambda _: None, None) as visit,
+        ):
             return overview.urgent_news(visit)
     return ""

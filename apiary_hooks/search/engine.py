@@ -122,10 +122,6 @@ class Engine:
     def size(self) -> int:
         return self._wholes.num_docs
 
-    @property
-    def chunk_count(self) -> int:
-        return self._chunks.num_docs
-
     def holding(self, stem: str) -> int:
         """How many entries have this term."""
         return self._wholes.doc_freq("terms", stem)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from apiary_hooks import home
+from apiary_hooks import home, quick_json
 from apiary_hooks.errors import StoreError
 from apiary_hooks.search.engine import FORMAT, PARTS, Engine
 
@@ -119,7 +118,7 @@ class Index:
         try:
             with open(self._marker, "rb") as stream:
                 marker = stream.read()
-            built_from, applied, files = json.loads(marker)
+            built_from, applied, files = quick_json.loads(marker)
             # tantivy answers wrongly from some damaged files, and never changes one that it wrote.
             is_sound = all(_stamp(os.path.join(self.folder, x)) == files[x] for x in files)
             is_ours = built_from == origin and applied <= newest
@@ -146,7 +145,7 @@ class Index:
             is_settled = self.newest(tx) == newest
         if since is not None and is_settled and engine.size != expected:
             return self._apply(None)  # as after the store was restored from a backup
-        home.publish(self._marker, json.dumps([origin, newest, self._files()]).encode())
+        home.publish(self._marker, quick_json.dumps([origin, newest, self._files()]).encode())
         self.applied = newest
         return engine
 

@@ -62,7 +62,7 @@ def test_with_a_full_disk_the_person_is_told_once(world):
         'mount -t tmpfs -o size=4m tmpfs "$0" && cp -r ~/.apiary/. "$0"; cat /dev/zero >"$0/x";'
         'for _ in 1 2; do APIARY_HOME="$0" apiary-hook claude <~/payload || exit 1; done'
     )
-    done = world.run(["unshare", "-rm", "sh", "-c", script, disk], env={"TMPDIR": world.home})
+    done = world.run(["unshare", "-rm", "sh", "-c", script, disk])
     assert done.code == 0
     assert re.search("disk|No space", done.json["systemMessage"])
 

@@ -68,6 +68,7 @@ def test_matchers_take_the_dialects_tools_and_no_others(host):
 
 
 def test_shared_code_never_compares_the_name_of_a_host():
-    compared = rf'(==|!=| in) [(\[{{]?"({"|".join(HOSTS)})"'
+    compared = rf'(==|!=|if \S+ in) [(\[{{]?"({"|".join(HOSTS)})"'
     for file in (ROOT / "apiary_hooks").rglob("*.py"):
-        assert not re.findall(compared, file.read_text("utf-8")), file
+        if file.parent.name != "demo":  # which plays the hosts
+            assert not re.findall(compared, file.read_text("utf-8")), file

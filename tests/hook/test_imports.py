@@ -30,7 +30,8 @@ def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
     fields = {"tool_input": {"command": "ls -la src"}} if "Bash" in sample else {"path": "src/a.py"}
     payload = json.dumps(agent.payload(sample, **fields)).encode()
 
-    done = blocking.run([sys.executable, "-c", SPY, "claude"], stdin=payload)
+    spy = "import re\n" * ("Bash" in sample) + SPY  # reading a command takes that
+    done = blocking.run([sys.executable, "-c", spy, "claude"], stdin=payload)
 
     loaded = done.err.split()
     assert done.out == ""

@@ -100,7 +100,7 @@ def test_a_read_only_store(blocking, contested):
         done = blocking.run(
             [*confined, "apiary-hook", "claude"], stdin=json.dumps(contested).encode()
         )
-        assert (done.code, done.out, done.err) == (0, "", "")
+        assert (done.code, done.err, list(done.json)) == (0, "", ["systemMessage"])
 
         start = json.dumps(blocking.session().payload("SessionStart-startup")).encode()
         told = blocking.run([*confined, "apiary-hook", "claude"], stdin=start).json

@@ -20,7 +20,7 @@ from tests.support.world import ROOT
 
 pytestmark = pytest.mark.postgres
 
-CLIENTS, ROUNDS = 64, 50
+CLIENTS = 64
 
 
 def two_hubs(world, cluster):
@@ -39,7 +39,7 @@ def test_every_shared_query_is_valid(cluster):
                 tx.execute("EXPLAIN " + re.sub(r":\w+", "'1'", re.sub("--.*", "", text)))
 
 
-def test_of_64_clients_on_two_hubs_one_wins(world, cluster):
+def test_of_64_clients_on_two_hubs_one_wins(world, cluster, request):
     hubs = two_hubs(world, cluster)
     clients = [Api(hubs[n % 2], hubs[0].token(f"c{n}", "agent")) for n in range(CLIENTS)]
     start = threading.Barrier(CLIENTS)
@@ -54,7 +54,7 @@ def test_of_64_clients_on_two_hubs_one_wins(world, cluster):
         return CLIENTS - statuses.count(409), sum(status < 300 for status in statuses)
 
     with ThreadPoolExecutor(CLIENTS) as pool:
-        for n in range(ROUNDS):
+        for n in range(request.config.getoption("--rounds")):
             task = clients[0].post("tasks", title=f"Task {n}")["id"]
             assert winners("leases", lambda _, n=n: {"paths": [f"f{n}.py"]}) == (1, 1)
             assert winners("leases", lambda c, n=n: {"paths": [f"g{n}/*c{c}*.py"]}) == (1, 1)

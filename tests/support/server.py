@@ -36,7 +36,7 @@ class Server:
 
     def token(self, name, role="agent"):
         with Store() as store, store.write() as tx:
-            return tokens.create(tx, name, role)[1]
+            return tokens.create(tx, name, role, person="HUMAN")[1]
 
     def client(self, token=None, **options):
         headers = {"Authorization": f"Bearer {token}"} if token else {}

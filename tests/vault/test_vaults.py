@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from apiary_hooks.api import vaults
+from apiary_hooks.db.store import Store
 from apiary_hooks.search.engine import Engine, stems
 from apiary_hooks.vault import cipher
 from apiary_hooks.vault.keyrings import HeldKeys
@@ -48,7 +50,7 @@ def test_plain_text_is_in_no_file_after_a_vault_has_been_used_in_every_way(world
     assert tools.call("propose", content="zebrafish in src/a.py", vault="Safe").json["duplicate"]
     assert "zebrafish" in server.person.http.get(f"/p/{server.project}/memory").text
     server.person.post(f"memories/{proposed.json['id']}/approve", 409, content="zebrafish, edited")
-    server.person.post(f"memories/{proposed.json['id']}/approve", pin=True)
+    server.person.post(f"memories/{proposed.json['id']}/approve")
     for action in ("forget", "restore"):
         tools.call("manage", action=action, id=stored)
     assert tools.call("recall", query="zebrafish").json["total"] == 2
@@ -186,3 +188,20 @@ def test_a_key_is_dropped_when_either_clock_says_so(monkeypatch, clock):
     later = getattr(time, clock)() + 901
     monkeypatch.setattr(time, clock, lambda: later)
     assert keys.seal("v", "{}") is None
+
+
+def test_what_is_locked_is_not_replaced_by_plain_text_approved_or_forgotten(server):
+    with Store() as store:
+        vaults.create(store, "diary", "a long passphrase")
+    server.person.post("/api/vaults/diary/unlock", passphrase="a long passphrase")
+    first = server.person.post("memories", content="Owes 5000", vault="diary", confirm=True)
+    second = server.agent.post("memories", content="Owes 7000", supersedes=first["id"])
+    assert (second["vault"], second["encrypted"]) == ("diary", True)
+    assert (
+        "plain text" in server.agent.post("memories", content="Slip", vault="dairy")["warnings"][0]
+    )
+
+    server.agent.post("/api/vaults/diary/lock")
+    server.person.post(f"memories/{second['id']}/approve", 409)
+    server.agent.post(f"memories/{first['id']}/forget", 409)
+    server.agent.post("memories", 409, content="Owes 9000", supersedes=first["id"])

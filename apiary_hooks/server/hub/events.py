@@ -40,6 +40,7 @@ class _Job:
 class Desk:
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._store: Store | None = None
         self._waiting: list[_Job] = []
         self._wanted = anyio.Event()
 
@@ -68,12 +69,24 @@ class Desk:
                 self._wanted = anyio.Event()
             awaited = [job for job in jobs if not await job.request.is_disconnected()]
             try:
-                await self._site.with_store(_decide_all, awaited)
+                if not self._decide_here(awaited):
+                    await self._site.with_store(_decide_all, awaited)
             except Exception as error:  # noqa: BLE001
                 for job in jobs:
                     job.outcome = error
             for job in jobs:
                 job.done.set()
+
+    def _decide_here(self, jobs: list[_Job]) -> bool:
+        """On SQLite, unless that means waiting: a thread would fight this one for the GIL."""
+        if self._site.stores.database:
+            return False
+        try:
+            self._store = self._store or Store(patience=0)
+            _decide_all(self._store, jobs)
+        except StoreError:
+            return False
+        return True
 
     async def _relevant(self, token: Token, report: Report) -> list[str]:
         """Ranking is a nicety. If the index is behind, it goes on catching up for the next."""
