@@ -13,8 +13,8 @@ TOOL = "apiary_hook"  # never listed
 
 _STARTS_WITHIN = 1.0  # seconds
 _UNGUARDED = (
-    "The MCP server that answers this session's hooks is not running, so its tool calls are not "
-    "guarded. Restart it (/mcp) or the session. `apiary install --no-resident` needs no server."
+    "No MCP server answers this session's hooks, so its tool calls are not guarded. Restart it "
+    "(/mcp), or run `apiary install` again; with --no-resident, hooks need no server."
 )
 _NO_KEY = "The key of the resident hooks is gone, so tool calls are not guarded. Install again."
 

@@ -68,7 +68,7 @@ def requests_of(number: int) -> Iterator[bytes]:
             backlog.copied = Position()
         if moment == "after_tool":
             report.spent = report.touched = report.targets
-            backlog.happenings = [Happening(seq := seq + 1, "change.observed", who, None, path)]
+            backlog.happenings = [Happening(seq := seq + 1, 0, "change.observed", who, None, path)]
         machine = f"machine-{number % MACHINES}"
         body = messages.pack(EventRequest(report, who, backlog), machine, here.identities[0])
         yield (

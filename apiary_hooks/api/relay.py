@@ -43,7 +43,10 @@ def call(visit: Visit, link: Link, operation: Operation, arguments: dict[str, An
         if links.mode() == "remote" or visit.mode == "remote":
             raise HubError(f"{error} Try again when it is back.") from error
         visit.outage = str(error)
-        visit.caller.warn(f"{error} This answer is local, and leases protect this machine only.")
+        if operation.outage is not Outage.REFUSE:
+            visit.caller.warn(
+                f"{error} This answer is local, and leases protect this machine only."
+            )
         return _in_an_outage(visit, exchange, operation, errand)
     visit.mode = "remote"
     for warning in answer.get("warnings", ()):

@@ -17,6 +17,7 @@ from apiary_hooks.db import engines, moving
 from apiary_hooks.db.store import Store, store_file
 from apiary_hooks.errors import HubError, InputError, RefusedError, UnreachableError
 from apiary_hooks.hub import client, exchange, links
+from apiary_hooks.hub.client import UnansweredError
 from apiary_hooks.hub.links import Link
 from apiary_hooks.text import counted
 from apiary_hooks.workspace import caller
@@ -56,6 +57,11 @@ def connect(url: str | None, token: str | None, ca_cert: str | None, as_json: bo
     except UnreachableError as error:
         step = "Give --ca-cert." if "CERTIFICATE" in str(error) else "Check the address."
         raise HubError(f"{error} Nothing was saved. {step}") from error
+    except UnansweredError as error:
+        step = "Check the address, and whether it is http or https."
+        raise HubError(f"{link.url} did not answer as a hub does. {step}") from error
+    with Store() as store, store.write() as tx:  # what is queued follows a hub that has moved
+        tx.run("links.readdress", project_id=projects.locate(tx, here).project_id, hub=link.url)
     links.save(here, link)
     links.note_success(link)
     if len(here.identities) == 1:

@@ -53,15 +53,18 @@ class HookTool:
     def close(self) -> None:
         if self._resident:
             self._resident.finish()
-        with suppress(OSError):
-            residents.withdraw()
+        self._withdraw()
 
     def _sender_of(self, call: dict[str, Any]) -> Dialect | None:
         dialect = self._dialects.get(lookup_text(call, ["arguments.apiary_dialect"]) or "")
-        shown, key = lookup_text(call, ["arguments.apiary_key"]) or "", residents.key()
-        if not (dialect and dialect.resident and key and shown == key):
+        if not (dialect and dialect.resident) or lookup(call, dialect.resident.by_model):
             return None
-        return None if lookup(call, dialect.resident.by_model) else dialect
+        shown = lookup_text(call, ["arguments.apiary_key"])
+        if shown and shown == residents.key():
+            return dialect
+        self._sessions.clear()
+        self._withdraw()  # the host's entries are of no use, which the prompt hook is to notice
+        return None
 
     def _started(self) -> Resident:
         if not self._resident:
@@ -73,13 +76,17 @@ class HookTool:
     def _note(self, dialect: Dialect, payload: dict[str, Any]) -> None:
         root = lookup_text(payload, dialect.payload.session) or ""
         session = session_key(root, lookup_text(payload, dialect.payload.subagent))
-        if dialect.process.shared_with_argument and session not in self._sessions:
+        if session not in self._sessions:
             self._sessions.add(session)
             self._announce()
 
     def _announce(self) -> None:
         with suppress(OSError):
             residents.announce(self._sessions)
+
+    def _withdraw(self) -> None:
+        with suppress(OSError):
+            residents.withdraw()
 
 
 def _spawn(entry: str, payload: dict[str, Any], write: Write) -> None:

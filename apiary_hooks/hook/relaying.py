@@ -58,6 +58,11 @@ class Relay:
             if links.mode() == "remote":
                 raise HubError(f"{error} Nothing is leased until it is back.") from error
             return self._in_an_outage(watched or self._keep_watch(), locally)
+        except HubError as error:
+            if not watched or links.mode() == "remote":
+                raise
+            self._reply.report_fault(str(error))
+            return self._on_what_is_known(watched)
         for warning in answer.get("warnings", ()):
             self._reply.report_fault(warning)
         if answer.get("is_own_store"):
@@ -128,6 +133,19 @@ class Relay:
             with self._store.write() as tx:
                 notices.add(tx, watched.agent.id, OUTAGE_TOPIC, OUTAGE, once=True)
         return self._here(watched, locally)
+
+    def _on_what_is_known(self, watched: Decision) -> Decision:
+        """The hub may have acted, so nothing is stored. A peer's file here is still its own."""
+        decision = Decision(agent=watched.agent, ended=watched.ended)
+        if self._report.moment == "before_tool":
+            trial = self._onward(watched)
+            trial.context, trial.census_taken = "dropped", True
+            with self._store.write() as tx:
+                tx.mark("trial")
+                decision.denial = lifecycle.respond(tx, trial).denial
+                tx.settle("trial", keep=False)
+        self._reply.send(decision)
+        return decision
 
     def _here(self, watched: Decision, locally: Callable[[Report], Decision]) -> Decision:
         onward = self._onward(watched)

@@ -61,6 +61,10 @@ class Exchange:
         with self._store.write() as tx:
             for key, refusal in answer.get("settled", {}).items():
                 tx.run("links.refuse" if refusal else "links.delivered", id=key, refusal=refusal)
+            for place_in_line, key in enumerate(
+                x for x in self._queued if x not in answer["settled"]
+            ):
+                tx.run("links.postpone", id=key, place=place_in_line / 1e6)
             if answer.get("is_own_store"):
                 return
             place = projects.locate(tx, self._checkout)
@@ -108,7 +112,9 @@ class Exchange:
 
     def _happening(self, row: Any, now: float) -> Happening:
         who = Who(row["name"], "" if row["host"] in agents.BY_NAME else row["host"], row["session"])
-        happening = Happening(row["seq"], row["kind"], who, row["other"], row["detail"])
+        happening = Happening(
+            row["seq"], row["created_at"], row["kind"], who, row["other"], row["detail"]
+        )
         tree = checkouts.around(row["root"]) if row["kind"] == "lease.taken" else None
         if tree and tree.identities[0] == self._checkout.identities[0]:
             target = Target(checkout=tree, kind=row["lease_kind"], path=row["detail"])

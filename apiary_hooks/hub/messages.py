@@ -48,6 +48,7 @@ class Happening:
     """An event of the client's own log."""
 
     seq: int
+    at: float
     kind: str
     who: Who
     other: str | None

@@ -59,10 +59,10 @@ def repair_store() -> Finding:
     except StoreError:
         return Finding("warn", "repair", "The store cannot be examined, and was left alone.")
     saved = salvage.rebuild()
-    counts = ", ".join(f"{saved.rows[table]:,} {table}" for table in _WORTH_COUNTING)
+    counts = ", ".join(f"{table} {saved.rows[table]:,}" for table in _WORTH_COUNTING)
     lost = f" Some of {', '.join(sorted(saved.incomplete))} may be lost." * bool(saved.incomplete)
     kept = f"The damaged file is kept as {saved.kept_at}."
-    return Finding("warn", "repair", f"Rebuilt the store, with {counts}.{lost}", kept)
+    return Finding("warn", "repair", f"Rebuilt the store. It has: {counts}.{lost}", kept)
 
 
 def _use_store(checkout: Checkout) -> dict[str, tuple[float, str]]:

@@ -26,7 +26,7 @@ CREATE TABLE requests (
 CREATE INDEX requests_answered ON requests (created_at) WHERE answer IS NOT NULL;
 
 -- On a hub: how far it has heard each client's own log.
-CREATE TABLE origins (id TEXT PRIMARY KEY, seq BIGINT NOT NULL);
+CREATE TABLE origins (id TEXT PRIMARY KEY, seq BIGINT NOT NULL, happened DOUBLE PRECISION NOT NULL);
 
 -- On a client: how far a project and a hub are in step.
 CREATE TABLE links (

@@ -8,7 +8,8 @@ INSERT INTO requests (id, token, answer, created_at) VALUES (:id, :token, :answe
 UPDATE requests SET answer = NULL WHERE answer IS NOT NULL AND created_at <= :before;
 
 -- name: heard
-SELECT seq FROM origins WHERE id = :id;
+SELECT seq, happened FROM origins WHERE id = :id;
 
 -- name: note_heard
-INSERT INTO origins (id, seq) VALUES (:id, :seq) ON CONFLICT (id) DO UPDATE SET seq = excluded.seq;
+INSERT INTO origins (id, seq, happened) VALUES (:id, :seq, :happened)
+ON CONFLICT (id) DO UPDATE SET seq = excluded.seq, happened = excluded.happened;

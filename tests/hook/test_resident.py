@@ -149,3 +149,13 @@ def test_the_sdk_is_started_only_for_a_tool_and_again_if_it_dies(world):
     (sdk,) = front.children()
     assert server.close() == 0
     assert not sdk.is_running()
+
+
+def test_the_person_is_told_when_the_key_is_lost_or_another(world):
+    agent, key = resident(world), world.store.with_name("resident.key")
+    agent.before_write("a.txt")
+    key.unlink()
+    assert "key" in agent.prompt().raw["systemMessage"]
+    key.write_text("another")
+    agent.server.call("apiary_hook", fails=True, **agent.last)
+    assert "are not guarded" in agent.prompt().raw["systemMessage"]

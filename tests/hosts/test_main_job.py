@@ -1,5 +1,7 @@
 """The main job, in every host that runs without an account."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.hosts.stage import DRIVERS, dialect_of, name_told, rival_of
@@ -63,6 +65,10 @@ def test_works_on_when_the_package_is_gone(stage, host):
     installed = stage.world.cli("install", "--yes", "--json", f"--host={dialect_of(host)}")
     config = stage.world.home / installed.json[0]["file"]
     config.write_text(config.read_text().replace("/apiary-hook", "/removed/apiary-hook"))
+    for server in filter(
+        Path.exists, (stage.world.home / x for x in (".claude.json", ".codex/config.toml"))
+    ):
+        server.write_text(server.read_text().replace('/apiary"', '/removed/apiary"'))
 
     run = stage.run(host, [{"write": str(stage.repo / "own.txt"), "content": "mine\n"}])
 

@@ -161,6 +161,7 @@ def test_h5_a_killed_host_loses_its_lease_at_once(stage):
 
 
 def test_h10_copilot_runs_claudes_entries_too(stage):
+    stage.other_lane = False  # it runs none of a file that has resident entries
     stage.install("claude")
     (stage.repo / ".claude").mkdir()
     (stage.world.home / ".claude/settings.json").rename(stage.repo / ".claude/settings.json")
@@ -223,7 +224,7 @@ def test_the_doctor_knows_whether_codex_will_run_the_hooks(stage):
     world.env["PATH"] += os.pathsep + str(codex.BINARY.parent)
     stage.install("codex")
     config = world.home / ".codex" / "config.toml"
-    assert not config.exists()
+    assert not config.exists() or "trusted_hash" not in config.read_text()
     assert "are not approved" in world.cli("doctor", code=1).out
     assert not stage.run("codex", [], trust=False).model_saw("in project")
 

@@ -118,10 +118,47 @@ def test_a_frozen_hub_stalls_one_hook_and_swallows_no_card(hub):
     world = hub.member("ada")
     agent = world.agent()
     world.cli("say", "Do not miss me", "--to", agent.name)
+    holder = world.agent()
+    holder.write("held.txt")
     hub.process.send_signal(signal.SIGSTOP)
-    assert "did not answer" in agent.prompt().raw["systemMessage"]
+    denied = agent.before_write("held.txt")
+    assert holder.name in denied.denial
+    assert "did not answer" in denied.raw["systemMessage"]
+    lets_hooks_try_again(world)
+    assert agent.prompt().is_silent
     assert "this machine only" in agent.before_write("a.txt").context
 
     hub.process.send_signal(signal.SIGCONT)
     lets_hooks_try_again(world)
     assert "Do not miss me" in agent.prompt().context
+
+
+def test_the_backlog_outlasts_a_restored_store_a_new_address_and_others_errands(hub):
+    world, other = hub.member("ada"), hub.member("bob")
+    other.cli("say", "Mine", agent="bo")
+    agent = world.agent()
+    world.cli("backup", world.home / "backup")
+    for number in range(3):
+        agent.create(f"{number}.txt", "x")
+    for file in world.store.parent.glob("apiary.db*"):
+        file.unlink()
+    (world.home / "backup").rename(world.store)
+    hub.kill()
+    agent.before_write("restored.txt")
+    world.cli("say", "Not mine to say", agent="bo")
+    (row,) = world.sql("SELECT * FROM outbox")
+    for number in range(20):
+        world.sql(
+            "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?)",
+            number,
+            *row[1:3],
+            row[3].replace(row[0], str(number)),
+            *row[4:],
+        )
+    world.cli("say", "Valid", agent=agent.name)
+
+    hub.start()
+    world.cli("connect", hub.url.replace("127.0.0.1", "localhost"), "--token", world.token)
+    world.status()
+    assert "restored.txt" in world.holders()
+    assert hub.sql("SELECT summary FROM cards ORDER BY seq") == [("Mine",), ("Valid",)]

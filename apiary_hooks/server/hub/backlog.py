@@ -25,11 +25,14 @@ def take(
 ) -> None:
     if backlog.happenings:
         origin = f"{backlog.origin:.40} {place.project_id}"
-        heard = (tx.one("requests.heard", id=origin) or {"seq": 0})["seq"]
-        for happening in (x for x in backlog.happenings if heard < x.seq < log.END):
+        heard = tx.one("requests.heard", id=origin) or {"seq": 0, "happened": 0}
+        # By either measure: a restored store numbers its events again, and a clock can be set back.
+        new = [x for x in backlog.happenings if x.seq > heard["seq"] or x.at > heard["happened"]]
+        for happening in new:
             _replay(tx, place, happening, token, scope)
-            heard = happening.seq
-        tx.run("requests.note_heard", id=origin, seq=heard)
+        if new:
+            seq, happened = min(new[-1].seq, log.END), max(x.at for x in new)
+            tx.run("requests.note_heard", id=origin, seq=seq, happened=happened)
     if who and backlog.notices:
         agent = callers.admit(tx, place, who, token)
         for topic, body in backlog.notices.items():
