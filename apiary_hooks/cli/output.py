@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import click
 
@@ -38,14 +39,19 @@ def emit(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def report(as_json: bool, value: object, text: str, *, is_drawn: bool = False) -> None:
-    """What `drawn` made is safe already, and its headings are styled."""
+def report(as_json: bool, value: object, text: str) -> None:
     if as_json:
         emit(value)
-    elif is_drawn:
-        click.echo(text)
     else:
         say(text)
+
+
+def draw(as_json: bool, value: Any, drawing: Callable[[Any], str]) -> None:
+    """What `drawn` makes is safe already, and its headings are styled."""
+    if as_json:
+        emit(value)
+    else:
+        click.echo(drawing(value))
 
 
 def finish(as_json: bool, result: Result) -> None:

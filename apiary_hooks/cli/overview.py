@@ -57,7 +57,7 @@ def status(watch: bool, as_json: bool) -> None:
             _watch(visit)
         else:
             view = _status(visit)
-            output.report(as_json, view, _status_text(view), is_drawn=True)
+            output.draw(as_json, view, _status_text)
 
 
 @click.command("agents")
@@ -67,7 +67,7 @@ def list_agents(ended: bool, as_json: bool) -> None:
     """List the project's live agents."""
     with visiting() as visit:
         roster = api.roster(visit, ended=ended)
-    output.report(as_json, roster, _agents_table(roster), is_drawn=True)
+    output.draw(as_json, roster, _agents_table)
 
 
 @click.command()
@@ -94,7 +94,7 @@ def show_log(limit: int, name: str | None, as_json: bool) -> None:
     """Show what has happened in the project, oldest first."""
     with visiting() as visit:
         events = activity.recent(visit, limit, name)[::-1]
-    output.report(as_json, events, _events_table(events), is_drawn=True)
+    output.draw(as_json, events, _events_table)
 
 
 def _status(visit: Visit) -> View:

@@ -41,6 +41,12 @@ class ToolCall:
         self._drawer = Drawer(host, event.session)
         self._key = Drawer.key_for(self._command or "\0".join(map(file_of, self.named)))
 
+    @property
+    def files(self) -> set[str] | None:
+        """The only files that it concerns. None if it may concern any."""
+        is_bounded = not self._is_shell and all(x.kind == "file" for x in self.named)
+        return set(map(file_of, self.touched())) if is_bounded else None
+
     def observe(self, store: Store, report: Report, *, may_put_off: bool = False) -> None:
         """Add the call's targets and the work around it to the report."""
         watch = self._watch

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from apiary_hooks.coordination.report import Decision, Report
     from apiary_hooks.hook.reply import Reply
+    from apiary_hooks.hook.resident import Staying
     from apiary_hooks.hub.links import Link
     from apiary_hooks.workspace.badges import Badge
     from apiary_hooks.workspace.checkout import Checkout
@@ -41,12 +42,9 @@ def handle(
     *,
     by_plugin: bool = False,
     has_resident: bool = False,
-    deliver: Callable[[], None] | None = None,
+    staying: Staying | None = None,
 ) -> Store:
-    """Returns the store, still open. With `has_resident`, tool calls take the other lane.
-
-    A process that stays can `deliver` its answer early, and finish the record afterwards.
-    """
+    """Returns the store, still open. With `has_resident`, tool calls take the other lane."""
     _make_home()
     entry = reply.dialect = catalog.load(reply.entry)
     payload = raw if isinstance(raw, dict) else events.parse(raw)
@@ -59,14 +57,12 @@ def handle(
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
     link, began_in = _hub_of(report, badge)
+    if staying:
+        staying.wait_for_records(call.files if call else None)
     store = opening()
-    problems += clock.check(store)
-    if has_resident and dialect is entry:
-        from apiary_hooks import residents
-
-        problems += residents.check(report.process, event.session, is_shared=report.process_shared)
+    problems += clock.check(store) + _check_resident(report, has_resident and dialect is entry)
     if call:
-        call.observe(store, report, may_put_off=bool(deliver))
+        call.observe(store, report, may_put_off=bool(staying))
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -84,10 +80,19 @@ def handle(
     if decision.agent:
         observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
     _tidy(store, report, decision)
-    if deliver and call and call.put_off and decision.agent:
-        deliver()
+    if staying and call and call.put_off and decision.agent:
+        staying.answer_early(call.files or set())
         call.finish(store, decision.agent)
     return store
+
+
+def _check_resident(report: Report, is_expected: bool) -> list[str]:
+    if not is_expected:
+        return []
+
+    from apiary_hooks import residents
+
+    return residents.check(report.process, report.session, is_shared=report.process_shared)
 
 
 def _tidy(store: Store, report: Report, decision: Decision) -> None:

@@ -17,39 +17,57 @@ from apiary_hooks.hook.reply import DEADLINE, Reply
 _KEPT_OPEN = 2
 
 
-class _Call:
-    """A host goes on as soon as it is answered, so the answer waits until all is committed."""
+class Staying:
+    """One call in a process that stays, and so can finish its record after it has answered.
 
-    def __init__(self, write: Callable[[bytes], None]) -> None:
+    A host goes on as soon as it is answered, so the answer waits until the decision is committed.
+    """
+
+    def __init__(self, write: Callable[[bytes], None], running: set[Staying]) -> None:
         self._answers: list[bytes] = []
-        self.is_early = False  # answered, and still finishing its record
-        self.unfinished = allocate_lock()
-        self.unfinished.acquire()
-        self.reply, self._write = Reply(self._answers.append), write
+        self._write, self._running = write, running
+        self.reply = Reply(self._answers.append)
+        self._unrecorded: set[str] = set()
+        self._unfinished = allocate_lock()
+        self._unfinished.acquire()
+        running.add(self)
 
-    def deliver(self) -> None:
+    def wait_for_records(self, files: set[str] | None) -> None:
+        """Of the earlier edits of these files, or of any."""
+        for other in list(self._running):
+            if other._unrecorded if files is None else other._unrecorded & files:
+                with other._unfinished:
+                    pass
+
+    def answer_early(self, unrecorded: set[str]) -> None:
+        self._unrecorded = unrecorded
+        self.answer()
+
+    def answer(self) -> None:
         with suppress(IndexError):  # its thread and the watchdog both come here
             self._write(self._answers.pop())
 
-    def deliver_early(self) -> None:
-        self.is_early = True
-        self.deliver()
+    def finish(self) -> None:
+        try:
+            self.answer()
+        finally:
+            self._running.discard(self)
+            self._unfinished.release()
 
 
 class Resident:
     def __init__(self) -> None:
         self._idle: deque[Store] = deque()
-        self._watched: SimpleQueue[_Call] = SimpleQueue()
-        self._running: set[_Call] = set()
+        self._watched: SimpleQueue[Staying] = SimpleQueue()
+        self._running: set[Staying] = set()
         start_new_thread(self._watch, ())
 
     def answer(
         self, entry: str, event: str, payload: dict[str, Any], write: Callable[[bytes], None]
     ) -> None:
         """Returns at once. `write` is called once, within the hook's deadline."""
-        call = _Call(write)
+        call = Staying(write, self._running)
         call.reply.entry = entry
-        self._running.add(call)
         self._watched.put(call)
         start_new_thread(self._run, (call, event, payload))
 
@@ -59,17 +77,12 @@ class Resident:
         while self._running and time.monotonic() < deadline:
             time.sleep(0.005)
 
-    def _run(self, call: _Call, event: str, payload: dict[str, Any]) -> None:
-        for earlier in [other for other in list(self._running) if other.is_early]:
-            with earlier.unfinished:
-                pass
+    def _run(self, call: Staying, event: str, payload: dict[str, Any]) -> None:
         call.reply.guarding(lambda: self._handle(call, event, payload))
-        call.deliver()
-        self._running.discard(call)
-        call.unfinished.release()
+        call.finish()
 
-    def _handle(self, call: _Call, event: str, payload: dict[str, Any]) -> None:
-        store = handler.handle(call.reply, event, payload, self._open, deliver=call.deliver_early)
+    def _handle(self, call: Staying, event: str, payload: dict[str, Any]) -> None:
+        store = handler.handle(call.reply, event, payload, self._open, staying=call)
         if len(self._idle) < _KEPT_OPEN:
             self._idle.append(store)
         else:
@@ -89,4 +102,4 @@ class Resident:
         while True:  # their deadlines come in order
             call = self._watched.get()
             call.reply.give_up_in_time()
-            call.deliver()
+            call.answer()

@@ -64,7 +64,7 @@ class Exchange:
             for place_in_line, key in enumerate(
                 x for x in self._queued if x not in answer["settled"]
             ):
-                tx.run("links.postpone", id=key, place=place_in_line / 1e6)
+                tx.run("links.postpone", id=key, later=tx.now + place_in_line / 1e6)
             if answer.get("is_own_store"):
                 return
             place = projects.locate(tx, self._checkout)

@@ -39,7 +39,7 @@ DELETE FROM outbox WHERE id = :id;
 
 -- name: postpone
 -- It waits for its author's token, and must not hold up the rest.
-UPDATE outbox SET created_at = :now + :place WHERE id = :id;
+UPDATE outbox SET created_at = :later WHERE id = :id;
 
 -- name: readdress
 UPDATE outbox SET hub = :hub WHERE project_id = :project_id;
