@@ -47,7 +47,8 @@ class Dashboard:
 
 
 @pytest.fixture
-def dashboard(server):
+def dashboard(server, monkeypatch):
+    monkeypatch.delenv("TMPDIR")  # Chromium puts a socket there, and a socket's path must be short.
     expect.set_options(timeout=30_000)
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
