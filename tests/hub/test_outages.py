@@ -73,6 +73,8 @@ def test_an_outage_and_the_return(hub):
     a.env = {}
 
     hub.start()
+    for stamp in (world.store.parent / "outages").iterdir():
+        stamp.touch()  # The failure stays recent, however long the hub took to start.
     assert "this machine only" not in a.prompt().context
     assert len(world.sql("SELECT 1 FROM outbox")) == 3  # hooks still skip the hub
     lets_hooks_try_again(world)
