@@ -36,6 +36,7 @@ class Reply:
         self._write = write
         self._for_person: list[str] = []
         self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
+        self._speaking = allocate_lock()  # a fault is told once, so no answer may overtake it
 
     def report_fault(self, message: str, trace: str = "") -> None:
         """Log a fault, and tell the person if this session has not heard of it."""
@@ -48,6 +49,10 @@ class Reply:
 
     def send(self, decision: Decision | None = None) -> None:
         """Raises if the host has had its answer, so that nothing commits as if this had arrived."""
+        with self._speaking:
+            self._send(decision)
+
+    def _send(self, decision: Decision | None) -> None:
         if not self._unsent.acquire(blocking=False):
             raise TooLateError
         answer = self._answer(decision)
@@ -79,11 +84,14 @@ class Reply:
             )
 
     def _stand_aside(self, message: str, trace: str = "") -> None:
-        self.report_fault(message, trace)
-        try:
-            self.send()
-        except (OSError, TooLateError):
-            return
+        with self._speaking:
+            # Nobody hears of a late fault. Worded apart, it leaves the next one to be told.
+            when = "After its hook had answered: " if self._unsent.locked() else ""
+            self.report_fault(when + message, trace)
+            try:
+                self._send(None)
+            except (OSError, TooLateError):
+                return
 
     def _answer(self, decision: Decision | None) -> dict[str, Any] | None:
         if self.dialect is None:
