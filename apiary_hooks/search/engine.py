@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from _blake2 import blake2b
-from functools import lru_cache
 from itertools import pairwise
 
 import tantivy
 from tantivy import Occur, Query
 
 from apiary_hooks.record import Record
-from apiary_hooks.search import chunks, terms
+from apiary_hooks.search import terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ _DEPTH = 100
 _PAIR_WEIGHT = 0.3
 _WRITER_HEAP = 30_000_000
 _LONGEST_TERM = 120
+_STEMS_KEPT = 100_000
 
 
 class Entry(Record):
@@ -83,13 +83,21 @@ SCHEMA, _STEMMER = _schema(), _stemmer()
 _STOP_STEMS = frozenset(_STEMMER.analyze(" ".join(terms.STOP_WORDS)))
 
 
+class _Stems(dict[str, list[str]]):
+    """A cache, since stemming is most of indexing. `functools` is too slow to import for it."""
+
+    def __missing__(self, word: str) -> list[str]:
+        if len(self) >= _STEMS_KEPT:
+            self.clear()
+        self[word] = found = _STEMMER.analyze(word)
+        return found
+
+
+_stems_of = _Stems()
+
+
 def stems(words: Iterable[str]) -> list[str]:
-    return [stem for word in words for stem in _stems_of(word)]
-
-
-@lru_cache(100_000)
-def _stems_of(word: str) -> list[str]:
-    return _STEMMER.analyze(word)
+    return [stem for word in words for stem in _stems_of[word]]
 
 
 def key_of(entry_id: str) -> int:
@@ -136,6 +144,8 @@ class Engine:
 
     def write(self, entries: Iterable[Entry]) -> None:
         """What is written shows once the engine is opened again."""
+        from apiary_hooks.search import chunks
+
         for_chunks, for_wholes = writers = [x.writer(_WRITER_HEAP, 1) for x in self._indexes]
         for entry in entries:
             for writer in writers:
