@@ -33,7 +33,7 @@ def for_a_start(
     store: Store, checkout: Checkout, agent_id: str | None, told: Surroundings | None = None
 ) -> list[str]:
     """The memories that best match the agent's tasks, the branch and the files in play."""
-    if not (project_id := _project_with_memories(store, checkout)):
+    if not (project_id := project_with_memories(store, checkout)):
         return []
     check_freshness(store, checkout, None)
     with store.read() as tx:
@@ -56,11 +56,8 @@ def for_a_start(
     return [memory.id for memory, _ in found]
 
 
-def for_a_prompt(store: Store, checkout: Checkout, prompt: str) -> list[str]:
+def for_a_prompt(store: Store, project_id: str, prompt: str) -> list[str]:
     """The ids of the few memories that a prompt clearly concerns. The prompt is not kept."""
-    if not (project_id := _project_with_memories(store, checkout)):
-        return []
-
     from apiary_hooks.memory import matching
 
     index = _index_at_hand(store, project_id)
@@ -79,12 +76,15 @@ def surroundings(store: Store, checkout: Checkout) -> Surroundings:
 def check_freshness(
     store: Store, checkout: Checkout, only: Collection[str] | None
 ) -> dict[str, str | None]:
-    from apiary_hooks.memory import freshness
-
-    if not (checkout.is_present and (project_id := _project_with_memories(store, checkout))):
+    if not (checkout.is_present and (project_id := project_with_memories(store, checkout))):
         return {}
     with store.read() as tx:
-        ties = freshness.to_check(tx, project_id, only)
+        ties = entries.ties_to_check(tx, project_id, only)
+    if not ties:
+        return {}
+
+    from apiary_hooks.memory import freshness
+
     doubts = freshness.judge(checkout, ties, _FRESHNESS_SECONDS)
     if freshness.are_news(doubts, ties):
         with store.write() as tx:
@@ -98,7 +98,7 @@ def _changed_files(checkout: Checkout) -> list[str]:
     return git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
 
 
-def _project_with_memories(store: Store, checkout: Checkout) -> str | None:
+def project_with_memories(store: Store, checkout: Checkout) -> str | None:
     if not checkout.identities:  # its folder is gone, or on another machine
         return None
     project_id = projects.find(store, checkout).project_id

@@ -148,7 +148,7 @@ def check_freshness(
 @operation("memories.to_check", Outage.READ_HERE)
 def _to_check(visit: Visit, only: list[str] | None) -> list[View]:
     with visit.store.read() as tx:
-        return freshness.to_check(tx, visit.place.project_id, only)
+        return entries.ties_to_check(tx, visit.place.project_id, only)
 
 
 @operation("memories.flag", Outage.WRITE_HERE)

@@ -11,7 +11,7 @@ from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup_text
 from apiary_hooks.guard.notes import Drawer
-from apiary_hooks.hook import events, observe
+from apiary_hooks.hook import events, lean_imports, observe
 from apiary_hooks.hub import links
 from apiary_hooks.workspace import badges, checkout
 
@@ -155,7 +155,10 @@ def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
 def _prompted(store: Store, report: Report, prompt: str) -> list[str]:
     from apiary_hooks import recollecting
 
-    return recollecting.for_a_prompt(store, report.checkout, prompt)
+    if not (project_id := recollecting.project_with_memories(store, report.checkout)):
+        return []
+    lean_imports.tantivy()
+    return recollecting.for_a_prompt(store, project_id, prompt)
 
 
 def _recollect(reply: Reply, find: Callable[..., list[str]], *facts: object) -> list[str]:

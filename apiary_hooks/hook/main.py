@@ -8,6 +8,7 @@ import sys
 from _thread import start_new_thread
 
 from apiary_hooks.errors import InputError
+from apiary_hooks.hook import lean_imports
 from apiary_hooks.hook.reply import Reply
 
 TYPE_CHECKING = False
@@ -41,21 +42,8 @@ def _exit_after(work: Callable[[], None]) -> None:
         os._exit(0)  # all is written, and tearing the interpreter down takes milliseconds
 
 
-def _load_sqlite_alone() -> None:
-    """It imports `functools` for `lru_cache` and nothing else, at a tenth of a hook's time."""
-    if "functools" not in sys.modules:
-        wrap = __import__("_functools")._lru_cache_wrapper
-        stand_in = type(sys)("functools")
-        vars(stand_in)["lru_cache"] = lambda size: lambda work: wrap(work, size, False, tuple)
-        sys.modules["functools"] = stand_in
-        try:
-            __import__("_sqlite3")
-        finally:
-            del sys.modules["functools"]
-
-
 def _answer(reply: Reply) -> None:
-    _load_sqlite_alone()
+    lean_imports.sqlite()
     from apiary_hooks.hook import events, handler
 
     raw = sys.stdin.buffer.read(events.MAX_PAYLOAD + 1)

@@ -59,8 +59,7 @@ def observe(
 
 def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None, hub: str) -> None:
     """Leave what a command in the agent's shell needs in order to know who it is."""
-    is_same_process = old and old.process and old.process == report.process
-    if old and (is_same_process or not _may_be_a_new_process(event, old)):
+    if old and report.moment != "start" and old.process == report.process:
         inherited = old.inherited
     else:
         from apiary_hooks.workspace.caller import sessions_in_environment

@@ -8,7 +8,7 @@ from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
     from typing import Any
 
     from apiary_hooks.db.store import Transaction
@@ -128,6 +128,16 @@ def confirmed_among(tx: Transaction, project_id: str, ids: Sequence[str]) -> lis
 
 def ties(tx: Transaction, memory_id: str) -> list[Tie]:
     return [Tie(**row) for row in tx.all("memories.ties", id=memory_id)]
+
+
+def ties_to_check(
+    tx: Transaction, project_id: str, only: Collection[str] | None
+) -> list[dict[str, Any]]:
+    """The ties of the project's confirmed memories, each with how its memory is flagged."""
+    if only is None:
+        return list(map(dict, tx.all("memories.confirmed_ties", project_id=project_id)))
+    rows = (row for memory_id in only for row in tx.all("memories.ties", id=memory_id))
+    return [dict(row) for row in rows if row["project_id"] == project_id]
 
 
 def for_a_start(

@@ -1,17 +1,15 @@
 """Decides which memories a prompt clearly concerns.
 
 BM25 always has a best hit, however poor, so each hit is judged by the words that it shares with the
-prompt. The weights are a logistic regression's, on the tuning sets in benchmarks/recall.
+prompt. The weights were fitted to the tuning sets in benchmarks/recall.
 """
 
 from __future__ import annotations
 
 import math
-import re
 from itertools import pairwise
 
-from apiary_hooks import home
-from apiary_hooks.memory import entries, rewording
+from apiary_hooks.memory import entries, rewording, word_lists
 from apiary_hooks.memory.index import searchable
 from apiary_hooks.search import engine, terms
 
@@ -22,15 +20,18 @@ if TYPE_CHECKING:
 
 MAX_MATCHES = 3
 
-_THRESHOLD = 1.12  # about 4% of unrelated tuning prompts bring one, and under 5% in each store
-_NEARLY_AS_STRONG = 0.8
+_THRESHOLD = 1.45  # 3.5% of the unrelated tuning prompts bring one
+_NEARLY_AS_STRONG = 0.7
 
 # A shared word counts its rarity among the memories, from 0 to 1, times the sum of these.
 _COMMONPLACE, _ORDINARY, _TELLING = 0.3, 0.65, 1.0
 _FIRST, _HALVED_AT = 0.85, 4  # a memory's first words tend to name its subject
 _NAME = 0.3
+_REPEATED = 0.24  # in the memory
 # And the prompt as a whole counts these.
 _PHRASE = 0.35  # if it has two words in a row as the memory does
+_SEVERAL = 0.32  # for the logarithm of the words shared, since one alone is often chance
+_OURS = 0.3  # if it says "we", and so speaks of the team's own work
 # For the logarithm of its words. Twice what the fit gave, or long prompts match by chance.
 _LENGTH = -0.3
 # A prompt in the vocabulary of the whole store is about this project; a general question is not.
@@ -40,12 +41,11 @@ _USUAL_MEMORY = 40  # words
 _MAX_PROMPT = 4000
 _CANDIDATES = 12
 _SMALLEST_STORE = 300  # among a few memories every word would seem common
-_NAMES = r"(?<=[a-z,] )[A-Z]\w+|\b\w*[a-z][A-Z]\w*|\b[A-Z]{2,}\b"  # Twilio, iPhone, CSV
 _FRAMES = r"(?s)<(apiary|hook_context|task-notification)>.*?</\1>"
 
 
 def clear_matches(index: MemoryIndex, prompt: str) -> list[str]:
-    typed = (re.sub(_FRAMES, "", prompt) if "</" in prompt else prompt)[:_MAX_PROMPT]
+    typed = _without_frames(prompt)[:_MAX_PROMPT]
     if not _content(terms.of_text(typed)):
         return []
 
@@ -71,33 +71,54 @@ class _Prompt:
         self._rarity = {stem: max(1 - math.log(n or 1) / scale, 0) for stem, n in held_by.items()}
         self._pairs = set(pairwise(stems))
 
-        commonplace, ordinary = _listed("commonplace.txt"), _listed("ordinary.txt")
-        names = set(engine.stems(terms.of_text(" ".join(re.findall(_NAMES, text)))))
+        commonplace, ordinary = word_lists.commonplace(), word_lists.ordinary()
+        names = set(engine.stems(terms.of_text(" ".join(_names(text)))))
         # Outside ASCII, a short term is a function word or a piece of a longer word.
         self._weights = {
-            stem: (_ORDINARY if stem in ordinary else _TELLING) + _NAME * (stem in names)
+            stem: (_ORDINARY if stem in ordinary or _is_count(stem) else _TELLING)
+            + _NAME * (stem in names)
             for stem in held_by
             if stem not in commonplace and (stem.isascii() or stem[3:])
         }
         familiarity = _familiarity([held_by[stem] for stem in self._weights], found.size)
         self._prior = _FAMILIAR * familiarity + _LENGTH * math.log1p(len(held_by))
+        self._prior += _OURS * (not {"we", "our", "us"}.isdisjoint(terms.of_text(text)))
 
     def strength_of(self, memory: str) -> float:
         held = engine.stems(_content(terms.of_text(memory)))
-        evidence = sum(
-            self._rarity[stem] * self._weight(stem, held.index(stem))
-            for stem in self._rarity.keys() & held
-        )
+        shared = self._rarity.keys() & held
+        evidence = sum(self._rarity[stem] * self._weight(stem, held) for stem in shared)
+        evidence += _SEVERAL * math.log1p(len(shared))
         evidence += _PHRASE * (not self._pairs.isdisjoint(pairwise(held)))
         return self._prior + evidence / math.pow(max(len(held) / _USUAL_MEMORY, 1), 0.3)
 
-    def _weight(self, stem: str, place: int) -> float:
-        return self._weights.get(stem, _COMMONPLACE) + _FIRST / (1 + place / _HALVED_AT)
+    def _weight(self, stem: str, held: list[str]) -> float:
+        prominence = _FIRST / (1 + held.index(stem) / _HALVED_AT)
+        return (
+            self._weights.get(stem, _COMMONPLACE) + prominence + _REPEATED * (held.count(stem) > 1)
+        )
 
 
-def _listed(name: str) -> set[str]:
-    with open(home.data("assets", name), encoding="utf-8") as stream:
-        return set(engine.stems([stream.read().partition("\n")[2]]))
+def _is_count(stem: str) -> bool:
+    """A longer number may be a port, a status or a version."""
+    return stem.isdigit() and len(stem) < 3
+
+
+def _without_frames(prompt: str) -> str:
+    if "</" not in prompt:
+        return prompt
+
+    import re  # slow to load, and few prompts need it
+
+    return re.sub(_FRAMES, "", prompt)
+
+
+def _names(text: str) -> list[str]:
+    """Such as iPhone, CSV, and Twilio in the middle of a sentence."""
+    inner = [word for word in terms.as_written(text) if word[1:] != word[1:].lower()]
+    pairs = pairwise(text.split())
+    after = [word for before, word in pairs if before[-1].islower() or before[-1] == ","]
+    return inner + [terms.as_written(word)[0] for word in after if word[0].isupper()]
 
 
 def _familiarity(held_by: list[int], memories: int) -> float:

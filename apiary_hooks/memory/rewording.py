@@ -5,9 +5,7 @@ A word that some memory has is left alone: merging synonyms everywhere made rare
 
 from __future__ import annotations
 
-import re
-
-from apiary_hooks import home
+from apiary_hooks.memory import word_lists
 from apiary_hooks.search import engine, terms
 
 TYPE_CHECKING = False
@@ -23,13 +21,10 @@ _SHORTEST_PART, _LONGEST_COMPOUND = 3, 16  # letters
 
 def reworded(text: str, found: Engine) -> list[str]:
     """The terms of the text, each after any other wording of it that the index has."""
-
-    def whole_if_known(word: re.Match[str]) -> str:
-        # Or else JavaScript would count three times, with "java" and "script".
-        return word[0].lower() if found.has_phrase([word[0].lower()]) else word[0]
-
-    words = terms.of_text(re.sub(r"\b\w*[a-z][A-Z]\w*", whole_if_known, text))
-    equivalents = _equivalents()
+    # Or else JavaScript would count three times, with "java" and "script".
+    whole = [x.lower() if found.has_phrase([x.lower()]) else x for x in terms.as_written(text)]
+    words = terms.of_text(" ".join(whole))
+    equivalents = word_lists.equivalents()
     result = []
     for at, word in enumerate(words[:_MAX_WORDS]):
         for other in _others(words[at : at + _LONGEST_PHRASE], equivalents, found):
@@ -40,11 +35,11 @@ def reworded(text: str, found: Engine) -> list[str]:
 
 
 def _others(
-    ahead: list[str], equivalents: dict[tuple[str, ...], list[str]], found: Engine
+    ahead: list[str], equivalents: dict[str, list[str]], found: Engine
 ) -> Iterator[list[str]]:
     """What a memory might have in place of the first of these words."""
     for size in range(len(ahead), 0, -1):
-        if group := equivalents.get(tuple(engine.stems(ahead[:size]))):
+        if group := equivalents.get(word_lists.key(ahead[:size])):
             if not found.has_phrase(ahead[:size]):
                 yield from (phrase.split() for phrase in group)
             break
@@ -56,9 +51,3 @@ def _others(
     if len(word) <= _LONGEST_COMPOUND and not found.has_phrase([word]):
         for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1):
             yield [word[:cut], word[cut:]]  # "deeplink" for deep link
-
-
-def _equivalents() -> dict[tuple[str, ...], list[str]]:
-    with open(home.data("assets", "equivalents.txt"), encoding="utf-8") as stream:
-        groups = [line.split(",") for line in stream.read().splitlines()[1:]]
-    return {tuple(engine.stems([phrase])): group for group in groups for phrase in group}

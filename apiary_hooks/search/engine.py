@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Sequence
 
-FORMAT = 2  # raise it when the schema or the terms change, and indexes rebuild themselves
+FORMAT = 3  # raise it when the schema or the terms change, and indexes rebuild themselves
 MAX_QUERY_TERMS = 200
 PARTS = ("chunks", "wholes")  # apart, so that each has its own statistics
 

@@ -58,7 +58,9 @@ class Index:
 
     def backlog(self, limit: int) -> int:
         """How many changes wait to be applied, counted up to `limit`."""
-        since = self._standing()[0]
+        since, newest, _ = self._standing()
+        if since == newest:
+            return 0
         with self.store.read() as tx:
             return len(self.changed(tx, (since or 0) + 1, "", limit))
 

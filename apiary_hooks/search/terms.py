@@ -50,6 +50,11 @@ def of_text(text: str) -> list[str]:
     return found
 
 
+def as_written(text: str) -> list[str]:
+    """The runs between spaces and common signs, in their own case."""
+    return text.translate(_AS_SPACES).split()
+
+
 def of_date(seconds: float) -> list[str]:
     """Marked, so that "port 25" does not find all that was written on a 25th."""
     day = time.gmtime(seconds)
@@ -79,6 +84,8 @@ def _numbers_among(words: list[str]) -> list[str]:
 def _with_parts(word: str) -> list[str]:
     if word[1:].islower() or word.isupper() or word.isdigit():
         return [word.casefold()]
+    if word[-1] == "s" and word[1:-1] and word[:-1].isupper():  # PDFs, which no stemmer shortens
+        return [word.casefold(), word[:-1].casefold()]
     parts = _parts(word) if word.isascii() else []
     return [each.casefold() for each in ([word, *parts] if parts[1:] else [word])]
 

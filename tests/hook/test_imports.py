@@ -40,3 +40,18 @@ def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
     assert not [
         name for name in loaded if name.startswith(("apiary_hooks.cli", "apiary_hooks.install"))
     ]
+
+
+def test_a_prompt_that_recalls_loads_only_the_search_engine(world):
+    for fact in ("Deploys go through pierCD", "Refunds are sent to Adyen \u2014 in batches"):
+        world.person("memory", "add", fact)
+    agent = world.agent()
+    agent.prompt(prompt="How do pierCD deploys work?")  # the word lists are parsed once
+    world.sql("DELETE FROM recollections")
+    payload = agent.payload("UserPromptSubmit", prompt="Why aren\u2019t Adyen refunds instant?")
+
+    done = world.run([sys.executable, "-c", SPY, "claude"], stdin=json.dumps(payload).encode())
+
+    assert "bears on this" in done.out
+    assert "tantivy" in done.err.split()
+    assert not {"re", "functools", "datetime", "filelock"} & set(done.err.split())

@@ -55,3 +55,13 @@ def test_a_date_is_found_by_a_date_and_not_by_a_number(tmp_path):
     entries = [Entry(id="dated", text="We met", created_at=MAY_8), Entry(id="other", text="We met")]
     assert found(tmp_path, entries, "who met on 8th May 2023")[0] == "dated"
     assert found(tmp_path, entries, "port 8") == found(tmp_path, entries, "may") == []
+
+
+def test_an_acronym_is_found_in_its_plural(tmp_path):
+    assert found(tmp_path, ["Two PDFs", "One SKU"], "pdf") == ["Two PDFs"]
+    assert found(tmp_path, [], "SKUs") == ["One SKU"]
+
+
+@given(st.text("abAB12 _\u2019\u2014"))
+def test_text_is_cut_alike_with_and_without_a_foreign_word(text):
+    assert terms.of_text(f"{text} \u043c\u0438\u0440")[:-1] == terms.of_text(text)
