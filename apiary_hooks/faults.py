@@ -39,7 +39,9 @@ def describe(host: str, session: str, message: str, trace: str = "") -> Fault:
 def record(fault: Fault) -> bool:
     """Log a fault, and say whether it is the first of its kind in its session."""
     kind = (fault.host, fault.session, fault.message)
-    is_first = all((old.host, old.session, old.message) != kind for old in read())
+    # Found without parsing: faults come in floods, when the machine has least to spare.
+    mark = json.dumps(dict(zip(("host", "session", "message"), kind, strict=True)))[1:-1].encode()
+    is_first = mark not in _logged()
     try:
         home.make_folder(home.path())
         with open(log_file(), "ab", opener=home.private) as stream:
@@ -55,18 +57,23 @@ def record(fault: Fault) -> bool:
 def read() -> list[Fault]:
     """The logged faults, oldest first."""
     faults = []
+    for line in _logged().splitlines():
+        try:
+            faults.append(Fault(**json.loads(line)))
+        except (TypeError, ValueError):
+            continue  # cut off by a full disk or a kill
+    return faults
+
+
+def _logged() -> bytes:
+    parts = []
     for file in (log_file() + ".1", log_file()):
         try:
             with open(file, "rb") as stream:
-                lines = stream.readlines()
+                parts.append(stream.read())
         except OSError:
             continue
-        for line in lines:
-            try:
-                faults.append(Fault(**json.loads(line)))
-            except (TypeError, ValueError):
-                continue  # cut off by a full disk or a kill
-    return faults
+    return b"\n".join(parts)
 
 
 def _clean(text: str, limit: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import lru_cache, partial
 
 from apiary_hooks.coordination import log, notices, projects
 from apiary_hooks.guard import ledger, snapshots, survival, tree, wording
@@ -43,8 +44,8 @@ def review(
     """
     if not checkout.is_git:
         return
-    with store.write() as tx:
-        place = projects.locate(tx, checkout)
+    place = projects.find(store, checkout)
+    with store.read() as tx:
         actor = (
             tx.one("agents.by_session", host=cause.host, session=cause.session) if cause else None
         )
@@ -55,19 +56,29 @@ def review(
     paths = {path for path, _ in groups} | {version.path for version in closed}
     seen = cause.status if cause else tree.status_of(checkout.root, sorted(paths), seconds * 2)
     deadline = time.monotonic() + seconds
-    verdicts = []
+    contents_of, verdicts = lru_cache(1)(partial(Contents, checkout.root)), []
     for (path, author), group in groups.items():
         # An author's next version is about to be recorded, and carries the earlier ones with it.
         carries_on = actor and actor["id"] == author and path in seen.dirty
         if time.monotonic() < deadline and not carries_on:
             exact = bool(cause and path in cause.replaced)
-            verdicts += _judge(group, Contents(checkout.root, path), seen, exact=exact)
-    back = [v for v in closed if time.monotonic() < deadline and _is_back(v, checkout.root, seen)]
-    if verdicts or back:
+            verdicts += _judge(group, contents_of(path), seen, exact=exact)
+    looked = [
+        (version, *_is_back(version, contents_of(version.path), seen))
+        for version in sorted(closed, key=lambda version: version.path)
+        if version.path in seen.dirty and time.monotonic() < deadline
+    ]
+    news = [
+        (version, back, checked) for version, back, checked in looked if checked != version.checked
+    ]
+    if verdicts or news:
         with store.write() as tx:
             _settle(tx, place, verdicts, actor)
-            for version in back:
-                ledger.reopen(tx, version)
+            for version, is_back, checked in news:
+                if is_back:
+                    ledger.reopen(tx, version)
+                else:  # or every later review would compare it again
+                    tx.run("versions.still_lost", seq=version.seq, checked=checked)
 
 
 def _open_groups(
@@ -89,15 +100,14 @@ def _may_be_back(tx: Transaction, place: Place, cause: Cause | None) -> list[Ver
     return [version for version in closed if version.status == "lost"]
 
 
-def _is_back(version: Version, root: str, seen: Status) -> bool:
-    if not (entry := seen.dirty.get(version.path)):
-        return False
-    contents = Contents(root, version.path)
+def _is_back(version: Version, contents: Contents, seen: Status) -> tuple[bool, str]:
+    """With the state for which that was judged."""
+    checked = f"{seen.head} {contents.current}"
     return (
-        version.checked != f"{seen.head} {contents.current}"
+        version.checked != checked
         and survival.share_in(version, contents, contents.current) == 1
-        and survival.share_in(version, contents, entry.in_head) < 1
-    )
+        and survival.share_in(version, contents, seen.dirty[version.path].in_head) < 1
+    ), checked
 
 
 def _judge(
@@ -129,7 +139,7 @@ def _settle(
 ) -> None:
     lost: dict[str, dict[str, Version]] = {}
     for version, status, checked in verdicts:
-        is_new = tx.run("versions.close", seq=version.seq, status=status, checked=checked)
+        is_new = tx.changes("versions.close", seq=version.seq, status=status, checked=checked)
         if is_new and status == "lost" and version.agent_id and version.grade == "observed":
             lost.setdefault(version.agent_id, {})[version.path] = version
     for agent_id, versions in lost.items():

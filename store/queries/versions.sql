@@ -48,6 +48,9 @@ WHERE v.status = 'open' AND c.project_id = :project_id AND a.status <> 'ended';
 -- Give an open version its verdict. Of two hooks that reach one, only the first tells anybody.
 UPDATE versions SET status = :status, checked = :checked WHERE seq = :seq AND status = 'open';
 
+-- name: still_lost
+UPDATE versions SET checked = :checked WHERE seq = :seq AND status = 'lost';
+
 -- name: set_status
 -- Reopen a version, or mark it committed.
 UPDATE versions SET status = :status, checked = :checked WHERE seq = :seq;
