@@ -64,7 +64,7 @@ def soak(folder, processes=32, events=100_000, seed=1, kills=1000):
 
 def _check(folder, notes):
     assert not [detail for what, detail in notes if what == "twice"], "two holders of one path"
-    assert not [x for what, x in notes if what == "gave up" and "Unexpected" in x]
+    assert not [x for what, x in notes if what == "fault" and "Unexpected" in x]
     with closing(sqlite3.connect(folder / "apiary" / "apiary.db")) as store:
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert store.execute("PRAGMA foreign_key_check").fetchall() == []

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from queue import SimpleQueue
 
+from apiary_hooks import faults
 from apiary_hooks.api import cards, memories, tasks
 from apiary_hooks.api.visit import Caller, visiting
 from apiary_hooks.coordination.posting import Draft
@@ -40,16 +41,18 @@ class Worker:
         self.resident.answer("claude", event, payload, answers.put)
         answer = json.loads(answers.get() or "{}")
         self.note("event", event)
-        if "systemMessage" in answer and "doctor" in answer["systemMessage"]:
-            self.note("gave up", answer["systemMessage"])  # and so leased nothing
-            os._exit(0)
+        if "doctor" in (fault := answer.get("systemMessage", "")):
+            self.note("fault", fault)
         return answer
 
     def edit(self):
         name = f"{self.random.randrange(FILES)}.txt"
         call = {"tool_name": "Edit", "tool_input": {"file_path": os.path.abspath(name)}}
-        if "deny" in json.dumps(self.hook("PreToolUse", **call)):
+        answer = self.hook("PreToolUse", **call)
+        if "deny" in json.dumps(answer):
             self.note("denied", name)
+            return
+        if "doctor" in answer.get("systemMessage", ""):  # it gave up, and so leased nothing
             return
         if name not in self.held:
             mark = self.folder / f"{name}.{self.seed}.held"
@@ -102,4 +105,6 @@ class Worker:
 
 if __name__ == "__main__":
     os.environ["CLAUDE_PID"] = str(os.getpid())
+    record = faults.record  # a person hears of each kind once, but a worker must hear of all
+    faults.record = lambda fault: record(fault) or True
     Worker(*sys.argv[1:]).run()
