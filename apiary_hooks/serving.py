@@ -21,6 +21,7 @@ from apiary_hooks.workspace import processes
 
 DEFAULT_PORT, DEFAULT_ADDRESS = 7427, "127.0.0.1"
 
+_YOUNG_OBJECTS = 4000  # or the objects of one batch of events would be looked at several times
 _GRACE = 3  # seconds for requests to finish in
 
 
@@ -79,6 +80,7 @@ def serve(options: Options, on_listening: Callable[[str], None]) -> None:
         key, certificate = site.keyring_key, options.certificate
         local_server.announce(Running(url, this.token, key, certificate, options.database))
         gc.freeze()  # or each full collection would stall requests to look at the imports
+        gc.set_threshold(_YOUNG_OBJECTS)
         on_listening(url)
         try:
             uvicorn.Server(config).run([listener])

@@ -86,7 +86,7 @@ def create_first(tx: Transaction, secret: str) -> None:
 
 def spend(tx: Transaction, token: Token) -> bool:
     """Of two who present one pass, only the first gets in."""
-    return bool(tx.run("tokens.remove", id=token.id))
+    return bool(tx.changes("tokens.remove", id=token.id))
 
 
 def find(tx: Transaction, secret: str) -> Token | None:

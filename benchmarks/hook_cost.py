@@ -104,7 +104,7 @@ def fill(scratch: Scratch, hosts: list[subprocess.Popen]) -> None:
                 for n, (kind, form) in enumerate(forms * (LEASES // AGENTS // len(forms)))
             ]
             for slot in leases.slots_for(tx, targets):  # none overlap, so none need be checked
-                leases._take(tx, agent, slot, "timed", tx.now + 3600)
+                leases._take(tx, agent, slot, "timed", tx.now + 3600, None)
         assert len(leases.in_project(tx, place.project_id)) >= LEASES
 
 

@@ -8,6 +8,7 @@ import asyncio
 import gc
 import json
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -15,20 +16,16 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
 
-from apiary_hooks.coordination.report import Report
-from apiary_hooks.dialect.model import ACTIONS
-from apiary_hooks.guard.work import Work
 from apiary_hooks.hub import messages
-from apiary_hooks.hub.messages import Backlog, EventRequest, Happening, Position, Who
-from apiary_hooks.workspace import checkout
-from apiary_hooks.workspace.targets import Target
+from apiary_hooks.hub.messages import Who
 
 sys.path.append(str(Path(__file__).parents[1]))
+from tests.support.hub_events import body_of
 from tests.support.postgres import Cluster
 
 AGENTS, MACHINES, EDITS = 200, 40, 8  # edits in a turn
@@ -39,38 +36,13 @@ HEALTH = b"GET /api/health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\
 
 def requests_of(number: int) -> Iterator[bytes]:
     """What one agent's hooks send, turn after turn. Agents begin at different points of theirs."""
-    here = checkout.around(os.getcwd())
-    here.identities, here.branch = ["example.com/team/shop", here.root], "main"
-    who, seq = Who(f"A{number}", "claude", f"session-{number}"), 0
-    turn = ["prompt", *["before_tool", "after_tool"] * EDITS, "turn_end"]
-    moments = cycle(turn[number % len(turn) :] + turn[: number % len(turn)])
-    for step, moment in enumerate(moments):
-        report = Report(
-            host=who.host,
-            entry=who.host,
-            session=who.session,
-            parent_session=None,
-            moment=moment,
-            source="",
-            actions=ACTIONS[moment],
-            context="dropped" if moment == "turn_end" else "delivered",
-            kin_unknown=False,
-            running_subagents=None,
-            checkout=here,
-            level="block",
-            lease_scope="checkout",
-        )
-        backlog = Backlog(f"store-{number}")
-        if moment.endswith("tool"):
-            path = f"src/{number}/{(step + number) // 2 % EDITS}.py"
-            report.targets, report.work = [Target(checkout=here, kind="file", path=path)], Work()
-        else:
-            backlog.copied = Position()
-        if moment == "after_tool":
-            report.spent = report.touched = report.targets
-            backlog.happenings = [Happening(seq := seq + 1, 0, "change.observed", who, None, path)]
-        machine = f"machine-{number % MACHINES}"
-        body = messages.pack(EventRequest(report, who, backlog), machine, here.identities[0])
+    who, machine = Who(f"A{number}", "claude", f"session-{number}"), f"machine-{number % MACHINES}"
+    edits = [
+        (x, f"src/{number}/{n}.py") for n in range(EDITS) for x in ("before_tool", "after_tool")
+    ]
+    turn = [("prompt", ""), *edits, ("turn_end", "")]
+    for seq, (moment, path) in enumerate(islice(cycle(turn), number % len(turn), None), 1):
+        body = body_of(who, machine, moment, path, origin=f"store-{number}", seq=seq)
         yield (
             f"POST {messages.EVENT_PATH} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
             f"Authorization: Bearer {TOKEN}\r\n{messages.PROTOCOL_HEADER}: {messages.PROTOCOL}\r\n"
@@ -93,10 +65,14 @@ def hub(database: str | None) -> Iterator[tuple[psutil.Process, int]]:
 
 
 async def succeeds(port: int, request: bytes) -> bool:
-    reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    writer.write(request)
-    answer = await reader.read()
-    writer.close()
+    """On a bare socket: asyncio's streams would take a quarter of a core from the hub."""
+    loop, answer = asyncio.get_running_loop(), b""
+    with socket.socket() as link:
+        link.connect(("127.0.0.1", port))
+        link.sendall(request)
+        link.setblocking(False)
+        while more := await loop.sock_recv(link, 1 << 16):
+            answer += more
     return answer.startswith(b"HTTP/1.1 200")
 
 

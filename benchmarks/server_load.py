@@ -112,7 +112,9 @@ async def streams_keep_up(server: Served) -> bool:
         for number in range(RATE * SECONDS):
             time.sleep(max(began + number / RATE - time.monotonic(), 0))
             with server.store.write() as tx:
-                seq = log.append(tx, "turn.began", server.project_id, server.agent_ids[number % 30])
+                seq = log.append_numbered(
+                    tx, "turn.began", server.project_id, server.agent_ids[number % 30]
+                )
                 written[seq] = time.monotonic()
         print(f"Wrote {len(written) / (time.monotonic() - began):.0f} events a second")
 

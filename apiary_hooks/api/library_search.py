@@ -96,7 +96,7 @@ def drop_session(visit: Visit, session_id: str) -> View:
     with visit.store.write() as tx:
         return {
             "session_id": session_id,
-            "dropped": bool(tx.run("library.drop_session", id=session_id)),
+            "dropped": bool(tx.changes("library.drop_session", id=session_id)),
         }
 
 

@@ -113,12 +113,16 @@ def _add(tx: Transaction, by: Agent, project_id: str, item: Item) -> None:
         log.append(tx, "decision.added", project_id, by.id, item.id)
     else:
         row["plan_id"] = item.plan_id and plans.get(tx, project_id, item.plan_id).id
-        tx.run("tasks.add", seq=log.append(tx, "task.added", project_id, by.id, item.id), **row)
+        tx.run(
+            "tasks.add",
+            seq=log.append_numbered(tx, "task.added", project_id, by.id, item.id),
+            **row,
+        )
         task = tasks.get(tx, project_id, item.id)
         task.paths = [list(path) for path in item.paths]
         tasks.save(tx, task)
         for author, text in item.notes:
-            seq = log.append(tx, "task.noted", project_id, by.id, item.id)
+            seq = log.append_numbered(tx, "task.noted", project_id, by.id, item.id)
             note = {"author": names.check(author), "body": intake.body(text)}
             tx.run("tasks.add_note", task_id=item.id, seq=seq, **note)
 

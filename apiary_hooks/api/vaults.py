@@ -37,7 +37,7 @@ def create(store: Store, name: str, passphrase: str) -> int:
             raise RefusedError(f"{name} got a passphrase just now. See `apiary vault list`.")
         # Even with no entry: a withdrawn proposal may have left its text in a free page.
         tx.run("vaults.add", id=vault_id, name=name, wrapped_key=wrapped, scrubbed=0)
-        revision = log.append(tx, "vault.created", None, None, vault_id, name)
+        revision = log.append_numbered(tx, "vault.created", None, None, vault_id, name)
         tx.run("requests.forget_answers", before=tx.now)
         found = records.plain_entries(tx, name)
         for x in found:
@@ -54,7 +54,7 @@ def change_passphrase(store: Store, name: str, old: str, new: str) -> None:
         vault = records.get(tx, name)
     wrapped = cipher.wrap(cipher.unwrap(vault.wrapped_key, old, vault.id), new, vault.id)
     with store.write() as tx:
-        if not tx.run("vaults.rewrap", id=vault.id, old=vault.wrapped_key, new=wrapped):
+        if not tx.changes("vaults.rewrap", id=vault.id, old=vault.wrapped_key, new=wrapped):
             raise RefusedError("The passphrase was changed meanwhile. Try again with that one.")
         log.append(tx, "vault.rekeyed", None, None, vault.id, vault.name)
     scrub(store)

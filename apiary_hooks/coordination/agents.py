@@ -135,7 +135,9 @@ def is_own(tx: Transaction, agent: Agent) -> bool:
     token = tx.access.token
     if token in (None, agent.token) or agent.host in _HOST_OF.values():
         return True
-    return bool(tx.run("agents.adopt", id=agent.id, token=token))
+    if tx.changes("agents.adopt", id=agent.id, token=token):
+        agent.token = token
+    return agent.token == token
 
 
 def own(tx: Transaction, agent: Agent) -> Agent:

@@ -39,7 +39,9 @@ class Archive:
         card |= {"expires_at": tx.now + posting.MAX_TTL} | fields
         card |= {"id": card_id, "project_id": project_id, "author_id": author_id}
         tx.run(
-            "cards.add", seq=log.append(tx, "card.imported", project_id, author_id, card_id), **card
+            "cards.add",
+            seq=log.append_numbered(tx, "card.imported", project_id, author_id, card_id),
+            **card,
         )
 
     def _author(self, name: str) -> Agent:

@@ -7,7 +7,7 @@ import time
 from apiary_hooks.coordination import agents, board, notices, plans, task_wording, tasks
 from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries, recall
-from apiary_hooks.text import inline, listing, quoted
+from apiary_hooks.text import counted, inline, listing, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ _DUE_MEMORY = 2400
 _CARD_TEXT = 400
 _MEMORY_TEXT = 600
 _MAX_ROWS = 120  # more than any section has room for
+_CROWD = 15  # holders, beyond which there is hardly room for their names
 _LEFT_OUT = 20  # with its hint, room for the line that counts what a section left out
 _OPEN, _CLOSE = "<apiary>", "</apiary>"
 
@@ -158,6 +159,8 @@ class Briefing:
         def row(agent_id: str, label: str) -> str:
             if agent_id not in totals:
                 return label
+            if len(holders) > _CROWD:
+                return f"{label} holds {counted(totals[agent_id], 'path')}"
             first = self._tx.all("leases.first_of_holder", agent_id=agent_id, limit=share, **since)
             paths = [
                 inline(x["path"], 70) + " (other checkout)" * (x["checkout_id"] != me.checkout_id)

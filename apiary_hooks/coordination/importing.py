@@ -102,7 +102,9 @@ class Importer:
         texts, status = self._texts(row), row["status"]
         self._tx.run(
             "tasks.add",
-            seq=log.append(self._tx, "task.added", common["project_id"], self._by.id, common["id"]),
+            seq=log.append_numbered(
+                self._tx, "task.added", common["project_id"], self._by.id, common["id"]
+            ),
             plan_id=self._id("plan", row["plan_id"]) if self._has("plan", row["plan_id"]) else None,
             status=status if status in tasks.STATUSES and status != "in_progress" else "todo",
             priority=min(max(row["priority"] or tasks.DEFAULT_PRIORITY, 1), 3),

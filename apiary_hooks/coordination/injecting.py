@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import agents, leases, log, notices, waiting
+from apiary_hooks.coordination import agents, leases, log, waiting
 from apiary_hooks.coordination.report import CensusNeeded, Decision, RecallNeeded
 from apiary_hooks.memory import recall
 from apiary_hooks.text import counted
@@ -36,13 +36,15 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
 def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:
     is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
     with_cards = "nag" in report.actions
-    due = recall.due(tx, agent)
-    if not (is_turn_start or with_cards or warnings or due or notices.waiting(tx, agent.id)):
+    reader = {"with_cards": int(with_cards), **vars(agent)}
+    if not (is_turn_start or warnings or tx.one("agents.has_news", **reader)):
         return ""  # an ordinary edit, which need not even import the builder
     if is_turn_start and not report.census_taken:
         raise CensusNeeded
-    if report.relevant_memories is None and (agent.briefing_due or due):
-        raise RecallNeeded(agent.id, None if agent.briefing_due else due)
+    if report.relevant_memories is None and agent.briefing_due:
+        raise RecallNeeded(agent.id, None)
+    if report.relevant_memories is None and (due := recall.due(tx, agent)):
+        raise RecallNeeded(agent.id, due)
 
     from apiary_hooks.coordination.briefing import Briefing
 

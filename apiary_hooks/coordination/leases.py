@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SECONDS = {"edit": 120, "turn": 900}
 MAX_TTL = 7 * 86400
 
+_RENEWED_EVERY = 10  # seconds
 _WEAKEST_FIRST = ("edit", "turn", "timed")
 
 
@@ -40,6 +41,7 @@ class Lease(Record):
     host: str
     term: str
     expires_at: float
+    ttl_ends_at: float | None
 
 
 class Slot(Record):
@@ -63,6 +65,7 @@ class Overlap(Record):
 class Outcome(Record):
     conflicts: list[Overlap]
     merge_risks: list[Overlap]
+    unforeseen: list[str]  # claimed paths that the agent had not taken, not even on a lapsed lease
 
 
 def slots_for(tx: Transaction, targets: Iterable[Target], only: Place | None = None) -> list[Slot]:
@@ -83,16 +86,7 @@ def slots_for(tx: Transaction, targets: Iterable[Target], only: Place | None = N
 
 def check(tx: Transaction, agent: Agent | Wait | None, slots: list[Slot], scope: str) -> Outcome:
     """What stands in the way of `agent`. Its own and its ancestors' leases never do."""
-    outcome = Outcome(conflicts=[], merge_risks=[])
-    for slot in slots:
-        for lease in overlapping(tx, slot):
-            if agent and f"/{lease.agent_id}/" in agent.lineage:
-                continue
-            elsewhere = lease.checkout_id != slot.checkout_id
-            is_risk = elsewhere and scope != "project"
-            found = outcome.merge_risks if is_risk else outcome.conflicts
-            found.append(Overlap(path=slot.path, lease=lease, elsewhere=elsewhere))
-    return outcome
+    return judge(tx, agent, around(tx, slots), scope)
 
 
 def claim(
@@ -103,27 +97,50 @@ def claim(
     term: str,
     ttl: float | None = None,
 ) -> Outcome:
-    """Take all the slots, or none if there is a conflict."""
+    """Take all the slots, or none if there is a conflict. The write lock keeps the check true."""
     expires_at = tx.now + min(ttl or SECONDS[term], MAX_TTL)
-    tx.mark()
-    # The upsert settles each path's own row. The check names the holder of a row that was
-    # refused, and adds what overlaps through a pattern or in another checkout.
-    won = all(_take(tx, agent, slot, term, expires_at) for slot in slots)
-    outcome = check(tx, agent, slots, scope)
-    if not (won or outcome.conflicts):
-        raise StoreError("A lease was refused and has no holder. Run `apiary doctor`.")
-    tx.settle(keep=not outcome.conflicts)
+    found = around(tx, slots)
+    outcome = judge(tx, agent, found, scope)
+    for slot, near in () if outcome.conflicts else found:
+        old = next((lease for lease in near if _is_on(lease, slot)), None)
+        _take(tx, agent, slot, term, expires_at, old if old and old.expires_at > tx.now else None)
+        if not (old and old.agent_id == agent.id):
+            outcome.unforeseen.append(slot.path)
     return outcome
 
 
-def was_taken(tx: Transaction, agent: Agent, slot: Slot) -> bool:
-    """Whether the agent took this path and nobody has since, even if the lease has lapsed."""
-    row = tx.one("leases.on_path", **vars(slot))
-    return bool(row and row["agent_id"] == agent.id)
+def around(tx: Transaction, slots: list[Slot]) -> list[tuple[Slot, list[Lease]]]:
+    """Each with the leases on it, to be judged for one agent or for many."""
+    return [(slot, _near(tx, slot)) for slot in slots]
+
+
+def judge(
+    tx: Transaction, agent: Agent | Wait | None, found: list[tuple[Slot, list[Lease]]], scope: str
+) -> Outcome:
+    outcome = Outcome(conflicts=[], merge_risks=[], unforeseen=[])
+    for slot, near in found:
+        for lease in near:
+            if lease.expires_at <= tx.now or (agent and f"/{lease.agent_id}/" in agent.lineage):
+                continue
+            elsewhere = lease.checkout_id != slot.checkout_id
+            is_risk = elsewhere and scope != "project"
+            overlaps = outcome.merge_risks if is_risk else outcome.conflicts
+            overlaps.append(Overlap(path=slot.path, lease=lease, elsewhere=elsewhere))
+    return outcome
+
+
+def _is_on(lease: Lease, slot: Slot) -> bool:
+    is_same_path = (lease.kind, lease.path_key) == (slot.kind, slot.path_key)
+    return is_same_path and lease.checkout_id == slot.checkout_id
 
 
 def overlapping(tx: Transaction, slot: Slot) -> list[Lease]:
     """The leases in force on any part of a slot, in any checkout of its project."""
+    return [lease for lease in _near(tx, slot) if lease.expires_at > tx.now]
+
+
+def _near(tx: Transaction, slot: Slot) -> list[Lease]:
+    """For a file, with the lapsed leases on its own path."""
     rows = tx.all("leases.near_file" if slot.kind == "file" else "leases.in_project", **vars(slot))
     near = (Lease(**row) for row in rows)
     return [x for x in near if patterns.overlap(slot.kind, slot.path_key, x.kind, x.path_key)]
@@ -155,7 +172,9 @@ def held_by(tx: Transaction, agent: Agent) -> list[Lease]:
 
 
 def renew(tx: Transaction, agent: Agent) -> None:
-    tx.run("leases.renew", agent_id=agent.id, expires_at=tx.now + SECONDS["turn"])
+    """Not on each event of a busy agent, unless its parent may have cut its leases short."""
+    if agent.parent_id or agent.seen_at // _RENEWED_EVERY != tx.now // _RENEWED_EVERY:
+        tx.run("leases.renew", agent_id=agent.id, expires_at=tx.now + SECONDS["turn"])
 
 
 def release(tx: Transaction, agent: Agent, lease: Lease) -> None:
@@ -187,7 +206,10 @@ def _drop(tx: Transaction, agent: Agent, *, is_end: bool) -> None:
             log.append(tx, "lease.released", row["project_id"], agent.id, detail=row["path"])
 
 
-def _take(tx: Transaction, agent: Agent, slot: Slot, term: str, expires_at: float) -> bool:
+def _take(
+    tx: Transaction, agent: Agent, slot: Slot, term: str, expires_at: float, old: Lease | None
+) -> None:
+    """`old` is the lease in force on this very path, which is the agent's or an ancestor's."""
     new: dict[str, Any] = {
         "id": new_id(),
         "lender_id": None,
@@ -195,17 +217,15 @@ def _take(tx: Transaction, agent: Agent, slot: Slot, term: str, expires_at: floa
         "expires_at": expires_at,
         "ttl_ends_at": expires_at if term == "timed" else None,
     }
-    old = tx.one("leases.on_path", **vars(slot))
-    if old and old["expires_at"] > tx.now and f"/{old['agent_id']}/" in agent.lineage:
-        if old["agent_id"] == agent.id:
-            new |= {"id": old["id"], "lender_id": old["lender_id"]}
-        elif old["term"] != "edit":
-            new["lender_id"] = old["lender_id"] or old["agent_id"]
-        # Editing a file must not cut short a longer claim on it.
-        if _WEAKEST_FIRST.index(old["term"]) > _WEAKEST_FIRST.index(term):
-            new |= {"term": old["term"], "ttl_ends_at": old["ttl_ends_at"]}
-            new["expires_at"] = max(old["expires_at"], expires_at)
-    granted = tx.run("leases.take", agent_id=agent.id, lineage=agent.lineage, **new, **vars(slot))
-    if granted and not (old and old["id"] == new["id"]):
+    if old and old.agent_id == agent.id:
+        new |= {"id": old.id, "lender_id": old.lender_id}
+    elif old and old.term != "edit":
+        new["lender_id"] = old.lender_id or old.agent_id
+    # Editing a file must not cut short a longer claim on it.
+    if old and _WEAKEST_FIRST.index(old.term) > _WEAKEST_FIRST.index(term):
+        new |= {"term": old.term, "ttl_ends_at": old.ttl_ends_at}
+        new["expires_at"] = max(old.expires_at, expires_at)
+    if not tx.changes("leases.take", agent_id=agent.id, lineage=agent.lineage, **new, **vars(slot)):
+        raise StoreError("A lease was refused and has no holder. Run `apiary doctor`.")
+    if not (old and old.id == new["id"]):
         log.append(tx, "lease.taken", slot.project_id, agent.id, new["id"], slot.path)
-    return bool(granted)

@@ -78,7 +78,7 @@ def _around_tool(
         return denial, warnings
     judging.record_reads(tx, agent, work)
     warnings = _after_write(tx, agent, slots, report)
-    _release_unused(tx, agent, leases.slots_for(tx, report.spent))
+    _release_unused(tx, agent, [x for x in leases.slots_for(tx, report.spent) if x not in slots])
     return "", warnings
 
 
@@ -220,11 +220,9 @@ def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Repor
 
     conflicts, late = [], []
     for slot in slots:
-        was_taken = leases.was_taken(tx, agent, slot)
-        if found := _claim(tx, agent, [slot], report, "turn").conflicts:
-            conflicts += found
-        elif not was_taken:
-            late.append(slot.path)
+        outcome = _claim(tx, agent, [slot], report, "turn")
+        conflicts += outcome.conflicts
+        late += outcome.unforeseen
     for conflict in conflicts:
         lease = conflict.lease
         log.append(tx, "edit.trespassed", lease.project_id, agent.id, lease.agent_id, conflict.path)

@@ -31,8 +31,8 @@ def append(
     agent_id: str | None,
     subject_id: str | None = None,
     detail: str | None = None,
-) -> int:
-    row = tx.one(
+) -> None:
+    tx.run(
         "events.add",
         kind=kind,
         project_id=project_id,
@@ -41,7 +41,12 @@ def append(
         detail=detail,
         private_to=tx.access.keeper_of(project_id),
     )
-    return int(row["seq"])
+
+
+def append_numbered(tx: Transaction, kind: str, *facts: str | None, **more: str | None) -> int:
+    """As `append`. Writers take turns, so the newest event is this one."""
+    append(tx, kind, *facts, **more)
+    return newest(tx)
 
 
 def newest(tx: Transaction) -> int:

@@ -107,7 +107,7 @@ class Owning:
         if task.status in tasks.CLOSED:
             raise RefusedError(f"{name} is {task.status}. To reopen it, set its status to todo.")
         terms = {"agent_id": owner.id, "checkout_id": checkout_id, "ttl": ttl}
-        if not tx.run("tasks.take", id=task.id, lineage=owner.lineage, **terms):
+        if not tx.changes("tasks.take", id=task.id, lineage=owner.lineage, **terms):
             raise RefusedError(f"{name} is {task.owner}'s. Claim the next ready task instead.")
         if task.unmet and task.owner_id != owner.id:
             needs = tasks.dependencies(tx, task.project_id)[task.id]

@@ -95,7 +95,7 @@ def post(tx: Transaction, author: Agent, draft: Draft) -> Posted:
     card.thread_id = first.id if first else None
     if first and board.is_open(first):
         card.expires_at = board.NEVER
-    card.seq = log.append(tx, "card.posted", project_id, author.id, card.id, recipient)
+    card.seq = log.append_numbered(tx, "card.posted", project_id, author.id, card.id, recipient)
     tx.run("cards.add", archived=0, **vars(card) | {"refs": json.dumps(card.refs)})
     posted = Posted(card)
     called = mentions(summary) | set(filter(None, [recipient]))

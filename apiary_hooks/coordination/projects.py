@@ -10,6 +10,8 @@ from apiary_hooks.workspace.checkout import DECLARED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from apiary_hooks.db.store import Store, Transaction
     from apiary_hooks.workspace.checkout import Checkout
 
@@ -41,7 +43,7 @@ class Place(Record):
 
 
 def known(tx: Transaction, checkout: Checkout) -> Place | None:
-    key = {"identity": checkout.identities[0], **_key(checkout)}
+    key = _full_key(checkout)
     if not (
         row := tx.places.get(name := tuple(key.values())) or tx.one("projects.checkout", **key)
     ):
@@ -49,6 +51,17 @@ def known(tx: Transaction, checkout: Checkout) -> Place | None:
     tx.places[name] = row
     tx.access.require(row["project_id"])
     return Place(**row)
+
+
+def look_up(tx: Transaction, checkouts: Iterable[Checkout]) -> None:
+    """Several at once, so that `known` need not ask for each."""
+    keys = {tuple(key.values()): key for key in map(_full_key, checkouts)}
+    asked = {name: tx.ask("projects.checkout", **key) for name, key in keys.items()}
+    tx.places |= {name: row for name, rows in asked.items() for row in rows()}
+
+
+def was_looked_up(tx: Transaction, checkout: Checkout) -> bool:
+    return tuple(_full_key(checkout).values()) in tx.places
 
 
 def find(store: Store, checkout: Checkout) -> Place:
@@ -79,6 +92,10 @@ def import_salt(tx: Transaction, project_id: str, source: str) -> str:
     if not tx.one("projects.import_salt", **key):
         tx.run("projects.add_import", salt=f"{project_id} {source}", **key)
     return str(tx.one("projects.import_salt", **key)["salt"])
+
+
+def _full_key(checkout: Checkout) -> dict[str, str | None]:
+    return {"identity": checkout.identities[0], **_key(checkout)}
 
 
 def _key(checkout: Checkout) -> dict[str, str | None]:
@@ -122,7 +139,7 @@ def _name_for(identity: str) -> str:
 
 def _absorb(tx: Transaction, old: str, new: str) -> None:
     tx.run("projects.rename_namesakes", old=old, new=new)
-    seq = log.append(tx, "project.merged", new, None, detail=old)
+    seq = log.append_numbered(tx, "project.merged", new, None, detail=old)
     for table in _HISTORY:
         tx.run(f"projects.move_{table}", old=old, new=new, seq=seq)
     tx.run("projects.remove", old=old)

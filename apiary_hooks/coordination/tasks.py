@@ -73,7 +73,7 @@ def add(tx: Transaction, author: Agent, project_id: str, title: str, plan_id: st
     tx.run(
         "tasks.add",
         id=task_id,
-        seq=log.append(tx, "task.added", project_id, author.id, task_id),
+        seq=log.append_numbered(tx, "task.added", project_id, author.id, task_id),
         project_id=project_id,
         plan_id=plan_id,
         title=title,
@@ -140,7 +140,7 @@ def depend_on(tx: Transaction, task: Task, needed: Sequence[str]) -> None:
 
 def add_note(tx: Transaction, by: Agent, task: Task, text: str, intake: Intake) -> None:
     body = intake.accept(text, "note", MAX_NOTE)
-    seq = log.append(tx, "task.noted", task.project_id, by.id, task.id)
+    seq = log.append_numbered(tx, "task.noted", task.project_id, by.id, task.id)
     tx.run("tasks.add_note", task_id=task.id, seq=seq, author=by.name, body=body)
 
 

@@ -32,6 +32,7 @@ class Wait(Record):
     host: str
     lineage: str
     slots: list[Slot]
+    only_file: str | None
     scope: str
     blocking: int
     attentive: int
@@ -40,18 +41,30 @@ class Wait(Record):
     blockers: list[Overlap]
 
 
-def queue(tx: Transaction) -> list[Wait]:
-    """Every wait and what is in its way, first comer first."""
+def queue(
+    tx: Transaction, slots: list[Slot] | None = None, agent: Agent | None = None
+) -> list[Wait]:
+    """Waits and what is in their way, first comer first. All, or at least those that bear on
+    some slots, or on what an agent holds and waits for."""
+    file = _only_file(slots or [])
+    about = {"all": int(not (file or agent)), "path_key": file, "agent_id": agent and agent.id}
     waits: list[Wait] = []
-    for row in tx.all("waits.all"):
+    kept: list[Wait] = []
+    near: dict[str, list[tuple[Slot, list[Lease]]]] = {}
+    for row in () if tx.has_no_queue else tx.all("waits.queue", **about):
         wait = Wait(**{**row, "slots": [Slot(**slot) for slot in quick_json.loads(row["slots"])]})
-        held = leases.check(tx, wait, wait.slots, wait.scope).conflicts
-        wait.blockers = held or _kept_for_others(tx, waits, wait.lineage, wait.slots, wait.scope)
+        if row["slots"] not in near:
+            near[row["slots"]] = leases.around(tx, wait.slots)
+        held = leases.judge(tx, wait, near[row["slots"]], wait.scope).conflicts
+        rivals = [x for x in kept if x.only_file in (wait.only_file, None) or not wait.only_file]
+        wait.blockers = held or _kept_for_others(tx, rivals, wait.lineage, wait.slots, wait.scope)
         if wait.blockers:
             wait.offered_at, wait.told = None, 0
         else:
             wait.offered_at = (wait.offered_at or tx.now) if wait.attentive else None
-        if wait.told and not _is_kept(wait, tx.now):  # it had its turn
+        if _is_kept(wait, tx.now):
+            kept.append(wait)
+        elif wait.told:  # it had its turn
             tx.run("waits.remove", seq=wait.seq)
             continue
         if (wait.offered_at, wait.told) != (row["offered_at"], row["told"]):
@@ -64,7 +77,8 @@ def check(tx: Transaction, agent: Agent | None, slots: list[Slot], scope: str) -
     """As `leases.check`, with what is kept for others among the conflicts."""
     outcome = leases.check(tx, agent, slots, scope)
     lineage = agent.lineage if agent else "-"
-    outcome.conflicts = outcome.conflicts or _kept_for_others(tx, queue(tx), lineage, slots, scope)
+    if not outcome.conflicts:
+        outcome.conflicts = _kept_for_others(tx, queue(tx, slots), lineage, slots, scope)
     return outcome
 
 
@@ -77,7 +91,7 @@ def claim(
     ttl: float | None = None,
 ) -> Outcome:
     """As `leases.claim`, but nobody gets ahead of the queue."""
-    waits = queue(tx)
+    waits = queue(tx, slots)
     if _kept_for_others(tx, waits, agent.lineage, slots, scope):
         return check(tx, agent, slots, scope)
     outcome = leases.claim(tx, agent, slots, scope, term, ttl)
@@ -94,35 +108,38 @@ def join(
     """Take a place, or keep one. Returns the cycle of waits that this one closes, if any."""
     expires_at = tx.now + (BLOCKING_LASTS if blocking else PLACE_LASTS)
     terms = {"blocking": int(blocking), "expires_at": expires_at}
-    own = [wait for wait in queue(tx) if wait.agent_id == agent.id]
-    if same := next((wait for wait in own if wait.slots == slots), None):
+    if same := next(
+        (x for x in queue(tx, slots) if x.agent_id == agent.id and x.slots == slots), None
+    ):
         tx.run("waits.renew", seq=same.seq, **terms)
     else:
         tx.run("waits.tidy", ended_id=None)
-        for wait in own[: 1 - MAX_PER_AGENT]:
-            tx.run("waits.remove", seq=wait.seq)
-        project_id = slots[0].project_id
+        for oldest in tx.all("waits.of_agent", agent_id=agent.id)[: 1 - MAX_PER_AGENT]:
+            tx.run("waits.remove", seq=oldest["seq"])
+        project_id, tx.has_no_queue = slots[0].project_id, False
         tx.run(
             "waits.add",
-            seq=log.append(tx, "wait.joined", project_id, agent.id, detail=slots[0].path),
+            seq=log.append_numbered(tx, "wait.joined", project_id, agent.id, detail=slots[0].path),
             project_id=project_id,
             agent_id=agent.id,
             slots=quick_json.dumps([vars(slot) for slot in slots]),
+            only_file=_only_file(slots),
             scope=scope,
             **terms,
         )
-    return _tell_of_cycle(tx, queue(tx), agent)
+    # No cycle can run through an agent that holds nothing.
+    return _tell_of_cycle(tx, queue(tx), agent) if leases.held_by(tx, agent) else []
 
 
 def leave(tx: Transaction, agent: Agent, slots: list[Slot]) -> None:
-    for wait in queue(tx):
+    for wait in queue(tx, slots):
         if wait.agent_id == agent.id and wait.slots == slots:
             tx.run("waits.remove", seq=wait.seq)
 
 
 def tell(tx: Transaction, agent: Agent) -> None:
     """Queue what an agent should hear now. Said any earlier, it might no longer be true."""
-    if not (waits := queue(tx)):
+    if not (waits := queue(tx, agent=agent)):
         return
 
     from apiary_hooks.coordination import wording
@@ -154,6 +171,10 @@ def _tell_of_cycle(tx: Transaction, waits: list[Wait], agent: Agent) -> list[Wai
         trails += [[*trail, wait] for wait in waits if wait.agent_id in holders - visited]
         visited |= holders
     return []
+
+
+def _only_file(slots: list[Slot]) -> str | None:
+    return slots[0].path_key if len(slots) == 1 and slots[0].kind == "file" else None
 
 
 def _is_kept(wait: Wait, now: float) -> bool:

@@ -30,8 +30,8 @@ def prepared_postgres(database: str) -> PostgresStore:
 def _postgres(database: str, patience: float) -> PostgresStore:
     if not database.startswith(("postgresql://", "postgres://")):
         raise ConfigError("A database is given as postgresql://USER@HOST:PORT/NAME. Check that.")
-    if not find_spec("psycopg"):
-        raise ConfigError("PostgreSQL needs psycopg. Install apiary with its extra `[postgres]`.")
+    if not (find_spec("psycopg") and find_spec("greenlet")):
+        raise ConfigError("PostgreSQL needs psycopg and greenlet. Install apiary-hooks[postgres].")
 
     from apiary_hooks.db.postgres import PostgresStore
 

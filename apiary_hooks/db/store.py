@@ -11,9 +11,12 @@ from apiary_hooks.db.access import Access
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from contextlib import AbstractContextManager
     from sqlite3 import Connection, Error, Row, connect
-    from typing import Any, NoReturn, Self
+    from typing import Any, NoReturn, Self, TypeVar
+
+    Found = TypeVar("Found")
 else:  # the package around this only adds datetime, which would be a tenth of a hook's time
     from _sqlite3 import Error, Row, connect
 
@@ -42,17 +45,31 @@ class Transaction:
     def __init__(self, access: Access) -> None:
         self.access = access
         self.places: dict[object, Any] = {}  # checkouts that were looked up, which is done often
+        self.has_no_queue = False  # set by whoever has seen that nobody waits for a file
 
     def all(self, name: str, /, **values: object) -> list[Any]:
-        return self._query(name, {"now": self.now, "viewer": self.access.person, **values})[0]
+        return self._query(name, self._with_context(values))[0]
 
     def one(self, name: str, /, **values: object) -> Any:
         """The first row, or None."""
         return next(iter(self.all(name, **values)), None)
 
-    def run(self, name: str, /, **values: object) -> int:
-        """The number of rows changed."""
-        return self._query(name, {"now": self.now, "viewer": self.access.person, **values})[1]
+    def ask(self, name: str, /, **values: object) -> Callable[[], list[Any]]:
+        """The rows as they are now, to be fetched later. Reads asked together share a trip."""
+        rows = self.all(name, **values)
+        return lambda: rows
+
+    def run(self, name: str, /, **values: object) -> None:
+        """A write that nobody waits for. If it fails, a later call or the commit may raise."""
+        self.changes(name, **values)
+
+    def changes(self, name: str, /, **values: object) -> int:
+        """A write, and the number of rows that it changed."""
+        return self._query(name, self._with_context(values))[1]
+
+    def side_by_side(self, works: Sequence[Callable[[], Found]]) -> list[Found]:
+        """Their results. They may take turns at each read, so none may depend on another."""
+        return [work() for work in works]
 
     def mark(self, name: str = "mark") -> None:
         """Begin writes that `settle` will keep or undo."""
@@ -61,6 +78,7 @@ class Transaction:
     def settle(self, name: str = "mark", *, keep: bool) -> None:
         if not keep:
             self.places.clear()
+            self.has_no_queue = False
             self.execute(f"ROLLBACK TO {name}")
         self.execute(f"RELEASE {name}")
 
@@ -70,6 +88,9 @@ class Transaction:
 
     def _query(self, name: str, values: dict[str, object]) -> tuple[list[Any], int]:
         return self.execute(queries.sql(name), values)
+
+    def _with_context(self, values: dict[str, object]) -> dict[str, object]:
+        return {"now": self.now, "viewer": self.access.person, **values}
 
 
 class _SqliteTransaction(Transaction):

@@ -46,11 +46,14 @@ def memories(tx: Transaction, project_id: str, page: dict[str, Any]) -> None:
     withdrawn = [row["id"] for row in stale] + page["withdrawn"]
     if not (withdrawn or page["confirmed"]):
         return
-    key = {"project_id": project_id, "revision": log.append(tx, "memory.copied", project_id, None)}
+    key = {
+        "project_id": project_id,
+        "revision": log.append_numbered(tx, "memory.copied", project_id, None),
+    }
     for memory_id in withdrawn:
         tx.run("mirror.withdraw_memory", id=memory_id, **key)
     for memory in page["confirmed"]:
-        if tx.run("mirror.put_memory", **memory | key | {"tags": json.dumps(memory["tags"])}):
+        if tx.changes("mirror.put_memory", **memory | key | {"tags": json.dumps(memory["tags"])}):
             tx.run("memories.untie", id=memory["id"])
             for tie in memory["ties"]:
                 tx.run("memories.tie", **tie | {"memory_id": memory["id"]})

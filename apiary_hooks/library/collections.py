@@ -63,7 +63,7 @@ def names(tx: Transaction, project_id: str) -> list[str]:
 def advance(tx: Transaction, collection: Collection) -> int:
     """The revision for the changes that this transaction makes."""
     event = ("library.changed", collection.project_id, None, collection.id, collection.name)
-    collection.revision = log.append(tx, *event)
+    collection.revision = log.append_numbered(tx, *event)
     tx.run("library.put_collection", **vars(collection))
     return collection.revision
 

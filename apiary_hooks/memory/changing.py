@@ -101,7 +101,7 @@ def insert(
 ) -> Memory:
     if not proposal.sealed and (vault := records.find(tx, proposal.vault)):
         raise records.locked(vault)
-    revision = log.append(tx, "memory.proposed", proposal.project_id, by.id, memory_id)
+    revision = log.append_numbered(tx, "memory.proposed", proposal.project_id, by.id, memory_id)
     origin = {"id": memory_id, "author": author, "created_at": created_at, "revision": revision}
     origin["private_to"] = tx.access.keeper_of(proposal.project_id)
     tx.run("memories.add", **vars(proposal) | origin | {"tags": json.dumps(proposal.tags)})
@@ -241,5 +241,5 @@ def _require_person(by: Agent) -> None:
 
 
 def _save(tx: Transaction, by: Agent, memory: Memory, event: str, how: str | None = None) -> None:
-    memory.revision = log.append(tx, event, memory.project_id, by.id, memory.id, how)
+    memory.revision = log.append_numbered(tx, event, memory.project_id, by.id, memory.id, how)
     tx.run("memories.save", **vars(memory))

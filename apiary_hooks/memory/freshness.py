@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 import zlib
 
@@ -15,7 +14,6 @@ from apiary_hooks.workspace.targets import contains
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
     from typing import Any
 
     from apiary_hooks.db.store import Transaction
@@ -36,20 +34,12 @@ def tie(checkout: Checkout, kind: str, path: str) -> Tie:
 
 
 def files_named_in(text: str, checkout: Checkout) -> list[str]:
+    import re  # not at the top, since the prompt hook loads this module
+
     words = dict.fromkeys(word.rstrip(".") for word in re.findall(r"[\w.@\[\]/-]{3,300}", text))
     paths = (word.removeprefix("./") for word in words if "." in word or "/" in word)
     inside = (path for path in paths if not {"", ".."} & set(path.split("/")))
     return [path for path in inside if os.path.isfile(os.path.join(checkout.root, path))]
-
-
-def to_check(
-    tx: Transaction, project_id: str, only: Collection[str] | None
-) -> list[dict[str, Any]]:
-    """The ties of the project's confirmed memories, each with how its memory is flagged."""
-    if only is None:
-        return list(map(dict, tx.all("memories.confirmed_ties", project_id=project_id)))
-    rows = (row for memory_id in only for row in tx.all("memories.ties", id=memory_id))
-    return [dict(row) for row in rows if row["project_id"] == project_id]
 
 
 def judge(checkout: Checkout, ties: list[dict[str, Any]], seconds: float) -> dict[str, str | None]:
@@ -70,7 +60,10 @@ def are_news(doubts: dict[str, str | None], ties: list[dict[str, Any]]) -> bool:
 def flag(tx: Transaction, project_id: str, doubts: dict[str, str | None]) -> None:
     for memory_id, doubt in doubts.items():
         stale = doubt and one_line(doubt, _MAX_DOUBT)
-        if tx.run("memories.set_stale", id=memory_id, project_id=project_id, stale=stale) and stale:
+        if (
+            tx.changes("memories.set_stale", id=memory_id, project_id=project_id, stale=stale)
+            and stale
+        ):
             log.append(tx, "memory.doubted", project_id, None, memory_id, stale)
 
 

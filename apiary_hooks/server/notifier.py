@@ -47,7 +47,7 @@ def _due(store: Store, busy: frozenset[str]) -> list[tuple[Webhook, list[View]]]
         return [
             (hook, items)
             for hook, items, seq in moved
-            if tx.run("webhooks.advance", id=hook.id, told_seq=hook.told_seq, seq=seq) and items
+            if tx.changes("webhooks.advance", id=hook.id, told_seq=hook.told_seq, seq=seq) and items
         ]
 
 

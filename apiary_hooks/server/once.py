@@ -66,7 +66,7 @@ def _part_of(tx: Transaction) -> Iterator[Transaction]:
     tx.mark("part")
     try:
         yield tx
+        tx.settle("part", keep=True)  # where a write that nobody waited for may fail
     except (InputError, RefusedError):  # any other ends the whole
         tx.settle("part", keep=False)
         raise
-    tx.settle("part", keep=True)

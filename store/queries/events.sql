@@ -1,7 +1,7 @@
 -- name: add
 -- Append to the log.
 INSERT INTO events (project_id, kind, agent_id, subject_id, detail, created_at, private_to)
-VALUES (:project_id, :kind, :agent_id, :subject_id, :detail, :now, :private_to) RETURNING seq;
+VALUES (:project_id, :kind, :agent_id, :subject_id, :detail, :now, :private_to);
 
 -- name: newest
 -- Where the log ends.

@@ -17,16 +17,11 @@ WHERE leases.expires_at <= :now
    OR :lineage LIKE '%/' || leases.agent_id || '/%'
    OR (SELECT status FROM agents WHERE agents.id = leases.agent_id) = 'ended';
 
--- name: on_path
--- The lease row for exactly this path, in force or not.
-SELECT id, agent_id, lender_id, term, expires_at, ttl_ends_at FROM leases
-WHERE checkout_id = :checkout_id AND kind = :kind AND path_key = :path_key;
-
 -- name: near_file
--- The leases in force that could cover a file: those on its path, and patterns. Read as LIKE, a
--- pattern takes in more than it should and never less.
+-- The leases on a file's path, lapsed or not, and the patterns in force that could cover it. Read
+-- as LIKE, a pattern takes in more than it should and never less.
 SELECT * FROM held_leases
-WHERE project_id = :project_id AND kind = 'file' AND path_key = :path_key AND expires_at > :now
+WHERE project_id = :project_id AND kind = 'file' AND path_key = :path_key
 UNION ALL
 SELECT * FROM held_leases
 WHERE project_id = :project_id AND kind IN ('folder', 'glob') AND expires_at > :now

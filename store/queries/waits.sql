@@ -1,15 +1,28 @@
--- name: all
--- The queue, first comer first. An agent between turns could not use a file that was kept for it.
+-- name: queue
+-- First comer first. Unless :all, only the files that bear on a path or an agent: while each wait is
+-- for one file, no other can matter. An agent between turns could not use a file kept for it.
 SELECT w.*, a.name, a.host, a.lineage,
        CASE WHEN w.blocking = 1 OR a.status = 'active' OR a.hooked_at IS NULL THEN 1 ELSE 0 END
        AS attentive
 FROM waits w JOIN agents a ON a.id = w.agent_id
-WHERE w.expires_at > :now AND a.status <> 'ended' ORDER BY w.seq;
+WHERE w.expires_at > :now AND a.status <> 'ended' AND (
+    :all = 1 OR w.only_file = :path_key
+    OR w.only_file IN (SELECT only_file FROM waits WHERE agent_id = :agent_id
+                       UNION ALL SELECT path_key FROM leases WHERE agent_id = :agent_id)
+    OR EXISTS (SELECT 1 FROM waits WHERE only_file IS NULL AND expires_at > :now
+               UNION ALL SELECT 1 FROM leases WHERE agent_id = :agent_id AND kind <> 'file'))
+ORDER BY w.seq;
+
+-- name: any
+SELECT 1 AS found FROM waits WHERE expires_at > :now LIMIT 1;
 
 -- name: add
 -- Join the queue.
-INSERT INTO waits (seq, project_id, agent_id, slots, scope, blocking, expires_at)
-VALUES (:seq, :project_id, :agent_id, :slots, :scope, :blocking, :expires_at);
+INSERT INTO waits (seq, project_id, agent_id, slots, only_file, scope, blocking, expires_at)
+VALUES (:seq, :project_id, :agent_id, :slots, :only_file, :scope, :blocking, :expires_at);
+
+-- name: of_agent
+SELECT seq FROM waits WHERE agent_id = :agent_id AND expires_at > :now ORDER BY seq;
 
 -- name: renew
 -- Asking again keeps one's place.

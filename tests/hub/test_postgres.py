@@ -13,6 +13,7 @@ import pytest
 from apiary_hooks import home
 from apiary_hooks.coordination import log
 from apiary_hooks.db import engines, queries
+from apiary_hooks.errors import StoreError
 from tests.support.hub import Hub, machine
 from tests.support.postgres import Cluster
 from tests.support.server import Api
@@ -67,7 +68,7 @@ def test_no_reader_skips_an_event_that_commits_late(world, cluster):
     with reader.stream() as frames, ThreadPoolExecutor() as pool, hubs[0].store() as store:
         next(frames)
         with store.write() as tx:
-            slow = log.append(tx, "project.imported", hubs[0].project, None)
+            slow = log.append_numbered(tx, "project.imported", hubs[0].project, None)
             quick = pool.submit(writer.post, "board", summary="Later")
             world.until(
                 lambda: quick.done() or tx.execute("SELECT 1 FROM pg_locks WHERE NOT granted")[0]
@@ -153,3 +154,18 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(world, clu
     told = machine(world, "hub").cli("serve", "--database", url, code=1).err
     assert "does not exist" in told
     assert "hunter2" not in told
+
+
+def test_a_write_that_nobody_waited_for_fails_its_transaction_even_if_that_is_ignored(cluster):
+    def write(store):
+        with store.write() as tx:
+            log.append(tx, "first", None, None)
+            log.append(tx, "of no project", "unknown", None)
+            with suppress(Exception):
+                log.newest(tx)
+
+    with engines.prepared(cluster.new_database()) as store:
+        with pytest.raises(StoreError):
+            write(store)
+        with store.read() as tx:
+            assert log.newest(tx) == 0

@@ -72,7 +72,7 @@ def of_project(tx: Transaction, project_id: str, queue: list[Wait]) -> Attention
 def queue(store: Store) -> list[Wait]:
     """Looking at the queue moves it on, so the write lock is taken only if anyone is in it."""
     with store.read() as tx:
-        if not tx.one("waits.all"):
+        if not tx.one("waits.any"):
             return []
     with store.write() as tx:
         return waiting.queue(tx)

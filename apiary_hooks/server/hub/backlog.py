@@ -22,14 +22,17 @@ _MAX_NOTICE = 2000
 
 def take(
     tx: Transaction, place: Place, backlog: Backlog, who: Who | None, token: Token, scope: str
-) -> None:
+) -> Agent | None:
+    """Returns the caller, if that was looked up and still holds."""
+    caller = callers.known(tx, place, who) if who else None
     if backlog.happenings:
         origin = f"{backlog.origin:.40} {place.project_id}"
         heard = tx.one("requests.heard", id=origin) or {"seq": 0, "happened": 0}
         # By either measure: a restored store numbers its events again, and a clock can be set back.
         new = [x for x in backlog.happenings if x.seq > heard["seq"] or x.at > heard["happened"]]
         for happening in new:
-            _replay(tx, place, happening, token, scope)
+            _replay(tx, place, happening, caller if happening.who == who else None, token, scope)
+            caller = None if happening.kind == "agent.ended" else caller
         if new:
             seq, happened = min(new[-1].seq, log.END), max(x.at for x in new)
             tx.run("requests.note_heard", id=origin, seq=seq, happened=happened)
@@ -37,6 +40,8 @@ def take(
         agent = callers.admit(tx, place, who, token)
         for topic, body in backlog.notices.items():
             notices.add(tx, agent.id, topic[:500], one_line(body, _MAX_NOTICE))
+        return agent
+    return caller
 
 
 def standing(tx: Transaction, agent: Agent) -> Answer:
@@ -62,8 +67,10 @@ def memories_after(tx: Transaction, project_id: str, copied: Position) -> Answer
     return {"memories": page | {"is_new": is_new, "position": end}}
 
 
-def _replay(tx: Transaction, place: Place, happening: Happening, token: Token, scope: str) -> None:
-    kind, agent = happening.kind, callers.known(tx, place, happening.who)
+def _replay(
+    tx: Transaction, place: Place, happening: Happening, by: Agent | None, token: Token, scope: str
+) -> None:
+    kind, agent = happening.kind, by or callers.known(tx, place, happening.who)
     if not agent and happening.lease:  # it began in the outage
         agent = callers.admit(tx, place, happening.who, token)
     if not (agent and agents.is_own(tx, agent)):

@@ -2,47 +2,47 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
-from dataclasses import dataclass, field
+from concurrent import futures
+from typing import NamedTuple
 
 import anyio
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from apiary_hooks import recollecting, tokens
-from apiary_hooks.coordination import agents, lifecycle, projects
+from apiary_hooks import recollecting
+from apiary_hooks.coordination import agents
 from apiary_hooks.coordination.report import Report
-from apiary_hooks.db.store import Store, Transaction
+from apiary_hooks.db.access import Access
+from apiary_hooks.db.store import Store
 from apiary_hooks.errors import StoreError
 from apiary_hooks.hub.messages import Answer, EventRequest
-from apiary_hooks.memory import freshness
 from apiary_hooks.server import access
-from apiary_hooks.server.hub import backlog, callers, errands, reading
+from apiary_hooks.server.hub import deciding, errands, reading
+from apiary_hooks.server.hub.deciding import Job
 from apiary_hooks.server.site import Site
 from apiary_hooks.tokens import Token
 
 _MAX_BATCH = 64
-_GIVEN_UP_AFTER = 1.8  # seconds. Its hook has left, and would not deliver what is marked as read.
+# Seconds for which the event loop waits for a batch. Running beside it, they fight for the GIL.
+_STANDS_STILL = 0.1
+# Of the loop, from accepting a connection to queueing its event. Or each would wait out a batch.
+_TURNS_TO_ARRIVE = 8
 _RANKING_SECONDS = 0.5
-_DECIDED = ("denial", "context", "extension", "for_person")
 
 
-@dataclass(eq=False)
-class _Job:
+class _Waiting(NamedTuple):
+    job: Job
     request: Request
-    message: EventRequest
-    came_at: float
-    done: anyio.Event = field(default_factory=anyio.Event)
-    outcome: Answer | Exception | None = None
+    done: asyncio.Event
 
 
 class Desk:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._store: Store | None = None
-        self._waiting: list[_Job] = []
-        self._wanted = anyio.Event()
+        self._thread = futures.ThreadPoolExecutor(1)  # since the store may stall
+        self._waiting: asyncio.Queue[_Waiting] = asyncio.Queue()
 
     async def answer(self, request: Request) -> Response:
         came_at, site, token = time.monotonic(), self._site, request.state.token
@@ -54,39 +54,34 @@ class Desk:
         if is_own_store:
             return errands.packed(answer | {"is_own_store": True})
         message.report.relevant_memories = await self._relevant(token, message.report)
-        self._waiting.append(job := _Job(request, message, came_at))
-        self._wanted.set()
-        await job.done.wait()
+        job = Job(message, access.bearer(request.headers), came_at)
+        self._waiting.put_nowait(_Waiting(job, request, done := asyncio.Event()))
+        await done.wait()
         if not isinstance(job.outcome, dict):
             raise job.outcome or StoreError("It was too busy to answer in time.")
         return errands.packed(answer | job.outcome)
 
     async def run(self) -> None:
         while True:
-            await self._wanted.wait()
-            jobs, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
-            if not self._waiting:
-                self._wanted = anyio.Event()
-            awaited = [job for job in jobs if not await job.request.is_disconnected()]
-            try:
-                if not self._decide_here(awaited):
-                    await self._site.with_store(_decide_all, awaited)
-            except Exception as error:  # noqa: BLE001
-                for job in jobs:
-                    job.outcome = error
-            for job in jobs:
-                job.done.set()
+            batch = [await self._waiting.get()]
+            while len(batch) < _MAX_BATCH and not self._waiting.empty():
+                batch.append(self._waiting.get_nowait())
+            jobs = [x.job for x in batch if not await x.request.is_disconnected()]
+            work = self._thread.submit(self._work_on, jobs)
+            if not futures.wait([work], _STANDS_STILL).done:
+                await asyncio.wrap_future(work)
+            for waiting in batch:
+                waiting.done.set()
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
 
-    def _decide_here(self, jobs: list[_Job]) -> bool:
-        """On SQLite, unless that means waiting: a thread would fight this one for the GIL."""
-        if self._site.stores.database:
-            return False
+    def _work_on(self, jobs: list[Job]) -> None:
         try:
-            self._store = self._store or Store(patience=0)
-            _decide_all(self._store, jobs)
-        except StoreError:
-            return False
-        return True
+            with self._site.stores.lent(Access()) as store:
+                deciding.decide_all(store, jobs)
+        except Exception as error:  # noqa: BLE001
+            for job in jobs:
+                job.outcome = job.outcome or error
 
     async def _relevant(self, token: Token, report: Report) -> list[str]:
         """Ranking is a nicety. If the index is behind, it goes on catching up for the next."""
@@ -98,7 +93,7 @@ class Desk:
 
 def _deliver(store: Store, request: Request, message: EventRequest) -> dict[str, str | None]:
     with store.read() as tx:
-        token = _token_in_force(tx, access.bearer(request.headers))
+        token = deciding.token_in_force(tx, access.bearer(request.headers))
     return errands.deliver(store, request.state.site, token, message.backlog)
 
 
@@ -107,47 +102,3 @@ def _rank(store: Store, report: Report) -> list[str]:
         agent = agents.by_session(tx, report.host, report.session)
     agent_id = agent.id if agent else None
     return recollecting.for_a_start(store, report.checkout, agent_id, report.surroundings)
-
-
-def _decide_all(store: Store, jobs: list[_Job]) -> None:
-    """A job that fails is taken out, and the rest begin again. That is rare, unlike savepoints."""
-    while jobs:
-        current, in_force = None, dict[str, Token]()
-        try:
-            with store.write() as tx:
-                for current in jobs:
-                    secret = access.bearer(current.request.headers)
-                    in_force[secret] = in_force.get(secret) or _token_in_force(tx, secret)
-                    is_awaited = time.monotonic() - current.came_at < _GIVEN_UP_AFTER
-                    token = in_force[secret]
-                    current.outcome = _decide(tx, current.message, token) if is_awaited else None
-                current = None
-            return
-        except Exception as error:
-            if not current or isinstance(error, StoreError):
-                raise
-            current.outcome = error
-            jobs.remove(current)
-
-
-def _token_in_force(tx: Transaction, secret: str) -> Token:
-    if token := tokens.find(tx, secret):
-        return token
-    raise HTTPException(401, "That token is expired or revoked.")
-
-
-def _decide(tx: Transaction, message: EventRequest, token: Token) -> Answer:
-    tx.access, report, who = token.access, message.report, message.who
-    place = projects.locate(tx, report.checkout)
-    backlog.take(tx, place, message.backlog, who, token, report.lease_scope)
-    # Under the name that it got in an outage, if that is free.
-    agent = callers.admit(tx, place, who, token) if who and report.moment != "end" else None
-    if report.surroundings:
-        freshness.flag(tx, place.project_id, report.surroundings.doubts)
-    decision = lifecycle.respond(tx, report, agent)
-    answer: Answer = {"result": {name: getattr(decision, name) for name in _DECIDED}}
-    if decision.agent:
-        answer |= backlog.standing(tx, decision.agent)
-    if message.backlog.copied:
-        answer |= backlog.memories_after(tx, place.project_id, message.backlog.copied)
-    return answer
