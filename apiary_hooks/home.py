@@ -9,6 +9,9 @@ _DATA = _IN_WHEEL if os.path.isdir(_IN_WHEEL) else os.path.dirname(_PACKAGE)
 
 DEFAULT = os.path.join("~", ".apiary")
 
+_USER_HOME = "USERPROFILE" if os.name == "nt" else "HOME"
+_roots: dict[tuple[str, str | None], str] = {}
+
 
 def data(*parts: str) -> str:
     """A path in the shipped `dialects`, `store` or `assets`."""
@@ -17,8 +20,14 @@ def data(*parts: str) -> str:
 
 def path(*parts: str) -> str:
     """A path under APIARY_HOME."""
-    root = os.path.expanduser(os.environ.get("APIARY_HOME") or DEFAULT)
-    return os.sep.join((os.path.abspath(root), *parts))
+    given = os.environ.get("APIARY_HOME") or DEFAULT
+    key = given, os.environ.get(_USER_HOME)
+    if not (root := _roots.get(key)):  # an event asks a dozen times
+        expanded = os.path.expanduser(given)
+        root = os.path.abspath(expanded)
+        if os.path.isabs(expanded):
+            _roots[key] = root
+    return os.sep.join((root, *parts))
 
 
 def make_folder(folder: str) -> None:
@@ -56,4 +65,6 @@ def discard(file: str) -> None:
 
 def file_name(text: str) -> str:
     """A file name that stands for `text`, whatever characters that holds."""
+    if text.replace("-", "").isalnum():
+        return text
     return "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):02x}" for c in text)

@@ -62,7 +62,7 @@ def decisions(scratch: Scratch) -> bool:
         Pipe(scratch, hook, "opencode", "--serve") as child,
     ):
 
-        def call(event: str, file: str, expected: bytes = b'"{}"') -> float:
+        def call(event: str, file: str, expected: bytes = b"[]") -> float:
             payload = json.loads(scratch.hook(event, file=file)[1])
             payload |= {"apiary_dialect": "claude", "apiary_key": key}
             return mcp.ask("tools/call", expected, name="apiary_hook", arguments=payload)

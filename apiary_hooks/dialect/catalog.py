@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SUFFIXES = (".yaml", ".yml")
+_shipped: dict[str, str] = {}
 _built: dict[str, tuple[dict[str, Any], Dialect]] = {}
 
 
@@ -45,12 +46,18 @@ def usable() -> list[Dialect]:
 
 
 def _files() -> dict[str, str]:
+    if not _shipped:
+        _shipped.update(_listed(home.data("dialects")))
+    own = home.path("dialects")
+    return _shipped | _listed(own) if os.path.isdir(own) else _shipped
+
+
+def _listed(folder: str) -> dict[str, str]:
     files = {}
-    for folder in filter(os.path.isdir, (home.data("dialects"), home.path("dialects"))):
-        for file in sorted(os.listdir(folder)):
-            name, suffix = os.path.splitext(file.lower())
-            if suffix in _SUFFIXES and not name.startswith("."):
-                files[name] = os.path.join(folder, file)
+    for file in sorted(os.listdir(folder)):
+        name, suffix = os.path.splitext(file.lower())
+        if suffix in _SUFFIXES and not name.startswith("."):
+            files[name] = os.path.join(folder, file)
     return files
 
 

@@ -7,6 +7,7 @@ from _thread import allocate_lock, start_new_thread
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -58,6 +59,7 @@ class Staying:
 class Resident:
     def __init__(self) -> None:
         self._idle: deque[Store] = deque()
+        self._parked: deque[SimpleQueue[Callable[[], None]]] = deque()  # each has a thread waiting
         self._watched: SimpleQueue[Staying] = SimpleQueue()
         self._running: set[Staying] = set()
         start_new_thread(self._watch, ())
@@ -69,13 +71,23 @@ class Resident:
         call = Staying(write, self._running)
         call.reply.entry = entry
         self._watched.put(call)
-        start_new_thread(self._run, (call, event, payload))
+        try:
+            worker = self._parked.pop()
+        except IndexError:
+            start_new_thread(self._work, (worker := SimpleQueue(),))
+        worker.put(partial(self._run, call, event, payload))
 
     def finish(self) -> None:
         """Wait for the calls that are running, before the process ends."""
         deadline = time.monotonic() + DEADLINE + 0.2
         while self._running and time.monotonic() < deadline:
             time.sleep(0.005)
+
+    def _work(self, calls: SimpleQueue[Callable[[], None]]) -> None:
+        calls.get()()
+        while len(self._parked) < _KEPT_OPEN:
+            self._parked.append(calls)
+            calls.get()()
 
     def _run(self, call: Staying, event: str, payload: dict[str, Any]) -> None:
         call.reply.guarding(lambda: self._handle(call, event, payload))

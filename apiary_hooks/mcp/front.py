@@ -109,7 +109,9 @@ def _id_of(message: Message) -> str:
 
 
 def _send_text(asked: object, text: bytes) -> None:
-    content = [{"type": "text", "text": text.decode().strip() or "{}"}]
+    """With no opinion, no content: Claude Code would parse even `{}`, and log it."""
+    said = text.decode().strip()
+    content = [] if said in ("", "{}") else [{"type": "text", "text": said}]
     _send({"id": asked, "result": {"content": content, "resultType": "complete"}})
 
 

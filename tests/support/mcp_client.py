@@ -46,7 +46,7 @@ class McpClient:
 
     def call(self, tool, /, *, meta=None, fails=False, **arguments):
         result = self.ask("tools/call", name=tool, arguments=arguments, _meta=meta or {})
-        (block,) = result["content"]
+        (block,) = result["content"] or [{"text": ""}]  # a hook with no opinion
         assert result.get("isError", False) == fails, block["text"]
         return ToolResult(block["text"], fails)
 
