@@ -151,6 +151,7 @@ def _extends_turn(tx: Transaction, agent: Agent, report: Report) -> bool:
 
 def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
     leases.end_turn(tx, agent)
+    waiting.queue(tx)  # what came free is kept from now, and not from when it is next asked for
     if report.running_subagents is not None:
         # An interrupted subagent reports nothing. One that does still run renews its leases.
         for member in agents.live_family(tx, agent):

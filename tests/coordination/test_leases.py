@@ -1,7 +1,7 @@
 import random
 from itertools import combinations
 
-from apiary_hooks.coordination import agents, leases, patterns, projects
+from apiary_hooks.coordination import agents, leases, patterns, projects, waiting
 from apiary_hooks.db.store import Store
 from apiary_hooks.workspace import checkout, targets
 
@@ -38,3 +38,28 @@ def test_whatever_agents_do_no_two_hold_overlapping_paths_and_claims_are_all_or_
             for x, y in combinations(leases.in_project(tx, place.project_id), 2):
                 assert x.holder == y.holder or not patterns.overlap(x.kind, x.path, y.kind, y.path)
     assert min(grants, refusals) > 200
+
+
+def test_a_part_of_the_queue_says_what_the_whole_says_of_those_waits(world):
+    dice, here, smaller = random.Random(3), checkout.around(str(world.repo)), 0
+    with Store() as store, store.write() as tx:
+        place = projects.locate(tx, here)
+        for _ in range(600):
+            tx.now += dice.choice([0, 1, 50])
+            agent = agents.named(tx, place, dice.choice("ABCDEF"))
+            path = dice.choice(PATHS if dice.random() < 0.03 else ["a.py", "b.md", "src/a.py"])
+            slots = leases.slots_for(tx, [targets.typed(path, here.root, here)])
+            if dice.random() < 0.3:
+                leases.end_turn(tx, agent)
+            elif waiting.claim(tx, agent, slots, "checkout", "turn").conflicts:
+                waiting.join(tx, agent, slots, "checkout")
+
+            of_path, of_agent = waiting.queue(tx, slots), waiting.queue(tx, agent=agent)
+            whole = waiting.queue(tx)
+            assert all(wait in whole for wait in of_path + of_agent)
+            for wait in whole:
+                assert wait in of_path or wait.slots != slots
+                parties = {wait.agent_id, *(x.lease.agent_id for x in wait.blockers)}
+                assert wait in of_agent or agent.id not in parties
+            smaller += len(of_path) < len(whole)
+    assert smaller > 50

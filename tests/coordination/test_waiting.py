@@ -88,3 +88,12 @@ def test_of_two_commands_that_wait_for_each_other_the_later_gives_way(world, poo
     assert later.json["deadlock"] == ["BOB", "ADA"]
     world.cli("release", "b.py", agent="bob")
     assert "waiting for each other" in earlier.result().err
+
+
+def test_a_file_is_kept_from_when_it_came_free_even_if_nobody_looks(blocking):
+    holder, waiter, other = (blocking.agent() for _ in range(3))
+    holder.write("a.py")
+    waiter.before_write("a.py")
+    holder.stop()
+    blocking.wait(121)
+    assert not other.before_write("a.py").denial

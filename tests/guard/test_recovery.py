@@ -281,6 +281,20 @@ def test_work_that_comes_back_is_its_authors_again(team):
     assert team.a.name in team.b.shell("git reset --hard").denial
 
 
+def test_lost_work_is_compared_once_with_each_state_of_its_file_and_can_still_come_back(team):
+    def checked_against(text):
+        (team.repo / "long.txt").write_text(text)
+        team.a.prompt()
+        return team.sql("SELECT status, checked FROM versions")
+
+    team.a.edit("long.txt", "line 2\n", "two\n")
+    edited = (team.repo / "long.txt").read_text()
+    (first,), (second,) = checked_against(LINES + "x\n"), checked_against(LINES + "y\n")
+    assert first[0] == second[0] == "lost"
+    assert first[1] != second[1]
+    assert checked_against(edited)[0][0] == "open"
+
+
 def test_a_restore_spares_later_work_in_the_same_file(lenient):
     team = lenient
     child = team.a.subagent()
