@@ -101,8 +101,9 @@ def _take_in(visit: Visit, rows: list[Row], cards: list[Row]) -> tuple[list[str]
         for store, row in [*((_memory, row) for row in rows), *((_card, row) for row in cards)]:
             tx.mark()
             try:
-                outcomes.append(store(visit, tx, person, row, intake))
+                outcome = store(visit, tx, person, row, intake)
                 tx.settle(keep=True)
+                outcomes.append(outcome)
             except (InputError, RefusedError, *_MALFORMED) as error:
                 tx.settle(keep=False)
                 why = error if isinstance(error, ApiaryError) else f"it is malformed ({error!r})"

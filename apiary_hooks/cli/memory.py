@@ -113,7 +113,9 @@ def list_entries(
             and (not tag or tag.casefold() in map(str.casefold, entry.tags))
             and (not stale or entry.stale)
         ]
-        _show(visit, found[:limit], as_json, "No such memory. `apiary memory add TEXT` adds one.")
+        _show(
+            visit, found[:limit], as_json, "No memory to list. `apiary memory add TEXT` adds one."
+        )
 
 
 @memory.command()

@@ -94,7 +94,7 @@ def list_tasks(
         raise click.UsageError("Give --status or --all, and not both.")
     with visiting() as visit:
         rows = api.listing(visit, status or ("all" if everything else "open"), owner, plan)
-    _show(rows, as_json, "No such task. `apiary task add TITLE` adds one.")
+    _show(rows, as_json, "No task to list. `apiary task add TITLE` adds one.")
 
 
 @task.command()

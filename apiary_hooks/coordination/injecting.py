@@ -48,6 +48,8 @@ def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str])
 
     from apiary_hooks.coordination.briefing import Briefing
 
+    # First, since on a hub another event may add to the log while this one reads it.
+    told_seq = log.newest(tx) if is_turn_start else 0
     briefing = Briefing(tx, agent, warnings)
     if not is_turn_start:
         briefing.urgent(with_cards=with_cards)
@@ -57,7 +59,7 @@ def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str])
         briefing.full(report.relevant_memories or [], report.surroundings)
         agent.briefed_at = tx.now
     if is_turn_start:
-        agent.briefing_due, agent.told_seq = 0, log.newest(tx)
+        agent.briefing_due, agent.told_seq = 0, told_seq
         agents.hear_from(tx, agent)
     if report.context == "delivered":
         briefing.mark_delivered()

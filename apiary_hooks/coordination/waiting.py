@@ -68,7 +68,7 @@ def queue(
             tx.run("waits.remove", seq=wait.seq)
             continue
         if (wait.offered_at, wait.told) != (row["offered_at"], row["told"]):
-            tx.run("waits.save", **vars(wait))
+            tx.run("waits.save", was_told=row["told"], **vars(wait))
         waits.append(wait)
     return waits
 
@@ -147,7 +147,7 @@ def tell(tx: Transaction, agent: Agent) -> None:
     for wait in waits:
         if wait.agent_id == agent.id and not (wait.blockers or wait.told or wait.blocking):
             wait.told, wait.offered_at = 1, tx.now
-            tx.run("waits.save", **vars(wait))
+            tx.run("waits.save", was_told=0, **vars(wait))
             notices.add(tx, agent.id, f"free {wait.seq}", wording.now_free(wait, KEPT_FOR))
         for blocker in wait.blockers:
             if blocker.lease.agent_id == agent.id and blocker.lease.term != "queue":

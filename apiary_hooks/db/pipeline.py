@@ -19,6 +19,7 @@ from psycopg.pq.abc import PGresult
 _PACKET = 40  # statements, which the database runs while the next are being put together
 # Statements. A plan made while a table was nearly empty is ten times too slow once it has grown.
 _PLANS_LAST = 10_000
+_SILENT_FOR = 30  # seconds. The kernel of a frozen database still answers keepalives.
 
 
 class Answer:
@@ -42,14 +43,14 @@ class Pipeline:
 
     def send(self, sql: str, values: Sequence[object] = ()) -> Answer:
         """If it fails, the call that waits for it or for a later statement raises the error."""
-        self._count += 1
-        if self._count % _PLANS_LAST == 0:
-            self.send("DISCARD PLANS")
         dumped = self._values.dump_sequence(values, [PyFormat.TEXT] * len(values))
         name = self._prepare(sql, self._values.types or ())
         self._open()
         self._link.send_query_prepared(name, dumped)
         self._unsent.append(answer := Answer())
+        self._count += 1
+        if self._count % _PLANS_LAST == 0:
+            self.send("DISCARD PLANS")  # never before, since a BEGIN must come first
         if len(self._unsent) >= _PACKET:
             self._flush()
         return answer
@@ -119,5 +120,7 @@ class Pipeline:
         raise psycopg.OperationalError("the connection was lost")
 
     def _receive(self) -> None:
-        self._selector.select()
+        if not self._selector.select(_SILENT_FOR):
+            self._link.finish()
+            raise psycopg.OperationalError(f"it has not answered for {_SILENT_FOR} s")
         self._link.consume_input()

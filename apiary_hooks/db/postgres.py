@@ -155,6 +155,12 @@ class _Transaction(Transaction):
         self._has_logged |= name == "events.add"
         self._sent(name, self._with_context(values))
 
+    def settle(self, name: str = "mark", *, keep: bool) -> None:
+        if not keep:
+            with suppress(psycopg.Error):  # in a write that is about to be undone anyway
+                self._pipeline.finish()
+        super().settle(name, keep=keep)
+
     def side_by_side(self, works: Sequence[Callable[[], Found]]) -> list[Found]:
         """Each runs until it needs an answer, and the others run while that is on its way."""
         running = {at: greenlet(work) for at, work in enumerate(works)}

@@ -29,8 +29,8 @@ SELECT seq FROM waits WHERE agent_id = :agent_id AND expires_at > :now ORDER BY 
 UPDATE waits SET blocking = :blocking, expires_at = :expires_at WHERE seq = :seq;
 
 -- name: save
--- Store how an offer stands.
-UPDATE waits SET offered_at = :offered_at, told = :told WHERE seq = :seq;
+-- Store how an offer stands, unless its agent was told of it since the row was read.
+UPDATE waits SET offered_at = :offered_at, told = :told WHERE seq = :seq AND told = :was_told;
 
 -- name: remove
 DELETE FROM waits WHERE seq = :seq;

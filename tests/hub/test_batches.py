@@ -88,3 +88,21 @@ def test_an_event_that_fails_takes_no_other_with_it(batches, database):
     assert failed.pop(1).status_code == 401
     assert {at: type(x) for at, x in failed.items()} == ({4: InputError} if database else {})
     assert len(batches.rows("SELECT id FROM leases")) == 6 - len(failed)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_arrival_beside_a_prompt_is_not_missed(batches, order):
+    newcomer = batches.job(Who("NEWBIE", "claude", "new"), "prompt")
+    batches.decide([batches.job(CROWD[0], "prompt")])
+    answers = batches.decide([batches.job(CROWD[0], "prompt"), newcomer][::order])[::order]
+    (later,) = batches.decide([batches.job(CROWD[0], "prompt")])
+    assert "NEWBIE" in answers[0]["result"]["context"] + later["result"]["context"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_waiter_is_told_once_of_a_file_that_is_freed_beside_its_prompt(batches, order):
+    holder, waiter = CROWD[:2]
+    batches.decide(batches.job(who, "before_tool", "a.py") for who in (holder, waiter))
+    jobs = [batches.job(waiter, "prompt"), batches.job(holder, "turn_end")][::order]
+    answers = batches.decide(jobs) + batches.decide([batches.job(waiter, "prompt")])
+    assert sum("is free" in answer["result"]["context"] for answer in answers) == 1

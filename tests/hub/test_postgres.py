@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from apiary_hooks import home
 from apiary_hooks.coordination import log
-from apiary_hooks.db import engines, queries
+from apiary_hooks.db import engines, pipeline, queries
 from apiary_hooks.errors import StoreError
 from tests.support.hub import Hub, machine
 from tests.support.postgres import Cluster
@@ -169,3 +170,35 @@ def test_a_write_that_nobody_waited_for_fails_its_transaction_even_if_that_is_ig
             write(store)
         with store.read() as tx:
             assert log.newest(tx) == 0
+
+
+def test_plans_can_be_discarded_at_any_statement(cluster, monkeypatch):
+    monkeypatch.setattr(pipeline, "_PLANS_LAST", 11)
+    with engines.prepared(cluster.new_database()) as store:
+        for count in range(1, 30):
+            with store.write() as tx:
+                log.append(tx, "one more", None, None)
+            with store.read() as tx:
+                assert [log.newest(tx) for _ in range(count % 3 + 1)][-1] == count
+
+
+def test_undoing_a_part_undoes_the_failure_of_its_unawaited_write(cluster):
+    with engines.prepared(cluster.new_database()) as store, store.write() as tx:
+        log.append(tx, "kept", None, None)
+        tx.mark()
+        log.append(tx, "of no project", "unknown", None)
+        tx.settle(keep=False)
+        assert log.newest(tx) == 1
+
+
+def test_a_frozen_database_is_given_up_and_connected_to_again(cluster, monkeypatch):
+    with engines.prepared(cluster.new_database()) as store:
+        with store.read() as tx:
+            backend = psutil.Process(tx.execute("SELECT pg_backend_pid() AS pid")[0][0]["pid"])
+        monkeypatch.setattr(pipeline, "_SILENT_FOR", 2)
+        backend.suspend()
+        try:
+            with store.read() as tx:
+                assert tx.execute("SELECT pg_backend_pid() AS pid")[0][0]["pid"] != backend.pid
+        finally:
+            backend.resume()

@@ -1,4 +1,8 @@
-"""Finds the events of a batch that can be decided side by side, with the result of some order."""
+"""Finds the events of a batch that can be decided side by side.
+
+No two of them claim one path, act for one agent or replay one backlog. They do see part of each
+other's work, so a piece of news may be told twice, or an offer start with the next batch.
+"""
 
 from __future__ import annotations
 
