@@ -10,7 +10,8 @@ from tests.support.world import posix_only
 def append(project_id, count):
     with Store(durable=False) as store, store.write() as tx:
         return [
-            log.append(tx, "library.changed", project_id, None, detail="x") for _ in range(count)
+            log.append_numbered(tx, "library.changed", project_id, None, detail="x")
+            for _ in range(count)
         ]
 
 
