@@ -14,6 +14,8 @@ import pytest
 from apiary_hooks import home
 from apiary_hooks.coordination import log
 from apiary_hooks.db import engines, pipeline, queries
+from apiary_hooks.db.access import Access
+from apiary_hooks.db.pool import Pool
 from apiary_hooks.errors import StoreError
 from tests.support.hub import Hub, machine
 from tests.support.postgres import Cluster
@@ -202,3 +204,20 @@ def test_a_frozen_database_is_given_up_and_connected_to_again(cluster, monkeypat
                 assert tx.execute("SELECT pg_backend_pid() AS pid")[0][0]["pid"] != backend.pid
         finally:
             backend.resume()
+
+
+def test_a_hub_goes_on_after_a_newer_one_has_altered_a_table(cluster):
+    pool = Pool(cluster.new_database())
+
+    def look():
+        with pool.lent(Access()) as store, store.read() as tx:
+            return tx.all("agents.by_id", id="none")
+
+    with engines.prepared(pool.database) as newer:
+        look()
+        with newer.write() as tx:
+            tx.execute("ALTER TABLE agents ADD COLUMN mood TEXT")
+    with pytest.raises(StoreError):
+        look()
+    assert look() == []
+    pool.close()
