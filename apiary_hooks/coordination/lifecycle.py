@@ -150,8 +150,7 @@ def _extends_turn(tx: Transaction, agent: Agent, report: Report) -> bool:
 
 
 def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
-    leases.end_turn(tx, agent)
-    waiting.queue(tx)  # what came free is kept from now, and not from when it is next asked for
+    waiting.end_turn(tx, agent)
     if report.running_subagents is not None:
         # An interrupted subagent reports nothing. One that does still run renews its leases.
         for member in agents.live_family(tx, agent):
@@ -164,7 +163,7 @@ def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, ter
     claim = waiting.claim if term == "edit" and report.level == "block" else leases.claim
     outcome = claim(tx, agent, slots, report.lease_scope, term)
     if outcome.conflicts and not report.census_taken:
-        raise CensusNeeded
+        raise CensusNeeded(of_changes=bool(agent.briefing_due))
     for risk in () if outcome.conflicts else outcome.merge_risks:
         from apiary_hooks.coordination import wording
 

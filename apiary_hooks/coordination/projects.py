@@ -64,6 +64,12 @@ def was_looked_up(tx: Transaction, checkout: Checkout) -> bool:
     return tuple(_full_key(checkout).values()) in tx.places
 
 
+def root_of(tx: Transaction, checkout_id: str) -> str:
+    if checkout_id not in tx.places:
+        tx.places[checkout_id] = tx.one("projects.root", checkout_id=checkout_id)
+    return str(tx.places[checkout_id]["root"])
+
+
 def find(store: Store, checkout: Checkout) -> Place:
     """As `locate`, without taking the write lock for a checkout that is known."""
     with store.read() as tx:

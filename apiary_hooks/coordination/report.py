@@ -75,7 +75,13 @@ class Decision(Record):
 
 
 class CensusNeeded(Exception):  # noqa: N818
-    """The decision depends on who is alive and what is uncommitted. Look, and ask again."""
+    """The decision depends on who is alive and what is uncommitted. Look, and ask again.
+
+    Who holds a lease does not depend on the changes, and those may take a run of git.
+    """
+
+    def __init__(self, *, of_changes: bool = True) -> None:
+        self.of_changes = of_changes
 
 
 class RecallNeeded(Exception):  # noqa: N818

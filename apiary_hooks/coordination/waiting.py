@@ -6,13 +6,14 @@ Nothing runs when a lease lapses, so the queue is brought up to date by whoever 
 from __future__ import annotations
 
 from apiary_hooks import quick_json
-from apiary_hooks.coordination import leases, log, notices, patterns
+from apiary_hooks.coordination import leases, log, notices, patterns, projects
 from apiary_hooks.coordination.leases import Lease, Overlap, Slot
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.coordination.leases import Outcome
@@ -46,18 +47,34 @@ def queue(
 ) -> list[Wait]:
     """Waits and what is in their way, first comer first. All, or at least those that bear on
     some slots, or on what an agent holds and waits for."""
-    file = _only_file(slots or [])
+    return _brought_up_to_date(tx, _rows(tx, _only_file(slots or []), agent))
+
+
+def end_turn(tx: Transaction, agent: Agent) -> None:
+    """As `leases.end_turn`. What comes free is kept from now, not from when it is asked for."""
+    rows = _rows(tx, None, agent)
+    leases.end_turn(tx, agent)
+    _brought_up_to_date(tx, rows)
+
+
+def _rows(tx: Transaction, file: str | None, agent: Agent | None) -> list[Any]:
     about = {"all": int(not (file or agent)), "path_key": file, "agent_id": agent and agent.id}
+    return [] if tx.has_no_queue else tx.all("waits.queue", **about)
+
+
+def _brought_up_to_date(tx: Transaction, rows: list[Any]) -> list[Wait]:
     waits: list[Wait] = []
     kept: list[Wait] = []
-    near: dict[str, list[tuple[Slot, list[Lease]]]] = {}
-    for row in () if tx.has_no_queue else tx.all("waits.queue", **about):
-        wait = Wait(**{**row, "slots": [Slot(**slot) for slot in quick_json.loads(row["slots"])]})
-        if row["slots"] not in near:
-            near[row["slots"]] = leases.around(tx, wait.slots)
-        held = leases.judge(tx, wait, near[row["slots"]], wait.scope).conflicts
-        rivals = [x for x in kept if x.only_file in (wait.only_file, None) or not wait.only_file]
-        wait.blockers = held or _kept_for_others(tx, rivals, wait.lineage, wait.slots, wait.scope)
+    around = {  # many wait for the same file
+        asked: leases.around(tx, [Slot(**slot) for slot in quick_json.loads(asked)])
+        for asked in {row["slots"] for row in rows}
+    }
+    for row in rows:
+        wait, found = Wait(**row), around[row["slots"]]
+        wait.slots = [slot for slot, _ in found]
+        wait.blockers = leases.judge(tx, wait, found, wait.scope).conflicts or _kept_for_others(
+            tx, _rivals(kept, wait.only_file), wait.lineage, wait.slots, wait.scope
+        )
         if wait.blockers:
             wait.offered_at, wait.told = None, 0
         else:
@@ -177,6 +194,10 @@ def _only_file(slots: list[Slot]) -> str | None:
     return slots[0].path_key if len(slots) == 1 and slots[0].kind == "file" else None
 
 
+def _rivals(waits: list[Wait], file: str | None) -> list[Wait]:
+    return [x for x in waits if x.only_file in (file, None)] if file else waits
+
+
 def _is_kept(wait: Wait, now: float) -> bool:
     return wait.offered_at is not None and now - wait.offered_at < KEPT_FOR
 
@@ -192,7 +213,7 @@ def _kept_for_others(
         for asked, kept in _shared(wait, slots, scope):
             lease = Lease(
                 id=f"wait_{wait.seq}",
-                root=tx.one("waits.root", **vars(kept))["root"],
+                root=projects.root_of(tx, kept.checkout_id),
                 agent_id=wait.agent_id,
                 lender_id=None,
                 holder=wait.name,

@@ -133,11 +133,11 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
                 # Before the commit: if the host has stopped listening, no card counts as read.
                 reply.send(decision)
                 return decision
-        except CensusNeeded:
+        except CensusNeeded as need:
             from apiary_hooks import survey
 
             survey.take_census(store)
-            survey.review_changes(store, report.checkouts)
+            survey.review_changes(store, report.checkouts if need.of_changes else [])
             report.census_taken = True
         except RecallNeeded as need:
             report.relevant_memories = _recollect(reply, _relevant, store, report, need)

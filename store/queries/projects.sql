@@ -7,6 +7,9 @@ WHERE c.machine = coalesce(:machine, (SELECT id FROM store)) AND c.root_key = :r
   AND (p.identity = :identity
        OR p.id = (SELECT project_id FROM project_aliases WHERE identity = :identity));
 
+-- name: root
+SELECT root FROM checkouts WHERE id = :checkout_id;
+
 -- name: by_alias
 -- The declared project that answers for this identity.
 SELECT project_id FROM project_aliases WHERE identity = :identity;

@@ -38,7 +38,3 @@ DELETE FROM waits WHERE seq = :seq;
 -- name: tidy
 -- Drop what has lapsed, and the waits of an agent that has ended.
 DELETE FROM waits WHERE expires_at <= :now OR agent_id = :ended_id;
-
--- name: root
--- Where a checkout is.
-SELECT root FROM checkouts WHERE id = :checkout_id;
