@@ -16,6 +16,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import recall_sets
 from hooked import Scratch, events, medians_of
 
 from apiary_hooks.coordination import agents, leases, log, projects
@@ -58,8 +59,7 @@ def single_hooks(scratch: Scratch, rounds: int) -> bool:
 
 
 def prompt_with_memories(scratch: Scratch, rounds: int) -> bool:
-    lines = Path(__file__).with_name("recall").joinpath("memories.tsv").read_text().splitlines()
-    facts = [line.partition("\t")[2] for line in lines]
+    facts = list(recall_sets.memories("shop").values())
     texts = (f"{facts[number % len(facts)]} (service {number})" for number in range(MEMORIES))
     rows = [{"id": f"mem_{n:08}", "state": "confirmed", "content": x} for n, x in enumerate(texts)]
     (export := scratch.repo.parent / "export.json").write_text(json.dumps({"memories": rows}))

@@ -1,6 +1,8 @@
-"""The word lists in assets/, stemmed. They are cached, or each prompt would stem 2,000 words."""
+"""What recall knows about words. The lists in assets/ are parsed once, and cached."""
 
 from __future__ import annotations
+
+import tantivy
 
 from apiary_hooks import file_cache, home
 from apiary_hooks.search import engine
@@ -10,13 +12,26 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-
-def commonplace() -> dict[str, None]:
-    return _load("commonplace.txt", _words)
+_FOREIGN = "danish dutch french german italian norwegian portuguese russian spanish swedish"
 
 
-def ordinary() -> dict[str, None]:
-    return _load("ordinary.txt", _words)
+def _foreign_filter() -> tantivy.TextAnalyzer:
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    for language in _FOREIGN.split():
+        builder = builder.filter(tantivy.Filter.stopword(language))
+    return builder.build()
+
+
+_FOREIGN_FILTER = _foreign_filter()
+
+
+def is_foreign_stop_word(word: str) -> bool:
+    return not _FOREIGN_FILTER.analyze(word)
+
+
+def usage() -> dict[str, tuple[int, ...]]:
+    """See `clues.Usage`. benchmarks/fit_recall.py writes the file."""
+    return _load("usage.txt", _counts)
 
 
 def equivalents() -> dict[str, list[str]]:
@@ -33,8 +48,8 @@ def _load(name: str, parse: Callable[[list[str]], dict[str, Any]]) -> dict[str, 
     return file_cache.load(file, lambda source: parse(source.decode().splitlines()[1:])) or {}
 
 
-def _words(lines: list[str]) -> dict[str, None]:
-    return dict.fromkeys(engine.stems(lines))
+def _counts(lines: list[str]) -> dict[str, tuple[int, ...]]:
+    return {stem: tuple(map(int, counts)) for stem, *counts in map(str.split, lines)}
 
 
 def _groups(lines: list[str]) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """Memories that reach an agent which never asked."""
 
+import inspect
 import shutil
 
 import pytest
@@ -50,6 +51,24 @@ def test_a_prompt_may_word_it_another_way(world, memory, prompt):
     add(world, memory)
     crowd_out(world)
     assert memory in world.agent().prompt(prompt=prompt).context
+
+
+@pytest.mark.parametrize("layout", ["{question}\n{pasted}", "{pasted}\r\n{question}\r\n"])
+def test_pasted_text_does_not_drown_the_question(world, layout):
+    add(world, INVOICES)
+    crowd_out(world)
+    agent, pasted = world.agent(), inspect.getsource(shutil)[:6000]
+    assert INVOICES not in agent.prompt(prompt=pasted).context
+    prompt = layout.format(question="Why is this invoice's rounding off?", pasted=pasted)
+    assert INVOICES in agent.prompt(prompt=prompt).context
+
+
+def test_another_languages_function_words_bring_nothing(world):
+    add(world, memory := "Wir runden die Rechnung nicht auf")
+    crowd_out(world)
+    agent = world.agent()
+    assert memory not in agent.prompt(prompt="Warum kommen wir nicht auf die Seite?").context
+    assert memory in agent.prompt(prompt="Wie runden wir die Rechnung?").context
 
 
 def test_a_file_brings_its_memories_once_and_again_after_compaction(world):

@@ -1,0 +1,34 @@
+"""The made-up memories and prompts in recall/, all model-written and model-labelled.
+
+A prompt's label is `-` if it is unrelated, or else the ids of its memories, after a `~` if seeing
+the link takes an inference. A set's name, less any number, names its project.
+"""
+
+from pathlib import Path
+
+SHOP = ("tuning-1", "tuning-2", "tuning-3")
+TUNING = (*SHOP, "chat", "compiler", "data", "devices", "game")
+TUNING += ("lending", "payroll", "school", "travel", "video")
+# Nothing is fitted to these, but their totals have been looked at between changes to the rule.
+CHECKING = ("held-out-1", "held-out-2", "clinic", "editor", "energy", "freight", "news")
+HELD_OUT = ("crops", "tickets")  # written after the rule and its threshold were fixed
+FOREIGN = ("german", "chinese")
+
+
+def project_of(name: str) -> str:
+    return "shop" if name[-1].isdigit() else name
+
+
+def memories(name: str) -> dict[str, str]:
+    return dict(_rows(f"memories-{project_of(name)}"))
+
+
+def prompts(name: str) -> list[tuple[str, str, str]]:
+    """The kind, label and text of each."""
+    kinds = {"-": "unrelated", "~": "oblique"}
+    return [(kinds.get(label[0], "plain"), label, text) for label, text in _rows(f"prompts-{name}")]
+
+
+def _rows(name: str) -> list[list[str]]:
+    file = Path(__file__).with_name("recall") / f"{name}.tsv"
+    return [line.split("\t", 1) for line in file.read_text("utf-8").splitlines()]
