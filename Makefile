@@ -3,7 +3,7 @@ PYTHON ?= python3
 ROUNDS ?= 50
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser test-postgres test-packaging test-dense lint soak fuzz bench bench-search screenshot
+.PHONY: demo test test-hosts test-browser test-postgres test-packaging test-dense lint soak fuzz bench bench-search fit-recall screenshot
 
 demo: .venv/ready
 	$(BIN)/apiary demo
@@ -68,6 +68,9 @@ bench-search:
 	.venv/bench-search/bin/python benchmarks/search_speed.py $(SETS)
 	.venv/bench-search/bin/python benchmarks/retrieval.py $(SETS)
 	.venv/bench-search/bin/python benchmarks/prompt_recall.py
+
+fit-recall: .venv/ready-fit
+	$(BIN)/python benchmarks/fit_recall.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

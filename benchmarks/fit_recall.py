@@ -1,7 +1,8 @@
-"""Fits recall by prompt to the tuning sets. It needs scikit-learn.
+"""Fits recall by prompt to the tuning sets. Run it with `make fit-recall`.
 
 It writes assets/usage.txt, and prints the weights and the threshold for memory/matching.py. Each
-project is judged by a table and weights made without it, as a user's project will be.
+project's clues come from a table made without it, as a user's will, and for the threshold it is
+left out of the weights too. prompt_recall.py measures the result in the product.
 """
 
 from collections import Counter
@@ -43,11 +44,11 @@ def hits_of(name: str) -> list[tuple[bool, Hits]]:
     memories, table = recall_sets.memories(name), usage(others(name))
     found = Engine.in_memory(Entry(id=key, text=text) for key, text in memories.items())
     result = []
-    for kind, label, text in recall_sets.prompts(name):
+    for kind, wanted, text in recall_sets.prompts(name):
         if kind != "oblique":
             asked = clues.Prompt(text, found, table)
             hits = [
-                (asked.clues(memories[x]), x in label) for x in matching.candidates(found, asked)
+                (asked.clues(memories[x]), x in wanted) for x in matching.candidates(found, asked)
             ]
             result.append((kind == "plain", hits))
     return result
@@ -80,8 +81,9 @@ def main() -> None:
     threshold = np.quantile(best[False], 1 - UNRELATED_ALLOWED).round(2)
     print(fit(prompt for prompts in hits.values() for prompt in prompts))
     print(f"Threshold {threshold}, with which projects left out of the fit give:")
-    for is_related, kind in enumerate(["unrelated", "plain"]):
-        print(f"  {kind} {sum(best[is_related] >= threshold)} of {len(best[is_related])}")
+    for kind, strengths in (("unrelated", best[False]), ("plain", best[True])):
+        passed = sum(strength >= threshold for strength in strengths)
+        print(f"  {kind} {passed} of {len(strengths)}")
 
     lines = [f"# Stem, and its uses in {clues.PER} unrelated prompts, related ones and memories."]
     lines += [" ".join(map(str, [stem, *counts])) for stem, counts in usage(TUNING).items()]

@@ -22,9 +22,9 @@ def score(name: str) -> dict[str, list[bool]]:
     with scratch.project() as folder, scratch.visit(folder) as visit:
         label_of = dict(zip(scratch.remember(visit, memories.values()), memories, strict=True))
         index = MemoryIndex(visit.store, visit.place.project_id)
-        for kind, label, prompt in recall_sets.prompts(name):
+        for kind, wanted, prompt in recall_sets.prompts(name):
             found = matching.clear_matches(index, prompt)
-            fired[kind].append(any(label in "-" or label_of[x] in label for x in found))
+            fired[kind].append(any(not wanted or label_of[x] in wanted for x in found))
     return fired
 
 

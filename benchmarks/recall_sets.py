@@ -4,6 +4,7 @@ A prompt's label is `-` if it is unrelated, or else the ids of its memories, aft
 the link takes an inference. A set's name, less any number, names its project.
 """
 
+import re
 from pathlib import Path
 
 SHOP = ("tuning-1", "tuning-2", "tuning-3")
@@ -23,10 +24,13 @@ def memories(name: str) -> dict[str, str]:
     return dict(_rows(f"memories-{project_of(name)}"))
 
 
-def prompts(name: str) -> list[tuple[str, str, str]]:
-    """The kind, label and text of each."""
+def prompts(name: str) -> list[tuple[str, set[str], str]]:
+    """The kind of each, the ids of its memories, and its text."""
     kinds = {"-": "unrelated", "~": "oblique"}
-    return [(kinds.get(label[0], "plain"), label, text) for label, text in _rows(f"prompts-{name}")]
+    return [
+        (kinds.get(label[0], "plain"), set(re.findall(r"\w+", label)), text)
+        for label, text in _rows(f"prompts-{name}")
+    ]
 
 
 def _rows(name: str) -> list[list[str]]:

@@ -24,6 +24,8 @@ _RARE = 10  # uses, added to both sides of a ratio, so that a handful proves lit
 _MOST_LOCAL = 2  # or one word that is in every memory would decide
 _USUAL_STORE = 300  # memories; among a few, every word would seem common
 _USUAL_PROMPT, _USUAL_MEMORY = 12, 40  # words; longer ones share more by chance
+_MEMORY_DILUTES = 0.3  # as a power of its length
+_FRAGMENTS_IN_A_WORD = 3
 _HALVED_AT = 4  # words into a memory
 
 
@@ -37,16 +39,17 @@ class Prompt:
         self._usage = {x: usage.get(x, _FRAGMENT if _is_fragment(x) else _UNKNOWN) for x in held_by}
         self._pairs = set(pairwise(stems))
 
-        length = sum(1 / 3 if _is_fragment(stem) else 1 for stem in held_by)
+        length = sum(1 / _FRAGMENTS_IN_A_WORD if _is_fragment(stem) else 1 for stem in held_by)
         self._dilution = math.sqrt(max(length / _USUAL_PROMPT, 1))
-        spread = math.sqrt(length + 1) * self._dilution
-        generic = (math.log((a + _RARE) / (b + _RARE)) for a, b, _ in self._usage.values())
-        local = (self._locality(x, n, found.size) for x, n in held_by.items())
-        self._alone = {"generic": sum(generic) / spread, "local": sum(local) / spread}
+        spread = math.sqrt(length + 1) * self._dilution  # how such sums grow by chance
+        self._alone = {
+            "generic": sum(map(self._genericness, held_by)) / spread,
+            "local": sum(self._locality(x, n, found.size) for x, n in held_by.items()) / spread,
+        }
 
     def clues(self, memory: str) -> dict[str, float]:
         held = stems_of(memory)
-        dilution = self._dilution * math.pow(max(len(held) / _USUAL_MEMORY, 1), 0.3)
+        dilution = self._dilution * math.pow(max(len(held) / _USUAL_MEMORY, 1), _MEMORY_DILUTES)
         shared = {stem: self._rarity[stem] / dilution for stem in held if stem in self._rarity}
         return self._alone | {
             "shared": sum(shared.values()),
@@ -55,6 +58,10 @@ class Prompt:
             "repeated": sum(x for stem, x in shared.items() if held.count(stem) > 1),
             "phrase": not self._pairs.isdisjoint(pairwise(held)),
         }
+
+    def _genericness(self, stem: str) -> float:
+        unrelated, related, _ = self._usage[stem]
+        return math.log((unrelated + _RARE) / (related + _RARE))
 
     def _everydayness(self, stem: str) -> float:
         unrelated, related, _ = self._usage[stem]

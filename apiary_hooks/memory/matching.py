@@ -9,6 +9,7 @@ from __future__ import annotations
 from apiary_hooks.memory import clues, entries, word_lists
 from apiary_hooks.memory.index import searchable
 from apiary_hooks.search import engine
+from apiary_hooks.text import storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _NEARLY_AS_STRONG = 2  # below the strongest; weaker ones are seldom wanted too
 
 _MAX_PROMPT = 4000
 _CANDIDATES = 12
-_FRAMES = r"(?s)<(apiary|hook_context|task-notification)>.*?</\1>"
+_FRAMES = r"(?s)<(apiary|hook_context|task-notification)>(?:(?!<\1>).)*?</\1>"
 
 
 def clear_matches(index: MemoryIndex, prompt: str) -> list[str]:
@@ -62,10 +63,17 @@ def _strengths(index: MemoryIndex, text: str) -> list[tuple[float, str]]:
 
 
 def _readings(prompt: str) -> list[str]:
-    """The whole, and its first and last lines, since pasted text drowns the question beside it."""
-    typed = _without_frames(prompt).strip()
-    parts = typed, typed.partition("\n")[0], typed.rpartition("\n")[2]
-    return [text for text in dict.fromkeys(x[:_MAX_PROMPT] for x in parts) if clues.stems_of(text)]
+    """The whole, and the first and last lines that say more than "Hi" or "Thanks".
+
+    Pasted text would drown the question beside it.
+    """
+    typed = _without_frames(storable(prompt)).strip()
+    start, end = typed[:_MAX_PROMPT], typed[-_MAX_PROMPT:]
+    outermost = (
+        next((line for line in lines if clues.stems_of(line)[1:]), "")
+        for lines in (start.splitlines(), reversed(end.splitlines()))
+    )
+    return [text for text in dict.fromkeys([start, *outermost]) if clues.stems_of(text)]
 
 
 def _without_frames(prompt: str) -> str:
