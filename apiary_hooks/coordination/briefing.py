@@ -249,7 +249,7 @@ class Briefing:
     def _add_memories(
         self, heading: str, memories: list[Memory], total: int, budget: int = TOTAL
     ) -> None:
-        rows = [_memory_line(memory) for memory in memories]
+        rows = (_memory_line(self._tx, memory) for memory in memories)
         room = min(TOTAL - len(self.text) - 1, budget)
         hint = "`apiary memory search WORDS` finds them"
         shown = (
@@ -305,9 +305,12 @@ def _card_line(card: Card) -> str:
     return f"{card.author}{to}{tags}: {words}{rest}"
 
 
-def _memory_line(memory: Memory) -> str:
+def _memory_line(tx: Transaction, memory: Memory) -> str:
     date = time.strftime("%Y-%m-%d", time.localtime(memory.confirmed_at))
     words = quoted(memory.text, _MEMORY_TEXT)
     rest = f" (in full: `apiary memory show {memory.id}`)" if words.endswith('…"') else ""
     doubt = f", possibly stale ({inline(memory.stale)})" if memory.stale else ""
-    return f"{date}{', pinned' if memory.pinned else ''}{doubt}: {words}{rest}"
+    # Without its path, "Never edit by hand" would read as a rule for the whole project.
+    paths = [inline(x.path, 70) for x in entries.ties(tx, memory.id) if x.path not in words]
+    about = f", about {listing(paths, 150)}" if paths else ""
+    return f"{date}{', pinned' if memory.pinned else ''}{about}{doubt}: {words}{rest}"

@@ -53,8 +53,10 @@ def test_a_prompt_may_word_it_another_way(world, memory, prompt):
     assert memory in world.agent().prompt(prompt=prompt).context
 
 
-@pytest.mark.parametrize("layout", ["{question}\n{pasted}", "{pasted}\r\n{question}\r\n"])
-def test_pasted_text_does_not_drown_the_question(world, layout):
+@pytest.mark.parametrize(
+    "layout", ["Hi,\n{question}\n{pasted}", "{pasted}\r\n{question}\r\nThanks", "{question} \ud83d"]
+)
+def test_what_is_pasted_around_a_question_does_not_hide_it(world, layout):
     add(world, INVOICES)
     crowd_out(world)
     agent, pasted = world.agent(), inspect.getsource(shutil)[:6000]
@@ -78,7 +80,7 @@ def test_a_file_brings_its_memories_once_and_again_after_compaction(world):
     agent, shell = world.agent(), world.agent()
     assert "cron job" in agent.read("src/a.py").context
     assert agent.edit("src/a.py", "1", "2").context == ""
-    assert "Folder rule" in agent.create("docs/new.md", "").context
+    assert 'about docs/: "Folder rule"' in agent.create("docs/new.md", "").context
     assert "cron job" not in agent.send("SessionStart-compact").context
     assert "cron job" in agent.read("src/a.py").context
     assert "cron job" in shell.shell("cat src/a.py").context
