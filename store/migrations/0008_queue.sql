@@ -1,2 +1,7 @@
 -- So that a hook looks only at the waits that bear on it.
 ALTER TABLE waits ADD COLUMN only_file TEXT;  -- its path_key, if it is for one file and no more
+
+-- The condition always holds. It keeps PostgreSQL from taking this index to find a path, which
+-- read every lease of the project.
+DROP INDEX leases_by_age;
+CREATE INDEX leases_by_age ON leases (project_id, after_seq) WHERE after_seq >= 0;

@@ -37,7 +37,9 @@ ORDER BY holder, path;
 -- Who has taken leases that are in force since the event :after, and how many.
 SELECT a.id, a.name, a.host, taken.total FROM (
     SELECT agent_id, count(*) AS total FROM leases
-    WHERE project_id = :project_id AND after_seq >= :after AND expires_at > :now GROUP BY agent_id
+    WHERE project_id = :project_id AND after_seq >= :after AND expires_at > :now
+      AND after_seq >= 0  -- the condition of leases_by_age
+    GROUP BY agent_id
 ) AS taken JOIN agents a ON a.id = taken.agent_id WHERE a.status <> 'ended' ORDER BY a.name;
 
 -- name: first_of_holder
