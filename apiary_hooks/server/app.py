@@ -39,7 +39,6 @@ def build(site: Site, mcp: ASGIApp, chores: Sequence[Chore]) -> Starlette:
     feed, desk = Feed(site), Desk(site)
     chores = [
         feed.run,
-        feed.listen,
         desk.run,
         partial(janitor.run, site),
         partial(notifier.run, site),

@@ -63,29 +63,13 @@ class Feed:
         self._wanted, self._grown = anyio.Event(), anyio.Event()
         self._committed = anyio.Event()
 
-    async def listen(self) -> None:
-        """PostgreSQL says when any hub has written, which spares the polling."""
-        while database := self._site.stores.database:
-            from apiary_hooks.db import postgres
-
-            with suppress(StoreError):
-                async for _ in postgres.commits(database):
-                    self._committed.set()
-            await anyio.sleep(1)
-
     async def run(self) -> None:
         while True:
             await self._wanted.wait()
-            try:
-                self._recent.clear()
-                self._start = self._end = await self._site.with_store(_newest)
-                self._wake_streams()
-                while self._streams:
-                    await self._poll()
-                self._wanted = anyio.Event()
-            except StoreError as error:
-                logging.getLogger(__name__).warning("The stream is waiting: %s", error)
-                await anyio.sleep(_TOKEN_CHECKED_EVERY)
+            async with anyio.create_task_group() as group:
+                group.start_soon(self._listen)
+                await self._feed_streams()
+                group.cancel_scope.cancel()
 
     async def answer(self, request: Request) -> Response:
         if self._streams >= MAX_STREAMS:
@@ -99,6 +83,28 @@ class Feed:
         )
         frames = self._follow(rights, project_id, seq, access.bearer(request.headers))
         return EventSourceResponse(frames, sep="\n", send_timeout=_STALLED_AFTER)
+
+    async def _feed_streams(self) -> None:
+        try:
+            self._recent.clear()
+            self._start = self._end = await self._site.with_store(_newest)
+            self._wake_streams()
+            while self._streams:
+                await self._poll()
+            self._wanted = anyio.Event()
+        except StoreError as error:
+            logging.getLogger(__name__).warning("The stream is waiting: %s", error)
+            await anyio.sleep(_TOKEN_CHECKED_EVERY)
+
+    async def _listen(self) -> None:
+        """PostgreSQL says when any hub has written, which spares the polling."""
+        while database := self._site.stores.database:
+            from apiary_hooks.db import postgres
+
+            with suppress(StoreError):
+                async for _ in postgres.commits(database):
+                    self._committed.set()
+            await anyio.sleep(1)
 
     async def _poll(self) -> None:
         self._committed = anyio.Event()
