@@ -23,6 +23,7 @@ else:  # the package around this only adds datetime, which would be a tenth of a
 PATIENCE = 10.0
 
 _BUSY = 5
+_OVERDUE = 0.6  # seconds
 _MAX_LEFT_IN_WAL = 512 * 1024
 _MAX_WAL_AT_REST = 4 * 1024 * 1024  # what it is cut back to after a burst
 _left_open: list[Connection] = []
@@ -111,17 +112,26 @@ class _SqliteTransaction(Transaction):
             self._connection.rollback()
 
     def execute(self, sql: str, values: dict[str, object] | None = None) -> tuple[list[Any], int]:
-        deadline = time.monotonic() + self._patience
+        began = time.monotonic()
         while True:
             try:
                 cursor = self._connection.execute(sql, values or {})
                 return cursor.fetchall(), cursor.rowcount
             except Error as error:
                 is_busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == _BUSY
-                if not is_busy or time.monotonic() > deadline:
+                if not is_busy or (waited := time.monotonic() - began) > self._patience:
                     _fail(error)
-            # SQLite's own waiters wake in step, so that of a crowd only ten a second get through.
-            time.sleep(0.001 + os.urandom(1)[0] / 25_000)
+            time.sleep(_pause_after(waited))
+
+
+def _pause_after(waited: float) -> float:
+    """Between tries for the write lock, for which there is no queue.
+
+    At random, since SQLite's own waiters wake in step and only ten a second get through. Longer
+    and longer, to leave the holder the processor. Then short again, so that the oldest go first.
+    """
+    longest = waited / 4 if waited < _OVERDUE else 0.004
+    return 0.001 + longest * os.urandom(1)[0] / 255
 
 
 class Store:
