@@ -128,8 +128,7 @@ class Briefing:
             notices.mark_delivered(self._tx, self._agent.id, topic)
 
     def _add_changes(self, joined: set[str], ended: set[str], renamed: set[str]) -> None:
-        project_id, has_changed = self._agent.project_id, joined or ended or renamed
-        everyone = agents.roster(self._tx, project_id, ended=bool(ended)) if has_changed else []
+        everyone = agents.among(self._tx, self._agent.project_id, joined | ended | renamed)
         arrivals = [a for a in everyone if a.id in joined and a.status != "ended"]
         self._add_agents("New here:", arrivals, after=self._agent.told_seq)
         if gone := [a.name for a in everyone if a.id in ended - joined and a.status == "ended"]:

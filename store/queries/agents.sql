@@ -103,9 +103,11 @@ WHERE a.id = :id;
 
 -- name: has_news
 -- One look, since most events have nothing to carry. It may say yes in vain, and never no.
+-- CROSS JOIN has SQLite begin with the agent's few mentions, and not with the whole board.
 SELECT 1 AS found FROM notices WHERE agent_id = :id AND delivered_at IS NULL
 UNION ALL SELECT 1 FROM recollections WHERE agent_id = :id AND shown = 0
-UNION ALL SELECT 1 FROM card_mentions m JOIN cards c ON c.id = m.card_id
-WHERE :with_cards = 1 AND m.name = :name AND c.project_id = :project_id AND c.expires_at > :now
+UNION ALL SELECT 1 FROM card_mentions m CROSS JOIN cards c
+WHERE :with_cards = 1 AND m.name = :name AND c.id = m.card_id
+  AND c.project_id = :project_id AND c.expires_at > :now
   AND NOT EXISTS (SELECT 1 FROM card_reads r WHERE r.card_id = c.id AND r.agent_id = :id)
 LIMIT 1;

@@ -64,15 +64,15 @@ SELECT c.*, a.name AS author, count(*) OVER () AS total, CASE
 FROM cards c JOIN agents a ON a.id = c.author_id
 WHERE c.project_id = :project_id AND c.expires_at > :now AND c.author_id <> :reader_id
   AND c.archived = 0
-  AND NOT EXISTS (SELECT 1 FROM card_reads r WHERE r.card_id = c.id AND r.agent_id = :reader_id)
   AND (:mentions_only = 0 OR c.id IN (SELECT card_id FROM card_mentions WHERE name = :name))
+  AND c.id NOT IN (SELECT card_id FROM card_reads WHERE agent_id = :reader_id)
 ORDER BY urgency DESC, c.seq LIMIT :limit;
 
 -- name: newest_mention
 -- The last unread card that calls on an agent, if it came after :after.
-SELECT c.seq FROM card_mentions m JOIN cards c ON c.id = m.card_id
-WHERE m.name = :name AND c.project_id = :project_id AND c.seq > :after AND c.expires_at > :now
-  AND c.author_id <> :reader_id
+SELECT c.seq FROM card_mentions m CROSS JOIN cards c  -- in this order, as in agents.has_news
+WHERE m.name = :name AND c.id = m.card_id AND c.project_id = :project_id AND c.seq > :after
+  AND c.expires_at > :now AND c.author_id <> :reader_id
   AND NOT EXISTS (SELECT 1 FROM card_reads r WHERE r.card_id = c.id AND r.agent_id = :reader_id)
 ORDER BY c.seq DESC LIMIT 1;
 

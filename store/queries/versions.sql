@@ -36,7 +36,7 @@ WHERE v.checkout_id = :checkout_id AND v.status IN ('lost', 'committed') AND v.c
       SELECT 1 FROM versions later
       WHERE later.checkout_id = v.checkout_id AND later.path = v.path AND later.seq > v.seq
         AND later.agent_id = v.agent_id)
-ORDER BY v.seq DESC LIMIT 200;
+ORDER BY v.created_at DESC, v.seq DESC LIMIT 200;
 
 -- name: busy_roots
 -- The project's checkouts in which a live agent has changes, wherever that agent sits.

@@ -5,3 +5,8 @@ ALTER TABLE waits ADD COLUMN only_file TEXT;  -- its path_key, if it is for one 
 -- read every lease of the project.
 DROP INDEX leases_by_age;
 CREATE INDEX leases_by_age ON leases (project_id, after_seq) WHERE after_seq >= 0;
+
+-- So that a hook reads neither every past version, nor the read marks of every agent.
+CREATE INDEX versions_closed ON versions (checkout_id, created_at)
+    WHERE status IN ('lost', 'committed');
+CREATE INDEX card_reads_by_agent ON card_reads (agent_id, card_id);
