@@ -16,21 +16,39 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ConnStatus, ExecStatus, PipelineStatus
 from psycopg.pq.abc import PGresult
 
-_PACKET = 40  # statements, which the database runs while the next are being put together
+_PACKET = 12  # statements, which the database runs while the next are being put together
 # Statements. A plan made while a table was nearly empty is ten times too slow once it has grown.
 _PLANS_LAST = 10_000
 _SILENT_FOR = 30  # seconds. The kernel of a frozen database still answers keepalives.
 
 
+class _Statement:
+    """A prepared one. Its columns never change, so how to read them is worked out once."""
+
+    def __init__(self, name: bytes, session: psycopg.Connection[Any]) -> None:
+        self.name, self._values = name, Transformer(session)
+        self._columns: list[str] = []
+
+    def rows_of(self, result: PGresult) -> list[dict[str, Any]]:
+        self._values.set_pgresult(result, set_loaders=not self._columns)
+        if not self._columns:
+            self._columns = [(result.fname(at) or b"").decode() for at in range(result.nfields)]
+        rows = self._values.load_rows(0, result.ntuples, tuple)
+        return [dict(zip(self._columns, row, strict=True)) for row in rows]
+
+
 class Answer:
     result: PGresult | None = None  # until it has come
+
+    def __init__(self, statement: _Statement | None = None) -> None:
+        self.statement = statement
 
 
 class Pipeline:
     def __init__(self, session: psycopg.Connection[Any]) -> None:
-        self._link = session.pgconn
+        self._session, self._link = session, session.pgconn
         self._values = Transformer(session)
-        self._prepared: dict[tuple[str, tuple[int, ...]], bytes] = {}
+        self._prepared: dict[tuple[str, tuple[int, ...]], _Statement] = {}
         self._unsent: list[Answer] = []
         self._unanswered: deque[Answer] = deque()
         self._count = 0
@@ -44,10 +62,10 @@ class Pipeline:
     def send(self, sql: str, values: Sequence[object] = ()) -> Answer:
         """If it fails, the call that waits for it or for a later statement raises the error."""
         dumped = self._values.dump_sequence(values, [PyFormat.TEXT] * len(values))
-        name = self._prepare(sql, self._values.types or ())
+        statement = self._prepare(sql, self._values.types or ())
         self._open()
-        self._link.send_query_prepared(name, dumped)
-        self._unsent.append(answer := Answer())
+        self._link.send_query_prepared(statement.name, dumped)
+        self._unsent.append(answer := Answer(statement))
         self._count += 1
         if self._count % _PLANS_LAST == 0:
             self.send("DISCARD PLANS")  # never before, since a BEGIN must come first
@@ -61,12 +79,9 @@ class Pipeline:
             self._flush()
         while not (result := answer.result):
             self._take_answer()
-        if not result.ntuples:
+        if not (result.ntuples and answer.statement):
             return [], result.command_tuples or 0
-        names = [(result.fname(at) or b"").decode() for at in range(result.nfields)]
-        self._values.set_pgresult(result)
-        rows = self._values.load_rows(0, result.ntuples, tuple)
-        return [dict(zip(names, row, strict=True)) for row in rows], result.ntuples
+        return answer.statement.rows_of(result), result.ntuples
 
     def finish(self) -> None:
         """Wait for all that was sent. Until the next `send`, psycopg may use the session."""
@@ -75,7 +90,7 @@ class Pipeline:
             self._take_answer()
         self._link.exit_pipeline_mode()
 
-    def _prepare(self, sql: str, types: tuple[int, ...]) -> bytes:
+    def _prepare(self, sql: str, types: tuple[int, ...]) -> _Statement:
         if (sql, types) not in self._prepared:
             name = b"apiary_%d" % len(self._prepared)
             self.finish()  # so that no earlier failure can leave the name in doubt
@@ -83,7 +98,7 @@ class Pipeline:
             self._link.send_prepare(name, sql.encode(), types)
             self._unsent.append(Answer())
             self.finish()
-            self._prepared[sql, types] = name
+            self._prepared[sql, types] = _Statement(name, self._session)
         return self._prepared[sql, types]
 
     def _open(self) -> None:
