@@ -77,12 +77,9 @@ def roster(tx: Transaction, project_id: str, *, ended: bool = False) -> list[Lis
     return [ListedAgent(**row) for row in rows]
 
 
-def among(tx: Transaction, project_id: str, ids: set[str]) -> list[ListedAgent]:
-    """Those that are still of the project, in the roster's order."""
-    asked = [tx.ask("agents.listed", id=agent_id) for agent_id in ids]
-    found = (ListedAgent(**row) for rows in asked for row in rows())
-    here = (x for x in found if x.project_id == project_id and x.host not in _HOST_OF.values())
-    return sorted(here, key=lambda agent: (agent.joined_at, agent.name))
+def in_news(tx: Transaction, project_id: str, after: int) -> list[ListedAgent]:
+    rows = tx.all("agents.in_news", project_id=project_id, after=after)
+    return [ListedAgent(**row) for row in rows]
 
 
 def register(

@@ -128,9 +128,10 @@ class Briefing:
             notices.mark_delivered(self._tx, self._agent.id, topic)
 
     def _add_changes(self, joined: set[str], ended: set[str], renamed: set[str]) -> None:
-        everyone = agents.among(self._tx, self._agent.project_id, joined | ended | renamed)
+        me, has_changed = self._agent, joined or ended or renamed
+        everyone = agents.in_news(self._tx, me.project_id, me.told_seq) if has_changed else []
         arrivals = [a for a in everyone if a.id in joined and a.status != "ended"]
-        self._add_agents("New here:", arrivals, after=self._agent.told_seq)
+        self._add_agents("New here:", arrivals, after=me.told_seq)
         if gone := [a.name for a in everyone if a.id in ended - joined and a.status == "ended"]:
             self._lines.append(f"Left: {listing(gone, 200)}.")
         if pairs := [

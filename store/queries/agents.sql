@@ -86,6 +86,20 @@ WHERE a.project_id = :project_id AND a.host NOT IN ('person', 'script')
   AND (a.status <> 'ended' OR :ended = 1)
 ORDER BY a.joined_at, a.name;
 
+-- name: in_news
+-- The part of the roster that `events.news` names. The kinds are those of the index events_of_news,
+-- and the || has the planner go by it.
+SELECT a.*, c.root, parent.name AS parent
+FROM agents a
+JOIN checkouts c ON c.id = a.checkout_id
+LEFT JOIN agents parent ON parent.id = a.parent_id
+WHERE a.project_id || '' = :project_id AND a.host NOT IN ('person', 'script') AND a.id IN (
+    SELECT agent_id FROM events WHERE project_id = :project_id AND seq > :after AND kind IN (
+        'agent.joined', 'agent.ended', 'agent.renamed', 'memory.confirmed', 'memory.discarded',
+        'memory.restored', 'task.added', 'task.claimed', 'task.moved', 'task.freed', 'plan.saved',
+        'decision.added'))
+ORDER BY a.joined_at, a.name;
+
 -- name: last_hooks
 -- For each host, when a hook last fired and at which level.
 SELECT host, hooked_at, hook_level FROM (
