@@ -84,7 +84,7 @@ def test_no_reader_skips_an_event_that_commits_late(world, cluster):
 def test_a_moved_store_is_whole_and_ranks_the_same(world, cluster):
     old = Hub(world)
     ada = old.member("ada")
-    lines = (ROOT / "benchmarks" / "recall" / "memories.tsv").read_text("utf-8").splitlines()[:80]
+    lines = (ROOT / "benchmarks/recall/memories-shop.tsv").read_text("utf-8").splitlines()[:80]
     old.project, before = ada.status()["project"]["id"], Api(old, ada.token)
     for line in lines:
         before.post("memories", content=line.partition("\t")[2], confirm=True)
