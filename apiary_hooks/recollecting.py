@@ -7,7 +7,7 @@ import sys
 import time
 
 from apiary_hooks import home
-from apiary_hooks.coordination import leases, projects, tasks
+from apiary_hooks.coordination import leases, projects
 from apiary_hooks.coordination.report import Surroundings
 from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries
@@ -35,6 +35,9 @@ def for_a_start(
     """The memories that best match the agent's tasks, the branch and the files in play."""
     if not (project_id := project_with_memories(store, checkout)):
         return []
+
+    from apiary_hooks.coordination import tasks
+
     check_freshness(store, checkout, None)
     with store.read() as tx:
         if entries.count(tx, project_id, "confirmed") < 2:

@@ -46,7 +46,7 @@ def hits_of(name: str) -> list[tuple[bool, Hits]]:
     result = []
     for kind, wanted, text in recall_sets.prompts(name):
         if kind != "oblique":
-            asked = clues.Prompt(text, found, table)
+            asked = clues.Prompt(text, found, table.get)
             hits = [
                 (asked.clues(memories[x]), x in wanted) for x in matching.candidates(found, asked)
             ]

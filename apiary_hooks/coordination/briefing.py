@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from apiary_hooks.coordination import agents, board, notices, plans, task_wording, tasks
+from apiary_hooks.coordination import agents, board, notices
 from apiary_hooks.guard import ledger
 from apiary_hooks.memory import entries, recall
 from apiary_hooks.text import counted, inline, listing, quoted
@@ -182,6 +182,8 @@ class Briefing:
 
     def _add_work(self) -> None:
         """The plan, decisions and open tasks: the agent's own, then the ready, then the rest."""
+        from apiary_hooks.coordination import plans, task_wording, tasks
+
         tx, agent = self._tx, self._agent
         if plan := plans.active(tx, agent.project_id):
             self._lines.append(task_wording.plan_line(plan, (_BEFORE_INBOX - len(self.text)) // 6))
@@ -197,9 +199,14 @@ class Briefing:
         self._add(heading, rows, len(found), room, "`apiary task list`")
 
     def _add_work_news(self, events: list[Any]) -> None:
+        topics = {event["kind"].partition(".")[0] for event in events}
+        if topics.isdisjoint(("plan", "decision", "task")):
+            return  # as for most prompts, which are spared these imports
+
+        from apiary_hooks.coordination import plans, task_wording, tasks
+
         tx, agent = self._tx, self._agent
         subjects = {event["subject_id"] for event in events}
-        topics = {event["kind"].partition(".")[0] for event in events}
         if "plan" in topics and (plan := plans.active(tx, agent.project_id)):
             self._lines += [task_wording.plan_line(plan, 150)] * (plan.id in subjects)
         if "decision" in topics:

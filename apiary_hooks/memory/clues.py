@@ -10,12 +10,12 @@ from apiary_hooks.search import engine, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Sequence
 
     from apiary_hooks.search.engine import Engine
 
     # For each stem, how many unrelated prompts, related prompts and memories use it, out of PER.
-    Usage = Mapping[str, Sequence[int]]
+    Usage = Callable[[str], Sequence[int] | None]
 
 PER = 10_000
 
@@ -36,7 +36,7 @@ class Prompt:
         held_by = {stem: found.holding(stem) for stem in stems}
         scale = math.log(max(found.size, _USUAL_STORE) + 1)
         self._rarity = {stem: max(1 - math.log(n or 1) / scale, 0) for stem, n in held_by.items()}
-        self._usage = {x: usage.get(x, _FRAGMENT if _is_fragment(x) else _UNKNOWN) for x in held_by}
+        self._usage = {x: usage(x) or (_FRAGMENT if _is_fragment(x) else _UNKNOWN) for x in held_by}
         self._pairs = set(pairwise(stems))
 
         length = sum(1 / _FRAGMENTS_IN_A_WORD if _is_fragment(stem) else 1 for stem in held_by)
@@ -87,7 +87,7 @@ def content(words: list[str]) -> list[str]:
 
 def _tells(word: str, usage: Usage) -> bool:
     """The table is of English, where "ci" and "os" are no stop words."""
-    is_english = any(stem in usage for stem in engine.stems([word]))
+    is_english = any(map(usage, engine.stems([word])))
     return is_english or not word_lists.is_foreign_stop_word(word)
 
 

@@ -53,7 +53,7 @@ def weighed(found: dict[str, float], weights: dict[str, float] = _WEIGHTS) -> fl
 
 def _strengths(index: MemoryIndex, text: str) -> list[tuple[float, str]]:
     def look(found: Engine) -> tuple[clues.Prompt, list[str]]:
-        asked = clues.Prompt(text, found, word_lists.usage())
+        asked = clues.Prompt(text, found, word_lists.UsageTable())
         return asked, candidates(found, asked)
 
     asked, ids = index.ask(look)

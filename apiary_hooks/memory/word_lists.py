@@ -1,16 +1,13 @@
-"""What recall knows about words. The lists in assets/ are parsed once, and cached."""
+"""What recall knows about words. The lists are in assets/."""
 
 from __future__ import annotations
+
+from bisect import bisect_left
 
 import tantivy
 
 from apiary_hooks import file_cache, home
 from apiary_hooks.search import engine
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 _FOREIGN = "danish dutch french german italian norwegian portuguese russian spanish swedish"
 
@@ -29,29 +26,28 @@ def is_foreign_stop_word(word: str) -> bool:
     return not _FOREIGN_FILTER.analyze(word)
 
 
-def usage() -> dict[str, tuple[int, ...]]:
-    """See `clues.Usage`. benchmarks/fit_recall.py writes the file."""
-    return _load("usage.txt", _counts)
+class UsageTable:
+    """A `clues.Usage`. benchmarks/fit_recall.py writes the file, sorted, so it needs no parsing."""
+
+    def __init__(self) -> None:
+        with open(home.data("assets", "usage.txt"), "rb") as stream:
+            self._lines = stream.read().splitlines()[1:]
+
+    def __call__(self, stem: str) -> list[int] | None:
+        at = bisect_left(self._lines, start := f"{stem} ".encode())
+        line = b"".join(self._lines[at : at + 1])
+        return [int(count) for count in line.split()[1:]] if line.startswith(start) else None
 
 
 def equivalents() -> dict[str, list[str]]:
     """Each phrase, by its `key`, with all the ways of saying it."""
-    return _load("equivalents.txt", _groups)
+    return file_cache.load(home.data("assets", "equivalents.txt"), _groups) or {}
 
 
 def key(words: list[str]) -> str:
     return " ".join(engine.stems(words))
 
 
-def _load(name: str, parse: Callable[[list[str]], dict[str, Any]]) -> dict[str, Any]:
-    file = home.data("assets", name)
-    return file_cache.load(file, lambda source: parse(source.decode().splitlines()[1:])) or {}
-
-
-def _counts(lines: list[str]) -> dict[str, tuple[int, ...]]:
-    return {stem: tuple(map(int, counts)) for stem, *counts in map(str.split, lines)}
-
-
-def _groups(lines: list[str]) -> dict[str, list[str]]:
-    groups = [line.split(",") for line in lines]
+def _groups(source: bytes) -> dict[str, list[str]]:
+    groups = [line.split(",") for line in source.decode().splitlines()[1:]]
     return {key([phrase]): group for group in groups for phrase in group}
