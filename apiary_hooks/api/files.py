@@ -46,9 +46,12 @@ def _try(
         agent, (slots, scope) = visit.holder(tx), visit.slots(tx, found)
         outcome = waiting.claim(tx, agent, slots, scope, "timed" if ttl else "turn", ttl)
         if not outcome.conflicts:
+            if waits:  # one that was broken between two tries is no news any more
+                _take_deadlocks(tx, agent)
             return _granted(tx, agent, slots, outcome)
         cycle = waiting.join(tx, agent, slots, scope, blocking=True) if waits else []
-        _pass_on_deadlocks(visit, tx, agent)
+        for told in _take_deadlocks(tx, agent):  # no hook fires while a command waits
+            visit.caller.warn(told)
         if is_last or (cycle and _must_give_way(cycle)):
             return _refused(tx, agent, slots, scope, outcome, cycle)
     return None
@@ -148,12 +151,12 @@ def _must_give_way(cycle: list[Wait]) -> bool:
     return all(wait.blocking and wait.seq <= cycle[0].seq for wait in cycle)
 
 
-def _pass_on_deadlocks(visit: Visit, tx: Transaction, agent: Agent) -> None:
-    """No hook fires for an agent while its command waits."""
-    for topic, body in notices.waiting(tx, agent.id).items():
-        if topic.startswith("deadlock "):
-            visit.caller.warn(body)
-            notices.mark_delivered(tx, agent.id, topic)
+def _take_deadlocks(tx: Transaction, agent: Agent) -> list[str]:
+    untold = notices.waiting(tx, agent.id)
+    topics = [topic for topic in untold if topic.startswith("deadlock ")]
+    for topic in topics:
+        notices.mark_delivered(tx, agent.id, topic)
+    return [untold[topic] for topic in topics]
 
 
 def _view(granted: list[Lease], outcome: Outcome) -> views.View:

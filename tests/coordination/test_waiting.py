@@ -86,8 +86,22 @@ def test_of_two_commands_that_wait_for_each_other_the_later_gives_way(world, poo
 
     later = world.cli("claim", "a.py", "--wait", "3600", "--json", agent="bob", code=1)
     assert later.json["deadlock"] == ["BOB", "ADA"]
+    world.until(
+        lambda: world.sql("SELECT 1 FROM notices WHERE delivered_at AND topic GLOB 'dead*'")
+    )
     world.cli("release", "b.py", agent="bob")
     assert "waiting for each other" in earlier.result().err
+
+
+def test_a_deadlock_that_was_broken_before_a_command_heard_of_it_is_never_told(blocking):
+    one, two = blocking.agent(), blocking.agent("codex")
+    one.write("a.py")
+    two.write("b.py")
+    one.before_write("b.py")
+    assert "each other" in two.before_write("a.py").denial
+    two.end()
+    blocking.cli("claim", "b.py", "--wait", "120", agent=one.name)
+    assert "each other" not in one.prompt().context
 
 
 def test_a_file_is_kept_from_when_it_came_free_even_if_nobody_looks(blocking):
