@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hmac
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -31,6 +32,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_STORE_FAILED = "The server's store failed. Retry, or see what the server printed."
 _RAW_HEADERS = Headers(_HEADERS).raw
 _HUB_HEADERS = Headers(_HEADERS | {PROTOCOL_HEADER: str(PROTOCOL)}).raw
 
@@ -59,8 +61,11 @@ class Gate:
         try:
             self._check_origin(headers)
             scope["state"]["token"] = await self._admit(scope["path"], headers)
-        except (HTTPException, StoreError) as error:
+        except HTTPException as error:
             app = answers.failure(error)
+        except StoreError as error:  # it says where the store is, and the caller may be anyone
+            logging.getLogger(__name__).warning("%s", error)
+            app = answers.failure(StoreError(_STORE_FAILED))
         await app(scope, receive, send_with_rules)
 
     def _check_origin(self, headers: Headers) -> None:

@@ -152,6 +152,16 @@ def test_under_load_no_acknowledged_write_is_lost_or_doubled(world):
     assert colleague.status()["mode"] == "remote"
 
 
+def test_a_stranger_is_not_told_where_a_failed_database_is(world):
+    cluster = world.enter_context(Cluster())
+    hub = Hub(world, database=(database := cluster.new_database()))
+    cluster.crash()
+    answer = hub.client("guess").get("/api/projects")
+    cluster.start()
+    assert answer.status_code == 503
+    assert not re.search(rf"127\.0|{database.rpartition('/')[2]}", answer.text)
+
+
 def test_a_database_that_cannot_be_used_is_named_without_its_password(world, cluster):
     url = cluster.new_database().replace("apiary@", "apiary:hunter2@") + "x"
     told = machine(world, "hub").cli("serve", "--database", url, code=1).err
