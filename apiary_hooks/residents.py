@@ -43,14 +43,26 @@ def withdraw() -> None:
     home.discard(home.path("residents", str(os.getpid())))
 
 
-def check(host: str | None, session: str, *, is_shared: bool) -> list[str]:
+def check(host: str | None, session: str, *, is_shared: bool) -> str:
     """For the prompt hook, which stays spawned: what the person must be told."""
     deadline = time.monotonic() + _STARTS_WITHIN
     while not any(_serves(name, host, session if is_shared else None) for name in _signs()):
         if time.monotonic() > deadline:
-            return [_UNGUARDED]
+            return _UNGUARDED
         time.sleep(0.05)
-    return [] if key() else [_NO_KEY]
+    return "" if key() else _NO_KEY
+
+
+def note(session: str, *, is_guarded: bool) -> bool:
+    """Whether a session has just lost its guard. It may do so more than once."""
+    mark = home.path("outages", f"resident-{home.file_name(session)}")
+    if is_guarded != os.path.exists(mark):
+        return False
+    try:
+        home.discard(mark) if is_guarded else home.publish(mark, b"")
+    except OSError:
+        return False
+    return not is_guarded
 
 
 def _signs() -> list[str]:

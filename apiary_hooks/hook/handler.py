@@ -60,7 +60,8 @@ def handle(
     if staying:
         staying.wait_for_records(call.files if call else None)
     store = opening()
-    problems += clock.check(store) + _check_resident(report, has_resident and dialect is entry)
+    problems += clock.check(store)
+    _check_resident(report, reply, is_expected=has_resident and dialect is entry)
     if call:
         call.observe(store, report, may_put_off=bool(staying))
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
@@ -86,13 +87,16 @@ def handle(
     return store
 
 
-def _check_resident(report: Report, is_expected: bool) -> list[str]:
+def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
     if not is_expected:
-        return []
+        return
 
     from apiary_hooks import residents
 
-    return residents.check(report.process, report.session, is_shared=report.process_shared)
+    problem = residents.check(report.process, report.session, is_shared=report.process_shared)
+    is_news = residents.note(report.session, is_guarded=not problem)
+    if problem:
+        reply.report_fault(problem, is_news=is_news)
 
 
 def _tidy(store: Store, report: Report, decision: Decision) -> None:
@@ -129,10 +133,7 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
     while True:
         try:
             with store.write() as tx:
-                decision = lifecycle.respond(tx, report)
-                # Before the commit: if the host has stopped listening, no card counts as read.
-                reply.send(decision)
-                return decision
+                reply.promise(decision := lifecycle.respond(tx, report))
         except CensusNeeded as need:
             from apiary_hooks import survey
 
@@ -141,6 +142,9 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
             report.census_taken = True
         except RecallNeeded as need:
             report.relevant_memories = _recollect(reply, _relevant, store, report, need)
+        else:
+            reply.send(decision)
+            return decision
 
 
 def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:

@@ -30,7 +30,7 @@ def main() -> None:
         lines.serve(_read_arguments()[0])
     else:
         gc.disable()  # this process is gone before its garbage matters
-        reply = Reply(_write)
+        reply = Reply(_write, is_streamed=True)
         start_new_thread(_exit_after, (reply.give_up_in_time,))
         _exit_after(lambda: reply.guarding(lambda: _answer(reply)))
 

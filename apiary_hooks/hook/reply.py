@@ -28,27 +28,37 @@ class TooLateError(Exception):
 class Reply:
     """Knows as much of the call as has been worked out, so that it can answer at any point."""
 
-    def __init__(self, write: Callable[[bytes], None]) -> None:
+    def __init__(self, write: Callable[[bytes], None], *, is_streamed: bool = False) -> None:
         self.deadline = time.monotonic() + DEADLINE
         self.entry = ""
         self.dialect: Dialect | None = None
         self.event: Event | None = None
-        self._write = write
+        self._write, self._is_streamed, self._written = write, is_streamed, 0
+        self._promised: Decision | None = None
         self._for_person: list[str] = []
         self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
         self._speaking = allocate_lock()  # a fault is told once, so no answer may overtake it
 
-    def report_fault(self, message: str, trace: str = "") -> None:
+    def report_fault(self, message: str, trace: str = "", *, is_news: bool = False) -> None:
         """Log a fault, and tell the person if this session has not heard of it."""
         from apiary_hooks import faults
 
         host = self.dialect.name if self.dialect else self.entry
         fault = faults.describe(host, self.event.session if self.event else "", message, trace)
-        if faults.record(fault):
+        if faults.record(fault) or is_news:
             self._for_person.append(fault.message)
 
+    def promise(self, decision: Decision) -> None:
+        """Before a commit. Raises if the host is past hearing it, so no card counts as read."""
+        with self._speaking:
+            if self._unsent.locked():
+                raise TooLateError
+            if decision.context and self._is_streamed:
+                self._write(b"{")  # any answer begins so, and only writing finds a closed pipe
+                self._written = 1
+            self._promised = decision
+
     def send(self, decision: Decision | None = None) -> None:
-        """Raises if the host has had its answer, so that nothing commits as if this had arrived."""
         with self._speaking:
             self._send(decision)
 
@@ -56,7 +66,10 @@ class Reply:
         if not self._unsent.acquire(blocking=False):
             raise TooLateError
         answer = self._answer(decision)
-        self._write(b"" if answer is None else quick_json.dumps(answer).encode() + b"\n")
+        if answer is None and not self._written:
+            self._write(b"")
+        else:
+            self._write(quick_json.dumps(answer or {}).encode()[self._written :] + b"\n")
 
     def guarding(self, work: Callable[[], None]) -> None:
         """Whatever becomes of the work, the host gets an answer that lets it go on."""
@@ -65,14 +78,14 @@ class Reply:
         except TooLateError:
             return
         except ApiaryError as error:
-            self._stand_aside(str(error))
+            self._fail(str(error))
         except BaseException as error:  # noqa: BLE001
             import traceback
 
             report = "Please report it, with hook.log."
             step = "Check the disk." if isinstance(error, OSError) else report
             message = f"Unexpected {type(error).__name__}: {error}. {step}"
-            self._stand_aside(message, traceback.format_exc())
+            self._fail(message, traceback.format_exc())
 
     def give_up_in_time(self) -> None:
         """For a thread of its own, since a signal cannot interrupt SQLite."""
@@ -83,13 +96,18 @@ class Reply:
                 "be overloaded, the store locked, or the host may not have closed the hook's input."
             )
 
+    def _fail(self, message: str, trace: str = "") -> None:
+        if self._promised:  # it was not stored. A peer's file is still the peer's.
+            self._promised.context = self._promised.extension = ""
+        self._stand_aside(message, trace)
+
     def _stand_aside(self, message: str, trace: str = "") -> None:
         with self._speaking:
             # Nobody hears of a late fault. Worded apart, it leaves the next one to be told.
             when = "After its hook had answered: " if self._unsent.locked() else ""
             self.report_fault(when + message, trace)
             try:
-                self._send(None)
+                self._send(self._promised)
             except (OSError, TooLateError):
                 return
 

@@ -1,13 +1,15 @@
 """A fault is told once a session, so that one telling must reach the person."""
 
+import json
 import threading
 
 import pytest
 
 from apiary_hooks import faults
+from apiary_hooks.coordination.report import Decision
 from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ApiaryError
-from apiary_hooks.hook.reply import Reply
+from apiary_hooks.hook.reply import Reply, TooLateError
 
 
 @pytest.fixture
@@ -46,3 +48,22 @@ def test_no_answer_overtakes_a_fault_that_is_being_logged(answers, monkeypatch):
     reply.guarding(fail)
     rival.join()
     assert [b"The store is locked." in answer for answer in answers] == [True]
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_decision_that_could_not_be_stored_is_not_told_as_fact(answers, is_streamed):
+    reply = Reply(answers.append, is_streamed=is_streamed)
+    reply.dialect = catalog.load("claude")
+    reply.promise(Decision(context="It is leased to you."))
+    reply.guarding(fail)
+    assert list(json.loads(b"".join(answers))) == ["systemMessage"]
+
+
+def test_a_commit_that_stalls_loses_no_card(answers):
+    reply = reply_into(answers)
+    reply.promise(Decision(context="A card."))
+    reply.deadline = 0
+    reply.give_up_in_time()
+    assert b"A card." in answers[0]
+    with pytest.raises(TooLateError):
+        reply.promise(Decision())
