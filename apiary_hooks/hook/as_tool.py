@@ -32,7 +32,7 @@ class HookTool:
         self._dialects = {x.name: x for x in catalog.usable() if x.resident}
         self._sessions: set[str] = set()
         self._resident: Resident | None = None
-        self._announce()
+        self._announce(set())
         if residents.key():
             self._started()
 
@@ -77,12 +77,12 @@ class HookTool:
         root = lookup_text(payload, dialect.payload.session) or ""
         session = session_key(root, lookup_text(payload, dialect.payload.subagent))
         if session not in self._sessions:
-            self._sessions.add(session)
-            self._announce()
+            self._announce(self._sessions | {session})
 
-    def _announce(self) -> None:
-        with suppress(OSError):
-            residents.announce(self._sessions)
+    def _announce(self, sessions: set[str]) -> None:
+        with suppress(OSError):  # the next call tries again
+            residents.announce(sessions)
+            self._sessions = sessions
 
     def _withdraw(self) -> None:
         with suppress(OSError):

@@ -6,7 +6,7 @@ import time
 from _thread import allocate_lock, start_new_thread
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -94,11 +94,23 @@ class Resident:
         call.finish()
 
     def _handle(self, call: Staying, event: str, payload: dict[str, Any]) -> None:
-        store = handler.handle(call.reply, event, payload, self._open, staying=call)
+        with ExitStack() as opened:
+            # A process's connections share one map of the log, so one that was opened while the
+            # store was read-only would keep all later ones from writing.
+            opened.callback(self._close_idle)
+            store = handler.handle(
+                call.reply, event, payload, lambda: opened.enter_context(self._open()), staying=call
+            )
+            opened.pop_all()
         if len(self._idle) < _KEPT_OPEN:
             self._idle.append(store)
         else:
             store.close()
+
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _open(self) -> Store:
         try:

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from apiary_hooks import jsonc
+from apiary_hooks import jsonc, residents
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.install import approval, entries, plan, plugin_file, probe, server_entry
@@ -30,8 +30,10 @@ class _Entry:
     command: list[str]  # as the host runs it
 
 
-def check(host: Host, checkout: Checkout, last_hook: tuple[float, str] | None) -> list[Finding]:
-    """Nothing for a host that is neither present nor set up."""
+def check(
+    host: Host, checkout: Checkout, last_hooks: dict[str, tuple[float, str]] | None
+) -> list[Finding]:
+    """Nothing for a host that is neither present nor set up. `last_hooks` may be unknown."""
     name = host.dialect.name
     findings: list[Finding] = []
     try:
@@ -46,8 +48,10 @@ def check(host: Host, checkout: Checkout, last_hook: tuple[float, str] | None) -
     if host.is_present() and not findings:
         missing = f"{host.dialect.title} is here, and apiary is not installed in it."
         findings.append(Finding("warn", name, missing, f"Run `apiary install --host {name}`."))
-    if last_hook:
-        at, level = last_hook
+    if last_hooks is None:
+        return findings
+    if name in last_hooks:
+        at, level = last_hooks[name]
         fired = f"A hook last fired {duration(time.time() - at)} ago, at level {level}."
         findings.append(Finding("ok", name, fired))
     elif any(finding.state == "ok" for finding in findings):
@@ -122,11 +126,14 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
 
 def _check_currency(host: Host, file: Path, words: list[str], again: str) -> Iterator[Finding]:
     name = host.dialect.name
-    draft = plan.Draft()
+    draft, key = plan.Draft(), residents.key()
     draft.set_hooks(host, file, wanted=True)
     if words[-2:-1] == ["--home"] and words[-2:] != entries.home_option():
         other = f"The hooks in {file} use another store, in {words[-1]}."
         yield Finding("warn", name, other, "Set APIARY_HOME to that folder to see it.")
+    elif _is_resident(host, file) and not (key and key in (plan.read(file) or "")):
+        keyless = f"The key in {file} is not this home's, so tool calls are not guarded."
+        yield Finding("fail", name, keyless, again)
     elif draft.changes():
         differs = f"The entries in {file} are incomplete, edited, or of another installation."
         yield Finding("warn", name, differs, again)

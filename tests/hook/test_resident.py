@@ -78,6 +78,25 @@ def test_the_prompt_hook_tells_the_person_of_a_dead_server(world):
     agent.server.process.kill()
     agent.server.process.wait()
     assert "are not guarded" in agent.prompt().raw["systemMessage"]
+    assert "systemMessage" not in agent.prompt().raw
+
+    again = world.mcp()
+    assert "systemMessage" not in agent.prompt().raw
+    again.close()
+    assert "are not guarded" in agent.prompt().raw["systemMessage"]
+
+
+def test_a_server_that_met_a_read_only_store_guards_once_that_is_put_right(blocking):
+    if not shutil.which("unshare") or blocking.run(["unshare", "-rm", "true"]).code:
+        pytest.skip("needs a mount namespace")
+    blocking.cli("claim", "a.txt", agent="ada")
+    agent = resident(blocking)  # its hook leaves the log, without which the store would not open
+    confine = 'mount --bind -o ro ~/.apiary ~/.apiary && exec "$@"'
+    agent.server = blocking.mcp(under=["unshare", "-rm", "sh", "-c", confine, "sh"])
+    assert "read-only" in agent.before_write("a.txt").raw["systemMessage"].lower()
+    enter = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", agent.server.process.pid]
+    assert blocking.run([*enter, "mount", "-o", "remount,bind,rw", blocking.store.parent]).code == 0
+    assert "held by ADA" in agent.before_write("a.txt").denial
 
 
 def test_after_an_upgrade_the_new_release_answers(blocking):
@@ -156,6 +175,7 @@ def test_the_person_is_told_when_the_key_is_lost_or_another(world):
     agent.before_write("a.txt")
     key.unlink()
     assert "key" in agent.prompt().raw["systemMessage"]
+    assert "not guarded" in world.cli("doctor", code=1).out
     key.write_text("another")
     agent.server.call("apiary_hook", fails=True, **agent.last)
     assert "are not guarded" in agent.prompt().raw["systemMessage"]

@@ -18,8 +18,8 @@ class ToolResult:
 
 
 class McpClient:
-    def __init__(self, world, *options, env=None, cwd=None):
-        command = [shutil.which("apiary", path=world.env["PATH"]), "mcp", *options]
+    def __init__(self, world, *options, env=None, cwd=None, under=()):
+        command = [*under, shutil.which("apiary", path=world.env["PATH"]), "mcp", *options]
         pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
         server = subprocess.Popen(
             command, cwd=cwd or world.repo, env=world.env | (env or {}), **pipes
