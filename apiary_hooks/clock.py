@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 60  # seconds
 _NOTED_EVERY = 60
+_DAY = 86400
 
 
 def check(store: Store) -> list[str]:
@@ -22,6 +23,8 @@ def check(store: Store) -> list[str]:
     jump = _jump(now, uptime, *noted) if noted else 0
     if not noted or jump or now - noted[0] > _NOTED_EVERY:
         try:
+            if jump > _DAY:
+                distrust_ages()
             home.publish(home.path("clock"), f"{now} {uptime} {_boot()}".encode())
         except OSError:
             return []  # the store will have more to say of that
@@ -33,6 +36,22 @@ def check(store: Store) -> list[str]:
     if jump:
         return [f"The clock jumped ahead by {duration(jump)}, so leases may have lapsed early."]
     return []
+
+
+def distrust_ages() -> None:
+    """For a day nothing is deleted for its age, so that the person can put things right."""
+    home.publish(home.path("pruning.paused"), str(time.time()).encode())
+
+
+def are_ages_in_doubt() -> bool:
+    now, noted = time.time(), _last_reading()
+    if noted and _jump(now, _uptime(), *noted) > _DAY:  # and no hook has seen it yet
+        return True
+    try:
+        with open(home.path("pruning.paused"), "rb") as stream:
+            return 0 <= now - float(stream.read()) < _DAY
+    except (OSError, ValueError):
+        return False
 
 
 def _jump(now: float, uptime: float, then: float, uptime_then: float, boot: str) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from apiary_hooks import home
+from apiary_hooks import clock, home
 from apiary_hooks.coordination import log
 
 TYPE_CHECKING = False
@@ -57,6 +57,8 @@ def tidy_if_due(store: Store) -> None:
 
 def prune(store: Store, seconds: float = float("inf")) -> bool:
     """Whether it got through all that is old."""
+    if clock.are_ages_in_doubt():
+        return True
     deadline = time.monotonic() + seconds
     with store.write() as tx:
         for query in _EXPIRED:

@@ -25,6 +25,17 @@ _LOST_PROJECTS = """
     INSERT OR IGNORE INTO projects (id, identity, name, created_at)
     SELECT DISTINCT project_id, 'lost:' || project_id, project_id, 0 FROM {}
     WHERE project_id IS NOT NULL"""
+# A row that is still named comes back as a blank, so that the work which names it is kept.
+_LOST = {
+    "checkouts": """
+        INSERT OR IGNORE INTO checkouts (id, project_id, machine, root, root_key, repository)
+        VALUES (:id, :project_id, 'lost', 'lost:' || :id, :id, '')""",
+    "agents": """
+        INSERT OR IGNORE INTO agents
+            (id, project_id, checkout_id, name, host, session, lineage, status, joined_at, seen_at)
+        VALUES (:id, :project_id, 'of-' || :project_id, 'LOST-' || upper(substr(:id, -6)), 'cli',
+            :id, '/' || :id || '/', 'ended', 0, 0)""",
+}
 # Revisions and positions in the log must never be given out again.
 _GO_ON_NUMBERING = """
     INSERT INTO events (seq, kind, private_to, created_at)
@@ -89,6 +100,8 @@ def _fill(new: sqlite3.Connection, old: sqlite3.Connection, salvage: Salvage) ->
             new.execute(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", row)
     for table in (table for table in columns if "project_id" in columns[table]):
         new.execute(_LOST_PROJECTS.format(table))
+    for parent in ("agents", "checkouts"):  # the first may need the second
+        _stand_in_for_lost(new, parent, salvage)
     while orphans := new.execute("PRAGMA foreign_key_check").fetchall():
         for table, rowid, *_ in orphans:
             new.execute(f"DELETE FROM {table} WHERE rowid = ?", [rowid])
@@ -97,6 +110,20 @@ def _fill(new: sqlite3.Connection, old: sqlite3.Connection, salvage: Salvage) ->
         salvage.rows[table] = new.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
     new.execute(_GO_ON_NUMBERING, {"now": time.time()})
     new.execute("COMMIT")
+
+
+def _stand_in_for_lost(new: sqlite3.Connection, parent: str, salvage: Salvage) -> None:
+    naming = """SELECT t.name, k."from" FROM sqlite_master t, pragma_foreign_key_list(t.name) k
+        WHERE t.type = 'table' AND k."table" = ?"""
+    named = []
+    for table, column in new.execute(naming, [parent]).fetchall():
+        project = "project_id" if "project_id" in _columns(new, table) else "NULL"
+        lost = f"FROM {table} WHERE {column} NOT IN (SELECT id FROM {parent})"
+        named += new.execute(f"SELECT DISTINCT {column}, {project} {lost}").fetchall()
+    (any_project,) = new.execute("SELECT min(id) FROM projects").fetchone()
+    for lost_id, project_id in sorted(named, key=lambda row: row[1] is None):
+        new.execute(_LOST[parent], {"id": lost_id, "project_id": project_id or any_project})
+        salvage.incomplete.add(parent)
 
 
 def _columns(database: sqlite3.Connection, table: str) -> list[str]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
 
-from apiary_hooks import faults, local_server, settings
+from apiary_hooks import clock, faults, local_server, settings
 from apiary_hooks.coordination import projects
 from apiary_hooks.db import salvage
 from apiary_hooks.db.store import Store, store_file
@@ -28,7 +29,7 @@ _WORTH_COUNTING = ("memories", "tasks", "cards", "documents", "versions")
 
 def examine(checkout: Checkout) -> list[Finding]:
     findings = []
-    last_hooks = {}
+    last_hooks = None
     try:
         last_hooks = _use_store(checkout)
         findings.append(_check_privacy())
@@ -38,7 +39,7 @@ def examine(checkout: Checkout) -> list[Finding]:
     findings += _check_hub(checkout)
     findings += _check_dialects()
     for host in hosts.known():
-        findings += host_checks.check(host, checkout, last_hooks.get(host.dialect.name))
+        findings += host_checks.check(host, checkout, last_hooks)
     if not {finding.subject for finding in findings} & set(catalog.names()):
         findings.append(Finding("warn", "hosts", "None is set up.", "Run `apiary install`."))
     if not shutil.which("apiary"):
@@ -58,7 +59,12 @@ def repair_store() -> Finding:
             return Finding("fail", "repair", "A server has the damaged store open.", step)
     except StoreError:
         return Finding("warn", "repair", "The store cannot be examined, and was left alone.")
-    saved = salvage.rebuild()
+    try:
+        saved = salvage.rebuild()
+    except (OSError, StoreError, sqlite3.OperationalError) as error:
+        step = "It needs a writable folder, with room for two more copies of the store."
+        return Finding("fail", "repair", f"The store could not be rebuilt ({error}).", step)
+    clock.distrust_ages()  # the damaged file may name snapshots that the new store does not
     counts = ", ".join(f"{table} {saved.rows[table]:,}" for table in _WORTH_COUNTING)
     lost = f" Some of {', '.join(sorted(saved.incomplete))} may be lost." * bool(saved.incomplete)
     kept = f"The damaged file is kept as {saved.kept_at}."

@@ -52,19 +52,22 @@ def test_the_log_is_held_to_a_count_too(world, monkeypatch):
 
 
 @posix_only
-def test_with_a_full_disk_the_person_is_told_once(world):
-    agent, disk = world.agent(), world.home / "disk"
-    disk.mkdir()
+@pytest.mark.parametrize("event", ["SessionStart-startup", "UserPromptSubmit", "PreToolUse-Write"])
+def test_with_a_full_disk_the_person_is_told_once(world, event):
+    world.agent()
+    (disk := world.home / "disk").mkdir()
     if not shutil.which("unshare") or world.run(["unshare", "-rm", "true"]).code:
         pytest.skip("needs a mount namespace")
-    (world.home / "payload").write_text(json.dumps(agent.payload("PreToolUse-Write")))
+    (world.home / "payload").write_text(json.dumps(world.session().payload(event)))
     script = (
         'mount -t tmpfs -o size=4m tmpfs "$0" && cp -r ~/.apiary/. "$0"; cat /dev/zero >"$0/x";'
         'for _ in 1 2; do APIARY_HOME="$0" apiary-hook claude <~/payload || exit 1; done'
     )
     done = world.run(["unshare", "-rm", "sh", "-c", script, disk])
     assert done.code == 0
-    assert re.search("disk|No space", done.json["systemMessage"])
+    first, second = map(json.loads, done.out.splitlines())
+    assert (list(first), second) == (["systemMessage"], {})
+    assert re.search("disk|No space", first["systemMessage"])
 
 
 @pytest.mark.parametrize(("jump", "told"), [(DAY, "ahead by 24 h"), (-DAY, "back by 24 h")])
@@ -79,6 +82,40 @@ def test_a_jump_of_the_clock_is_told_and_holds_no_lease_for_longer(blocking, jum
     assert "systemMessage" not in other.prompt().raw
     blocking.wait(901)
     assert not other.before_write("a.txt").denial
+
+
+def test_a_leap_of_the_clock_deletes_nothing_for_its_age(world):
+    agent = world.agent()
+    agent.edit("src/a.py", "1", "2")
+    world.git("checkout", "src/a.py")
+    agent.prompt()
+    patch = f"import time; real = time.time; time.time = lambda: real() + {40 * DAY}"
+    (world.home / "sitecustomize.py").write_text(patch)
+    world.cli("status", env={"PYTHONPATH": world.home})
+    world.store.with_name("tidied").unlink()
+    agent.env = {"PYTHONPATH": world.home}
+    agent.stop()
+    world.cli("restore", "src/a.py", agent=agent.name)
+    assert "2" in (world.repo / "src/a.py").read_text()
+
+
+@pytest.mark.parametrize("table", ["agents", "checkouts"])
+def test_repair_keeps_the_work_of_rows_that_are_lost(world, table):
+    agent = world.agent()
+    agent.edit("src/a.py", "1", "2")
+    world.cli("say", "Still here", agent=agent.name)
+    world.cli("task", "add", "Port", agent=agent.name)
+    ((page,),) = world.sql("SELECT rootpage FROM sqlite_master WHERE name = ?", table)
+    with world.store.open("r+b") as stream:
+        stream.seek((page - 1) * 4096)
+        stream.write(bytes(4096))
+
+    assert table in world.cli("doctor", "--repair").out
+    assert "Still here" in world.cli("board", "--all").out
+    assert "Port" in world.cli("task", "list").out
+    assert count(world, "versions") >= 1
+    world.agent().write("src/a.py")
+    assert world.faults() == []
 
 
 def damage(store, how, page):
