@@ -44,11 +44,14 @@ def withdraw(process: str) -> None:
 
 
 def served_store() -> Store:
-    """Where tokens and webhooks belong: the database that is named or served here, if any."""
+    """Where tokens and webhooks belong."""
+    return engines.prepared(served_database())
+
+
+def served_database() -> str | None:
+    """The PostgreSQL database that is named or served here, if any."""
     running = find()
-    return engines.prepared(
-        os.environ.get("APIARY_DATABASE") or (running and running.database) or None
-    )
+    return os.environ.get("APIARY_DATABASE") or (running and running.database) or None
 
 
 def find() -> Running | None:

@@ -7,6 +7,7 @@ import ipaddress
 import logging
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ DEFAULT_PORT, DEFAULT_ADDRESS = 7427, "127.0.0.1"
 
 _YOUNG_OBJECTS = 4000  # or the objects of one batch of events would be looked at several times
 _GRACE = 3  # seconds for requests to finish in
+_TOKEN_IGNORED = (
+    "The token file is ignored, since there are tokens already. See `apiary token list`."
+)
 
 
 @dataclass
@@ -49,6 +53,8 @@ def serve(options: Options, on_listening: Callable[[str], None]) -> None:
         store_id = tx.one("store.id")["id"]
         if options.first_token is not None:
             tokens.create_first(tx, options.first_token)
+            if not tokens.find(tx, options.first_token):
+                print(_TOKEN_IGNORED, file=sys.stderr)
     with nullcontext() if options.database else _the_only_server(), _listening(options) as listener:
         address, port = listener.getsockname()[:2]
         named = (

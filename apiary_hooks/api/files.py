@@ -96,7 +96,7 @@ def _release(
         if (force or name) and agent.name != names.PERSON:
             raise RefusedError("Only the person can force a release. Ask the holder.")
         if found:
-            released = _named_leases(tx, agent, visit.slots(tx, found)[0], force)
+            released = _named_leases(tx, agent, *visit.slots(tx, found), force)
         elif lease_id:
             released = [
                 x for x in leases.in_project(tx, visit.place.project_id) if x.id == lease_id
@@ -183,11 +183,16 @@ def _all_but_for_tasks(visit: Visit, tx: Transaction, agent: Agent) -> list[Leas
     return [lease for lease in held if (lease.kind, lease.path_key) not in needed]
 
 
-def _named_leases(tx: Transaction, agent: Agent, slots: list[Slot], force: bool) -> list[Lease]:
+def _named_leases(
+    tx: Transaction, agent: Agent, slots: list[Slot], scope: str, force: bool
+) -> list[Lease]:
     found: dict[str, Lease] = {}
+    anywhere = force and scope == "project"
     for slot in slots:
-        mine = [lease for lease in leases.within(tx, slot) if force or lease.agent_id == agent.id]
-        covering = [x for x in leases.overlapping(tx, slot) if x.checkout_id == slot.checkout_id]
+        named = leases.within(tx, slot, anywhere=anywhere)
+        mine = [lease for lease in named if force or lease.agent_id == agent.id]
+        near = leases.overlapping(tx, slot)
+        covering = [x for x in near if anywhere or x.checkout_id == slot.checkout_id]
         if covering and not mine:
             lease = covering[0]
             may = force or lease.agent_id == agent.id

@@ -22,12 +22,14 @@ from apiary_hooks.workspace.checkout import Checkout
 
 PATIENCE = 30
 
+_BACK_WITHIN = 3  # seconds
 
-def greet(link: Link, checkout: Checkout) -> View:
+
+def greet(link: Link, checkout: Checkout, patience: float = PATIENCE) -> View:
     """What the hub says of the token and the project. It needs no local store."""
     errand = Errand(new_id(), "hub.hello", {}, "", checkout, "checkout")
     body = messages.pack(ErrandRequest(errand, Backlog()), link.machine, checkout.identities[0])
-    return dict(client.post(link, ERRAND_PATH, body, PATIENCE)["result"])
+    return dict(client.post(link, ERRAND_PATH, body, patience)["result"])
 
 
 def call(visit: Visit, link: Link, operation: Operation, arguments: dict[str, Any]) -> Any:
@@ -37,6 +39,8 @@ def call(visit: Visit, link: Link, operation: Operation, arguments: dict[str, An
     if visit.outage:
         return _in_an_outage(visit, exchange, operation, errand)
     try:
+        if not isinstance(operation.outage, Outage) and links.has_just_failed(link):
+            _check_it_is_back(link, visit.checkout)
         answer = _ask(exchange, ErrandRequest(errand, exchange.gather(with_memories=True)))
     except UnreachableError as error:
         # One command never mixes two stores.
@@ -66,6 +70,14 @@ def _who(visit: Visit) -> Who | str:
     except UnidentifiedError as error:
         return error.reason
     return Who(who.name, who.host, who.session, who.parent) if isinstance(who, Badge) else Who(who)
+
+
+def _check_it_is_back(link: Link, checkout: Checkout) -> None:
+    """What was never sent to a frozen hub can be queued."""
+    try:
+        greet(link, checkout, _BACK_WITHIN)
+    except UnansweredError as error:
+        raise UnreachableError(f"The hub {link.url} does not answer.") from error
 
 
 def _ask(exchange: Exchange, request: ErrandRequest) -> Answer:

@@ -149,7 +149,7 @@ class Visit:
 @contextmanager
 def glancing(caller: Caller) -> Iterator[Visit]:
     """A visit that does not first catch up on who is alive and what is uncommitted."""
-    for problem in caller.checkout.problems:
+    for problem in caller.checkout.problems + links.left_behind(caller.checkout):
         caller.warn(problem)
     if (link := links.find(caller.checkout)) and _is_new_here(caller.checkout):
         from apiary_hooks.api import relay

@@ -55,10 +55,11 @@ def connect(url: str | None, token: str | None, ca_cert: str | None, as_json: bo
     try:
         view = relay.greet(link, here)
     except UnreachableError as error:
-        step = "Give --ca-cert." if "CERTIFICATE" in str(error) else "Check the address."
+        is_untrusted = "CERTIFICATE" in str(error) and "mismatch" not in str(error)
+        step = "Give --ca-cert." if is_untrusted else "Check the address."
         raise HubError(f"{error} Nothing was saved. {step}") from error
     except UnansweredError as error:
-        step = "Check the address, and whether it is http or https."
+        step = "Check the address, whether it is http or https, and that the hub is running."
         raise HubError(f"{link.url} did not answer as a hub does. {step}") from error
     with Store() as store, store.write() as tx:  # what is queued follows a hub that has moved
         tx.run("links.readdress", project_id=projects.locate(tx, here).project_id, hub=link.url)
@@ -78,7 +79,11 @@ def connect(url: str | None, token: str | None, ca_cert: str | None, as_json: bo
 def disconnect(as_json: bool) -> None:
     """Go back to the local store, and forget the token. The hub keeps what it has."""
     require_person("disconnect a project", ASK_THEM, or_script=True)
-    if not (link := links.saved(here := working_checkout())):
+    if links.left_behind(here := working_checkout()):
+        links.remove(here)
+        output.report(as_json, {"url": None}, "This clone now works alone.")
+        return
+    if not (link := links.saved(here)):
         raise InputError("This project is not connected. If APIARY_URL is set, unset it.")
     if waiting := _outbox(here, link)[0]:
         output.warn(f"{counted(waiting, 'queued item')} will be sent if you connect again.")
@@ -125,10 +130,13 @@ def _ask_for_token() -> str:
 
 def _report_standing(here: Checkout, as_json: bool) -> None:
     if not (link := links.find(here)):
+        for problem in links.left_behind(here):
+            output.warn(problem)
         output.report(as_json, {"url": None}, "No hub is in use. `apiary connect URL` joins one.")
         return
     queued, refused = _outbox(here, link)
-    for line in [f"{counted(queued, 'item')} queued for the hub."] * bool(queued) + refused:
+    waiting = f"{counted(queued, 'item')} queued for the hub, to go with the next hook or command."
+    for line in [waiting] * bool(queued) + refused:
         output.warn(line)
     view = relay.greet(link, here) | {"url": link.url, "queued": queued, "refused": refused}
     output.report(as_json, view, f"Using {link.url}, as {view['token']} with role {view['role']}.")

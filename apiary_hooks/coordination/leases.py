@@ -146,12 +146,12 @@ def _near(tx: Transaction, slot: Slot) -> list[Lease]:
     return [x for x in near if patterns.overlap(slot.kind, slot.path_key, x.kind, x.path_key)]
 
 
-def within(tx: Transaction, slot: Slot) -> list[Lease]:
-    """The leases of a slot's own checkout that naming the slot refers to."""
+def within(tx: Transaction, slot: Slot, *, anywhere: bool = False) -> list[Lease]:
+    """The leases that naming a slot refers to, in its own checkout or in any."""
     return [
         lease
         for lease in overlapping(tx, slot)
-        if lease.checkout_id == slot.checkout_id
+        if (anywhere or lease.checkout_id == slot.checkout_id)
         and (
             lease.kind == "file"
             or lease.path_key == slot.path_key

@@ -139,12 +139,17 @@ class _Transaction(Transaction):
             self.now = pipeline.outcome(pipeline.send(_CLOCK))[0][0]["now"]
 
     def commit(self) -> None:
-        with self._explained:
-            if self._has_logged:
-                self._pipeline.send("NOTIFY apiary")
-            self._pipeline.send(_CLOCK)  # it fails after an error, where COMMIT would not
-            self._pipeline.send("COMMIT")
-            self._pipeline.finish()
+        try:
+            with self._explained:
+                if self._has_logged:
+                    self._pipeline.send("NOTIFY apiary")
+                self._pipeline.send(_CLOCK)  # it fails after an error, where COMMIT would not
+                self._pipeline.send("COMMIT")
+                self._pipeline.finish()
+        except StoreError as error:
+            if not self._has_logged:
+                raise
+            raise StoreError(f"{error} The write may have been applied, so look first.") from error
 
     def execute(self, sql: str, values: dict[str, object] | None = None) -> tuple[list[Any], int]:
         with self._explained:

@@ -57,6 +57,7 @@ def handle(
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
     link, began_in = _hub_of(report, badge)
+    problems += [] if link else links.left_behind(began_in)
     if staying:
         staying.wait_for_records(call.files if call else None)
     store = opening()

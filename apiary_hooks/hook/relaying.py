@@ -23,7 +23,7 @@ from apiary_hooks.workspace.targets import Target
 
 OUTAGE = (
     "The hub cannot be reached. Until it is back, leases protect this machine only, cards and "
-    "proposals are queued, and other writes are refused."
+    "proposals are queued, other writes are refused, and the tasks and cards shown may be old."
 )
 
 _TO_FINISH = 0.35  # seconds kept for answering the host
@@ -59,7 +59,7 @@ class Relay:
                 raise HubError(f"{error} Nothing is leased until it is back.") from error
             return self._in_an_outage(watched or self._keep_watch(), locally)
         except HubError as error:
-            if not watched or links.mode() == "remote":
+            if links.mode() == "remote":
                 raise
             self._reply.report_fault(str(error))
             return self._on_what_is_known(watched)
@@ -90,8 +90,9 @@ class Relay:
             raise HubError("This machine left no time to ask the hub. It may be overloaded.")
         try:
             return exchange.send(EVENT_PATH, EventRequest(onward, who, backlog), patience)
-        except (UnansweredError, UnreachableError):
-            links.note_failure(self._link)
+        except (UnansweredError, UnreachableError) as error:
+            if not (isinstance(error, UnansweredError) and error.may_have_spare):
+                links.note_failure(self._link)
             raise
 
     def _keep_watch(self) -> Decision:
@@ -134,11 +135,11 @@ class Relay:
                 notices.add(tx, watched.agent.id, OUTAGE_TOPIC, OUTAGE, once=True)
         return self._here(watched, locally)
 
-    def _on_what_is_known(self, watched: Decision) -> Decision:
+    def _on_what_is_known(self, watched: Decision | None) -> Decision:
         """The hub may have acted, so nothing is stored. A peer's file here is still its own."""
-        decision = Decision(agent=watched.agent, ended=watched.ended)
+        decision = Decision(agent=watched.agent, ended=watched.ended) if watched else Decision()
         if self._report.moment == "before_tool":
-            trial = self._onward(watched)
+            trial = self._onward(watched) if watched else Report(**vars(self._report))
             trial.context, trial.census_taken = "dropped", True
             with self._store.write() as tx:
                 tx.mark("trial")

@@ -35,6 +35,7 @@ class UnansweredError(HubError):
     """The request was sent, and may or may not have been applied."""
 
     timed_out = False
+    may_have_spare = False  # a proxy gave up on one hub, and will send the next request to another
 
 
 def post(link: Link, path: str, body: bytes, patience: float) -> Answer:
@@ -62,16 +63,20 @@ def post(link: Link, path: str, body: bytes, patience: float) -> Answer:
     except httpx.InvalidURL as error:
         raise ConfigError(f"{link.url} is no usable address ({error}). Check it.") from error
     except (httpx.HTTPError, TimeoutError) as error:
-        failure = UnansweredError(
-            f"The hub {link.url} did not answer ({str(error) or 'timed out'}), and may or may not "
-            "have acted. Look before you repeat a write."
-        )
+        failure = _unanswered(link, str(error) or "timed out")
         failure.timed_out = isinstance(error, httpx.TimeoutException | TimeoutError)
         raise failure from error
 
 
 def is_loopback(link: Link) -> bool:
     return urlsplit(link.url).hostname in LOOPBACK
+
+
+def _unanswered(link: Link, cause: str) -> UnansweredError:
+    return UnansweredError(
+        f"The hub {link.url} did not answer ({cause}), and may or may not have acted. Look before "
+        "you repeat a write."
+    )
 
 
 def _send(link: Link, path: str, body: bytes, patience: float) -> httpx.Response:
@@ -114,7 +119,12 @@ def _read(link: Link, response: httpx.Response) -> Answer:
         )
     if PROTOCOL_HEADER not in response.headers and status in (200, 404, 405):
         raise HubError(f"{hub} is no hub, or too old to be one. Check the address, or upgrade it.")
+    if PROTOCOL_HEADER not in response.headers and status in (502, 504):
+        failure = _unanswered(link, f"its proxy says {status}")
+        failure.may_have_spare = status == 504
+        raise failure
     if status == 200 and fields:
         return Answer(**fields)  # type: ignore[typeddict-item]
-    said = one_line(str(fields.get("error", f"It answered with status {status}. Try again.")), 4000)
+    unsaid = f"It answered with status {status}. Check the address, and any proxy on the way."
+    said = one_line(str(fields.get("error", unsaid)), 4000)
     raise _ERRORS[status](said) if status in _ERRORS else HubError(f"{hub} failed. {said}")

@@ -63,27 +63,37 @@ def new(url: str, token: str, ca_file: str | None = None) -> Link:
 
 
 def saved(checkout: Checkout) -> Link | None:
-    for identity in checkout.shared_identities:
-        try:
-            with open(_file(identity), "rb") as stream:
-                fields = quick_json.loads(stream.read())
-            return Link(**{name: fields[name] for name in ("url", "token", "machine", "ca_file")})
-        except FileNotFoundError:
-            continue
-        except (KeyError, OSError, TypeError, ValueError) as error:
-            raise ConfigError(
-                f"{_file(identity)} cannot be read ({error}). Run `apiary connect URL` again."
-            ) from error
-    return None
+    if link := _saved_for(checkout.shared_identities):
+        _note_identities(checkout)
+        return link
+    former = _former_identities(checkout)  # a branch may lack the project file
+    return _saved_for(former) if checkout.identities[0] in former else None
+
+
+def left_behind(checkout: Checkout) -> list[str]:
+    """What the person must be told of a clone that has become another project, with no hub."""
+    if not are_possible() or find(checkout):
+        return []
+    former = _former_identities(checkout)
+    if not (link := _saved_for(former)):
+        return []
+    return [
+        f"This clone used the hub {link.url} as {former[0]}. Its remote or project file has "
+        "changed, so it now works alone. Change that back, or run `apiary connect` with the "
+        "address to join as a new project, or `apiary disconnect`."
+    ]
 
 
 def save(checkout: Checkout, link: Link) -> None:
     home.publish(_file(checkout.identities[0]), quick_json.dumps(vars(link)).encode())
+    _note_identities(checkout)
 
 
 def remove(checkout: Checkout) -> None:
-    for identity in checkout.shared_identities:
+    former = _former_identities(checkout)
+    for identity in checkout.shared_identities + former * (checkout.identities[0] in former):
         home.discard(_file(identity))
+    home.discard(_clone_file(checkout))
 
 
 def check_url(typed: str) -> str:
@@ -112,6 +122,42 @@ def has_just_failed(link: Link) -> bool:
         return abs(time.time() - os.path.getmtime(_failure_file(link))) < SKIPPED_FOR
     except OSError:
         return False
+
+
+def _saved_for(identities: list[str]) -> Link | None:
+    for identity in identities:
+        try:
+            with open(_file(identity), "rb") as stream:
+                fields = quick_json.loads(stream.read())
+            return Link(**{name: fields[name] for name in ("url", "token", "machine", "ca_file")})
+        except FileNotFoundError:
+            continue
+        except (KeyError, OSError, TypeError, ValueError) as error:
+            raise ConfigError(
+                f"{_file(identity)} cannot be read ({error}). Run `apiary connect URL` again."
+            ) from error
+    return None
+
+
+def _former_identities(checkout: Checkout) -> list[str]:
+    """Those that this clone had when they last led to a hub."""
+    try:
+        with open(_clone_file(checkout), "rb") as stream:
+            return list(quick_json.loads(stream.read()))
+    except (OSError, ValueError):
+        return []
+
+
+def _note_identities(checkout: Checkout) -> None:
+    if _former_identities(checkout) != (identities := checkout.shared_identities):
+        try:
+            home.publish(_clone_file(checkout), quick_json.dumps(identities).encode())
+        except OSError:
+            return  # a sandbox may read the home and not write to it
+
+
+def _clone_file(checkout: Checkout) -> str:
+    return _file(f"clone {checkout.repository or checkout.identities[-1]}")
 
 
 def _file(identity: str) -> str:

@@ -101,6 +101,7 @@ def _check_settings(checkout: Checkout) -> Iterator[Finding]:
 
 def _check_hub(checkout: Checkout) -> Iterator[Finding]:
     try:
+        yield from (Finding("fail", "hub", told) for told in links.left_behind(checkout))
         if link := links.find(checkout):
             from apiary_hooks.api import relay
 

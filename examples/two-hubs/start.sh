@@ -1,6 +1,8 @@
 #!/bin/sh
 # Two hubs on one PostgreSQL database, for nginx.conf to share the load between.
 # Usage: APIARY_DATABASE=postgresql://... start.sh FOLDER NAME [PORT PORT]
+# FOLDER/owner-token counts only if the database has no token yet; a migrated one keeps its own.
+# `apiary token create` on this machine needs APIARY_DATABASE too.
 set -eu
 folder=$1 name=$2
 : "${APIARY_DATABASE:?Set it to the database}"

@@ -131,3 +131,38 @@ def test_a_hub_that_serves_the_very_same_store_does_nothing_twice(blocking):
     a.write("src/a.py")
     assert a.name in b.before_write("src/a.py").denial
     assert len(blocking.status()["leases"]) == 1
+
+
+def test_a_branch_without_the_project_file_stays_on_the_hub(world, hub):
+    ada = machine(world, "ada")
+    ada.git("branch", "old")
+    (ada.repo / ".apiary").mkdir()
+    (ada.repo / ".apiary" / "project.json").write_text('{"id": "shop"}')
+    ada.git("add", ".")
+    ada.git("commit", "-qm", "Name it")
+    ada.cli("connect", hub.url, "--token", hub.token("ada"))
+    ada.cli("task", "add", "On the hub")
+    ada.git("checkout", "-q", "old")
+    assert "On the hub" in ada.cli("task", "list").out
+    ada.cli("disconnect")
+    ada.git("checkout", "-q", "-")
+    assert ada.status()["mode"] == "local"
+
+
+def test_a_clone_whose_remote_changes_says_that_it_has_left_the_hub(hub):
+    ada = hub.member("ada")
+    agent = ada.agent()
+    ada.git("remote", "set-url", "origin", "git@example.com:private/fork.git")
+    assert "works alone" in agent.before_write("a.txt").raw["systemMessage"]
+    assert "works alone" in ada.cli("say", "Hello").err
+    assert "works alone" in ada.cli("doctor", code=1).out
+    assert len(hub.sql("SELECT id FROM projects")) == 1
+    ada.cli("disconnect")
+    assert ada.cli("say", "Hello").err == ""
+
+
+def test_the_person_can_force_a_release_on_another_machine(hub):
+    ada, bob = hub.member("ada"), hub.member("bob")
+    bob.cli("config", "set", "lease_scope", "project")
+    ada.agent().write("a.txt")
+    assert "Released a.txt" in bob.person("release", "a.txt", "--force").out

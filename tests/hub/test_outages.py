@@ -1,9 +1,11 @@
 """A hub that is killed, frozen or cut off."""
 
+import os
 import signal
 import socket
 import socketserver
 import threading
+import time
 from contextlib import suppress
 
 from tests.support.world import posix_only
@@ -14,10 +16,16 @@ def lets_hooks_try_again(world):
         stamp.unlink()
 
 
+def keeps_the_failure_recent(world):
+    for stamp in (world.store.parent / "outages").iterdir():
+        os.utime(stamp, (time.time() + 8,) * 2)
+
+
 class Line(socketserver.ThreadingTCPServer):
     """Stands before a hub, counts requests, and loses as many answers as it is told to."""
 
     daemon_threads = True
+    in_place_of_lost = b""
 
     def __init__(self, hub):
         super().__init__(("127.0.0.1", 0), None)
@@ -34,6 +42,7 @@ class Line(socketserver.ThreadingTCPServer):
             if self.to_lose:
                 self.to_lose -= 1
                 hub.recv(1)
+                client.sendall(self.in_place_of_lost)
             else:
                 self._pass_on(hub, client)
 
@@ -73,8 +82,7 @@ def test_an_outage_and_the_return(hub):
     a.env = {}
 
     hub.start()
-    for stamp in (world.store.parent / "outages").iterdir():
-        stamp.touch()  # The failure stays recent, however long the hub took to start.
+    keeps_the_failure_recent(world)
     assert "this machine only" not in a.prompt().context
     assert len(world.sql("SELECT 1 FROM outbox")) == 3  # hooks still skip the hub
     lets_hooks_try_again(world)
@@ -129,10 +137,28 @@ def test_a_frozen_hub_stalls_one_hook_and_swallows_no_card(hub):
     lets_hooks_try_again(world)
     assert agent.prompt().is_silent
     assert "this machine only" in agent.before_write("a.txt").context
+    keeps_the_failure_recent(world)
+    assert world.cli("say", "Meanwhile", "--json").json["queued"]
 
     hub.process.send_signal(signal.SIGCONT)
     lets_hooks_try_again(world)
     assert "Do not miss me" in agent.prompt().context
+    assert len(hub.sql("SELECT 1 FROM cards WHERE summary = 'Meanwhile'")) == 1
+
+
+def test_a_proxy_that_loses_an_answer_doubles_nothing_and_one_with_no_hub_is_an_outage(hub):
+    world, line = hub.member("ada"), Line(hub)
+    world.cli("connect", line.url, "--token", world.token)
+    holder = world.agent()
+    holder.write("held.txt")
+    line.in_place_of_lost, line.to_lose = b"HTTP/1.1 502 Bad Gateway\r\n\r\n", 1
+    world.cli("task", "add", "Once")
+    assert hub.sql("SELECT title FROM tasks") == [("Once",)]
+
+    line.to_lose = 100
+    assert holder.name in world.session().before_write("held.txt").denial
+    keeps_the_failure_recent(world)
+    assert "this machine only" in holder.before_write("new.txt").context
 
 
 def test_the_backlog_outlasts_a_restored_store_a_new_address_and_others_errands(hub):

@@ -166,6 +166,7 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(world, clu
     url = cluster.new_database().replace("apiary@", "apiary:hunter2@") + "x"
     told = machine(world, "hub").cli("serve", "--database", url, code=1).err
     assert "does not exist" in told
+    assert "pg_dump" in world.cli("backup", "copy", env={"APIARY_DATABASE": url}, code=1).err
     assert "hunter2" not in told
 
 
