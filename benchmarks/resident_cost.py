@@ -20,7 +20,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 from tests.hosts.drivers import claude
 
 ROUNDS, MAX_RATIO = 300, 0.25
-RUNS, WRITES, MAX_ADDED = 5, 40, 10
+RUNS, WRITES, MAX_ADDED = 15, 40, 10
 BARE = [sys.executable, "-I", "-S", "-c", "pass"]
 CLIENT = {
     "protocolVersion": "2025-11-25",

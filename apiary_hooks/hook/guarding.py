@@ -38,6 +38,7 @@ class ToolCall:
         self._watch = Watch(self._cwd, here)
         self.named = self._watch.resolve(self._effects.writes)
         self.put_off: Comparison | None = None
+        self.unsaved: Note | None = None
         self._drawer = Drawer(host, event.session)
         self._key = Drawer.key_for(self._command or "\0".join(map(file_of, self.named)))
 
@@ -52,7 +53,7 @@ class ToolCall:
         watch = self._watch
         try:
             if report.moment == "before_tool":
-                self._before()
+                self._before(may_put_off)
             else:
                 self._after(store, report, may_put_off)
         except (
@@ -76,10 +77,15 @@ class ToolCall:
         """The files that a file tool names."""
         return [*self.named, *self._watch.resolve(self._effects.reads)]
 
+    def save_note(self) -> None:
+        if self.unsaved:
+            self._drawer.put(self._key, self.unsaved)
+
     def cancel(self) -> None:
+        self.unsaved = None
         self._drawer.take(self._key)
 
-    def _before(self) -> None:
+    def _before(self, may_put_off: bool) -> None:
         effects = self._effects
         if self._is_shell:
             from apiary_hooks.guard import commands
@@ -88,6 +94,9 @@ class ToolCall:
             self._watch.note_reads(effects.reads)
         note = self._watch.before(effects, is_shell=self._is_shell)
         if not (note.named or effects.folders):
+            return
+        if may_put_off and self.files:  # making a file is a quarter of a resident's time
+            self.unsaved = note
             return
         if self._is_shell:
             from apiary_hooks.guard import comparing

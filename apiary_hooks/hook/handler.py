@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from apiary_hooks.coordination.report import Decision, Report
+    from apiary_hooks.hook.guarding import ToolCall
     from apiary_hooks.hook.reply import Reply
     from apiary_hooks.hook.resident import Staying
     from apiary_hooks.hub.links import Link
@@ -64,7 +65,7 @@ def handle(
     problems += clock.check(store)
     _check_resident(report, reply, is_expected=has_resident and dialect is entry)
     if call:
-        call.observe(store, report, may_put_off=bool(staying))
+        _watch(call, store, report, staying)
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -86,6 +87,12 @@ def handle(
         staying.answer_early(call.files or set())
         call.finish(store, decision.agent)
     return store
+
+
+def _watch(call: ToolCall, store: Store, report: Report, staying: Staying | None) -> None:
+    call.observe(store, report, may_put_off=bool(staying))
+    if staying and call.unsaved:
+        staying.after_answering(call.save_note, call.files or set())
 
 
 def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:

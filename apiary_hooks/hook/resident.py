@@ -29,6 +29,7 @@ class Staying:
         self._write, self._running = write, running
         self.reply = Reply(self._answers.append)
         self._unrecorded: set[str] = set()
+        self._last_step: Callable[[], None] = lambda: None
         self._unfinished = allocate_lock()
         self._unfinished.acquire()
         running.add(self)
@@ -44,6 +45,10 @@ class Staying:
         self._unrecorded = unrecorded
         self.answer()
 
+    def after_answering(self, step: Callable[[], None], unrecorded: set[str]) -> None:
+        """Whatever the answer, and even if the store fails."""
+        self._last_step, self._unrecorded = step, unrecorded
+
     def answer(self) -> None:
         with suppress(IndexError):  # its thread and the watchdog both come here
             self._write(self._answers.pop())
@@ -51,6 +56,7 @@ class Staying:
     def finish(self) -> None:
         try:
             self.answer()
+            self.reply.guarding(self._last_step)
         finally:
             self._running.discard(self)
             self._unfinished.release()

@@ -58,6 +58,20 @@ def test_an_edit_is_on_record_before_the_next_call_is_judged(blocking):
     assert agent.name in other.send("PreToolUse-Bash", tool_input={"command": "git stash"}).denial
 
 
+def test_what_a_write_replaces_is_kept_even_if_the_store_was_locked_before_it(world):
+    agent, file = resident(world), world.repo / "notes.txt"
+    file.write_text("The person's")
+    with closing(sqlite3.connect(world.store, isolation_level=None)) as frozen:
+        frozen.execute("BEGIN IMMEDIATE")
+        agent.before_write("notes.txt")
+    file.write_text("The agent's")
+    agent.after_write("notes.txt")
+    agent.before_write("notes.txt")
+    agent.stop()
+    world.person("restore", "--version", "1")
+    assert file.read_text() == "The person's"
+
+
 @pytest.mark.parametrize(
     ("host", "mark"), [("claude", "claudecode/toolUseId"), ("codex", "callId")]
 )
