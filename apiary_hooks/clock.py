@@ -45,13 +45,18 @@ def distrust_ages() -> None:
 
 def are_ages_in_doubt() -> bool:
     now, noted = time.time(), _last_reading()
-    if noted and _jump(now, _uptime(), *noted) > _DAY:  # and no hook has seen it yet
-        return True
+    # A jump that no hook has seen yet, and perhaps none will.
+    if noted and _jump(now, _uptime(), *noted) > _DAY and _paused_at() < noted[0] + _DAY:
+        distrust_ages()
+    return 0 <= time.time() - _paused_at() < _DAY
+
+
+def _paused_at() -> float:
     try:
         with open(home.path("pruning.paused"), "rb") as stream:
-            return 0 <= now - float(stream.read()) < _DAY
+            return float(stream.read())
     except (OSError, ValueError):
-        return False
+        return 0
 
 
 def _jump(now: float, uptime: float, then: float, uptime_then: float, boot: str) -> float:

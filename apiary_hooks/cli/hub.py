@@ -81,7 +81,8 @@ def disconnect(as_json: bool) -> None:
     require_person("disconnect a project", ASK_THEM, or_script=True)
     if links.left_behind(here := working_checkout()):
         links.remove(here)
-        output.report(as_json, {"url": None}, "This clone now works alone.")
+        text = "This clone now works alone. Its former project stays connected, with its token."
+        output.report(as_json, {"url": None}, text)
         return
     if not (link := links.saved(here)):
         raise InputError("This project is not connected. If APIARY_URL is set, unset it.")

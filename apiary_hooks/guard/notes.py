@@ -38,6 +38,9 @@ class Drawer:
     def key_for(call: str) -> str:
         return snapshots.digest(call.encode(errors="replace"))
 
+    def is_writable(self) -> bool:
+        return os.access(self._folder, os.W_OK)
+
     def put(self, key: str, note: Note) -> None:
         home.publish(os.path.join(self._folder, key), marshal.dumps(vars(note)))
 

@@ -95,7 +95,8 @@ class ToolCall:
         note = self._watch.before(effects, is_shell=self._is_shell)
         if not (note.named or effects.folders):
             return
-        if may_put_off and self.files:  # making a file is a quarter of a resident's time
+        # Making a file is a quarter of a resident's time. A failure would be too late to tell.
+        if may_put_off and self.files and self._drawer.is_writable():
             self.unsaved = note
             return
         if self._is_shell:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 DEADLINE = 2.6  # seconds
 
+_TO_FINISH_SPEAKING = 0.2
+
 
 class TooLateError(Exception):
     pass
@@ -95,6 +97,8 @@ class Reply:
                 f"The hook timed out after {DEADLINE} s and let the call through. The machine may "
                 "be overloaded, the store locked, or the host may not have closed the hook's input."
             )
+        if self._speaking.acquire(timeout=_TO_FINISH_SPEAKING):  # or an exit could cut it off
+            self._speaking.release()
 
     def _fail(self, message: str, trace: str = "") -> None:
         if self._promised:  # it was not stored. A peer's file is still the peer's.

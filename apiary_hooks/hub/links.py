@@ -63,10 +63,13 @@ def new(url: str, token: str, ca_file: str | None = None) -> Link:
 
 
 def saved(checkout: Checkout) -> Link | None:
-    if link := _saved_for(checkout.shared_identities):
-        _note_identities(checkout)
-        return link
-    former = _former_identities(checkout)  # a branch may lack the project file
+    former = _former_identities(checkout)
+    for identity in checkout.shared_identities:
+        if link := _saved_for([identity]):
+            if identity not in former:  # and no other, or a private remote would come to lead here
+                _note_identities(checkout, [identity])
+            return link
+    # A branch may lack the project file.
     return _saved_for(former) if checkout.identities[0] in former else None
 
 
@@ -86,7 +89,7 @@ def left_behind(checkout: Checkout) -> list[str]:
 
 def save(checkout: Checkout, link: Link) -> None:
     home.publish(_file(checkout.identities[0]), quick_json.dumps(vars(link)).encode())
-    _note_identities(checkout)
+    _note_identities(checkout, checkout.shared_identities)
 
 
 def remove(checkout: Checkout) -> None:
@@ -140,7 +143,7 @@ def _saved_for(identities: list[str]) -> Link | None:
 
 
 def _former_identities(checkout: Checkout) -> list[str]:
-    """Those that this clone had when they last led to a hub."""
+    """Those that this clone had when it was connected, or the one that last led it to a hub."""
     try:
         with open(_clone_file(checkout), "rb") as stream:
             return list(quick_json.loads(stream.read()))
@@ -148,12 +151,11 @@ def _former_identities(checkout: Checkout) -> list[str]:
         return []
 
 
-def _note_identities(checkout: Checkout) -> None:
-    if _former_identities(checkout) != (identities := checkout.shared_identities):
-        try:
-            home.publish(_clone_file(checkout), quick_json.dumps(identities).encode())
-        except OSError:
-            return  # a sandbox may read the home and not write to it
+def _note_identities(checkout: Checkout, identities: list[str]) -> None:
+    try:
+        home.publish(_clone_file(checkout), quick_json.dumps(identities).encode())
+    except OSError:
+        return  # a sandbox may read the home and not write to it
 
 
 def _clone_file(checkout: Checkout) -> str:

@@ -113,7 +113,9 @@ def test_repair_keeps_the_work_of_rows_that_are_lost(world, table):
     assert table in world.cli("doctor", "--repair").out
     assert "Still here" in world.cli("board", "--all").out
     assert "Port" in world.cli("task", "list").out
-    assert count(world, "versions") >= 1
+    assert ("observed" in world.cli("restore", "--list", "src/a.py", "--json").out) == (
+        table == "agents"
+    )
     world.agent().write("src/a.py")
     assert world.faults() == []
 

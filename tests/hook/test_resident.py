@@ -60,6 +60,7 @@ def test_an_edit_is_on_record_before_the_next_call_is_judged(blocking):
 
 def test_what_a_write_replaces_is_kept_even_if_the_store_was_locked_before_it(world):
     agent, file = resident(world), world.repo / "notes.txt"
+    agent.before_write("first.txt")
     file.write_text("The person's")
     with closing(sqlite3.connect(world.store, isolation_level=None)) as frozen:
         frozen.execute("BEGIN IMMEDIATE")
@@ -67,9 +68,14 @@ def test_what_a_write_replaces_is_kept_even_if_the_store_was_locked_before_it(wo
     file.write_text("The agent's")
     agent.after_write("notes.txt")
     agent.before_write("notes.txt")
-    agent.stop()
     world.person("restore", "--version", "1")
     assert file.read_text() == "The person's"
+
+
+def test_the_person_is_told_if_what_a_write_replaces_cannot_be_kept(world):
+    agent = resident(world)
+    world.store.with_name("watches").touch()
+    assert "not fully guarded" in agent.before_write("a.txt").raw["systemMessage"]
 
 
 @pytest.mark.parametrize(

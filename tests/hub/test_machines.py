@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.hub import Hub, machine
+from tests.support.hub import REMOTE, Hub, machine
 
 
 def test_two_machines_are_one_team(world, database):
@@ -144,6 +144,14 @@ def test_a_branch_without_the_project_file_stays_on_the_hub(world, hub):
     ada.cli("task", "add", "On the hub")
     ada.git("checkout", "-q", "old")
     assert "On the hub" in ada.cli("task", "list").out
+
+    ada.git("remote", "set-url", "origin", "git@example.com:private/fork.git")
+    ada.git("checkout", "-q", "-")
+    assert ada.status()["mode"] == "remote"
+    ada.git("checkout", "-q", "old")
+    assert ada.status()["mode"] == "local"
+
+    ada.git("remote", "set-url", "origin", REMOTE)
     ada.cli("disconnect")
     ada.git("checkout", "-q", "-")
     assert ada.status()["mode"] == "local"
