@@ -16,7 +16,7 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ConnStatus, ExecStatus, PipelineStatus
 from psycopg.pq.abc import PGresult
 
-_PACKET = 12  # statements, which the database runs while the next are being put together
+_PACKET = 4  # statements, which the database runs while the next are being put together
 # Statements. A plan made while a table was nearly empty is ten times too slow once it has grown.
 _PLANS_LAST = 10_000
 _SILENT_FOR = 30  # seconds. The kernel of a frozen database still answers keepalives.

@@ -193,7 +193,7 @@ class _Transaction(Transaction):
             return self._pipeline.send(sql, [values[parameter] for parameter in parameters])
 
     def _outcome(self, answer: Answer) -> tuple[list[Any], int]:
-        if self._conductor:
+        if self._conductor and not answer.result:
             access = self.access
             self._conductor.switch()
             self.access = access

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict
 
 from apiary_hooks.coordination import agents, leases, log, notices, wording
 from apiary_hooks.coordination.agents import Agent
@@ -44,17 +43,24 @@ def take(
     return caller
 
 
-def standing(tx: Transaction, agent: Agent) -> Answer:
-    held = [vars(x) | {"left": x.expires_at - tx.now} for x in leases.held_by(tx, agent)]
-    return {"agent": vars(agent), "leases": held}
+def to_keep(
+    tx: Transaction, agent: Agent | None, project_id: str, copied: Position | None
+) -> Answer:
+    """The caller and its leases as they now stand, and what its copy of memory lacks."""
+    held = tx.ask("leases.of_agent", agent_id=agent.id) if agent else list
+    answer = _memories_after(tx, project_id, copied) if copied else {}
+    if agent:
+        answer["agent"] = vars(agent)
+        answer["leases"] = [dict(row, left=row["expires_at"] - tx.now) for row in held()]
+    return answer
 
 
-def memories_after(tx: Transaction, project_id: str, copied: Position) -> Answer:
+def _memories_after(tx: Transaction, project_id: str, copied: Position) -> Answer:
     """Nothing pending or encrypted. A copy of another store, or of a later state, begins anew."""
     store = hashlib.sha256(tx.one("store.id")["id"].encode()).hexdigest()[:16]
     is_new = copied.store != store or copied.revision > log.newest(tx)
     start = Position(store) if is_new else copied
-    rows = tx.all("memories.changed_since", project_id=project_id, limit=_PAGE, **asdict(start))
+    rows = tx.all("memories.changed_since", project_id=project_id, limit=_PAGE, **vars(start))
     if not (rows or is_new):
         return {}
     changed = [entries.from_row(row) for row in rows]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
@@ -52,9 +53,15 @@ def decide_all(store: Store, jobs: Sequence[Job]) -> None:
 
 def _decide_together(tx: Transaction, jobs: Sequence[Job]) -> list[Answer | None]:
     messages = [job.message for job in jobs]
-    projects.look_up(tx, (message.report.checkout for message in messages))
-    in_force = {secret: token_in_force(tx, secret) for secret in {job.secret for job in jobs}}
-    awaited = [slot for wait in waiting.queue(tx) for slot in wait.slots]
+    secrets = list({job.secret for job in jobs})
+    reads: list[Callable[[], Any]] = [
+        partial(projects.look_up, tx, [message.report.checkout for message in messages]),
+        partial(waiting.queue, tx),
+        *(partial(token_in_force, tx, secret) for secret in secrets),
+    ]
+    _, waits, *found = tx.side_by_side(reads)
+    in_force = dict(zip(secrets, found, strict=True))
+    awaited = [slot for wait in waits for slot in wait.slots]
     tx.has_no_queue = not awaited
 
     def decide(job: Job) -> Answer | None:
@@ -85,8 +92,4 @@ def _decide(tx: Transaction, message: EventRequest, token: Token) -> Answer:
         freshness.flag(tx, place.project_id, report.surroundings.doubts)
     decision = lifecycle.respond(tx, report, agent)
     answer: Answer = {"result": {name: getattr(decision, name) for name in _DECIDED}}
-    if decision.agent:
-        answer |= backlog.standing(tx, decision.agent)
-    if message.backlog.copied:
-        answer |= backlog.memories_after(tx, place.project_id, message.backlog.copied)
-    return answer
+    return answer | backlog.to_keep(tx, decision.agent, place.project_id, message.backlog.copied)

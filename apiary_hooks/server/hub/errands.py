@@ -82,11 +82,8 @@ def _answer(store: Store, site: Site, token: Token, message: ErrandRequest) -> A
             raise RefusedError(f"{error} (Your token has the role agent.)") from error
         raise
     with store.read() as tx:
-        if visit.agent and (agent := agents.by_session(tx, visit.agent.host, visit.agent.session)):
-            answer |= backlog.standing(tx, agent)
-        if message.backlog.copied:
-            answer |= backlog.memories_after(tx, visit.place.project_id, message.backlog.copied)
-    return answer
+        agent = visit.agent and agents.by_session(tx, visit.agent.host, visit.agent.session)
+        return answer | backlog.to_keep(tx, agent, visit.place.project_id, message.backlog.copied)
 
 
 def _visit(store: Store, site: Site, token: Token, errand: Errand, told: list[str]) -> RemoteVisit:

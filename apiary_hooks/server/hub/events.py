@@ -28,7 +28,8 @@ _MAX_BATCH = 64
 # Seconds for which the event loop waits for a batch. Running beside it, they fight for the GIL.
 _STANDS_STILL = 0.1
 # Of the loop, from accepting a connection to queueing its event. Or each would wait out a batch.
-_TURNS_TO_ARRIVE = 8
+# uvloop accepts one connection a turn.
+_TURNS_TO_ARRIVE = 24
 _RANKING_SECONDS = 0.5
 
 
