@@ -2,12 +2,9 @@
 
 import os
 import signal
-import socket
-import socketserver
-import threading
 import time
-from contextlib import suppress
 
+from tests.support.line import Line
 from tests.support.world import posix_only
 
 
@@ -19,38 +16,6 @@ def lets_hooks_try_again(world):
 def keeps_the_failure_recent(world):
     for stamp in (world.store.parent / "outages").iterdir():
         os.utime(stamp, (time.time() + 8,) * 2)
-
-
-class Line(socketserver.ThreadingTCPServer):
-    """Stands before a hub, counts requests, and loses as many answers as it is told to."""
-
-    daemon_threads = True
-    in_place_of_lost = b""
-
-    def __init__(self, hub):
-        super().__init__(("127.0.0.1", 0), None)
-        self.url, self._port = f"http://127.0.0.1:{self.server_address[1]}", hub.port
-        self.requests = self.to_lose = 0
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        hub.world.callback(self.server_close)
-        hub.world.callback(self.shutdown)
-
-    def finish_request(self, client, _):
-        self.requests += 1
-        with socket.create_connection(("127.0.0.1", self._port)) as hub:
-            threading.Thread(target=self._pass_on, args=(client, hub), daemon=True).start()
-            if self.to_lose:
-                self.to_lose -= 1
-                hub.recv(1)
-                client.sendall(self.in_place_of_lost)
-            else:
-                self._pass_on(hub, client)
-
-    def _pass_on(self, source, sink):
-        with suppress(OSError):
-            while data := source.recv(65536):
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
 
 
 def test_an_outage_and_the_return(hub):

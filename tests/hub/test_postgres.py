@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import shutil
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,6 +20,7 @@ from apiary_hooks.db.access import Access
 from apiary_hooks.db.pool import Pool
 from apiary_hooks.errors import StoreError
 from tests.support.hub import Hub, machine
+from tests.support.line import Line
 from tests.support.postgres import Cluster
 from tests.support.server import Api
 from tests.support.world import ROOT
@@ -115,10 +118,22 @@ def test_under_load_no_acknowledged_write_is_lost_or_doubled(world):
     cluster = world.enter_context(Cluster())  # its own, since it is made to crash
     hubs = two_hubs(world, cluster)
     colleague, token = hubs[0].member("ada"), hubs[0].token("load")
+    line = Line(hubs[0])
+    colleague.cli("connect", line.url, "--token", colleague.token)
     agent, acknowledged, is_over = colleague.agent(), [], threading.Event()
+    freeze = hubs[0].process.send_signal
+    faults = [
+        (lambda: freeze(signal.SIGSTOP), lambda: freeze(signal.SIGCONT)),
+        (lambda: setattr(line, "to_lose", 10**6), lambda: setattr(line, "to_lose", 0)),
+        (hubs[1].kill, hubs[1].start),
+        (cluster.crash, cluster.start),
+        (hubs[0].kill, hubs[0].start),
+    ]
 
     def write(name):
-        clients = itertools.cycle([hub.client(token) for hub in hubs])
+        first, second = (hub.client(token) for hub in hubs)
+        first.base_url, first.headers["Connection"] = line.url, "close"
+        clients = itertools.cycle([first, second])
         for key in (f"{name}-{number}" for number in itertools.count()):
             post = {"json": {"summary": key}, "headers": {"Idempotency-Key": key}}
             while key not in acknowledged:
@@ -136,11 +151,14 @@ def test_under_load_no_acknowledged_write_is_lost_or_doubled(world):
     with ThreadPoolExecutor() as pool:
         writers = [pool.submit(write, name) for name in "abcd"]
         try:
-            for failing in (hubs[1], cluster, hubs[0]):
+            for fail, mend in faults:
                 goes_on()
-                failing.crash() if failing is cluster else failing.kill()
-                assert not agent.before_write("a.txt").denial
-                failing.start()
+                shutil.rmtree(colleague.store.with_name("outages"), ignore_errors=True)
+                fail()
+                try:
+                    assert not agent.before_write("a.txt").denial
+                finally:
+                    mend()
             goes_on()
         finally:
             is_over.set()
