@@ -57,8 +57,7 @@ def handle(
     badge = badges.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
-    link, began_in = _hub_of(report, badge)
-    problems += [] if link else links.left_behind(began_in)
+    link, began_in = _hub_of(report, badge, problems)
     if staying:
         staying.wait_for_records(call.files if call else None)
     store = opening()
@@ -119,14 +118,18 @@ def _tidy(store: Store, report: Report, decision: Decision) -> None:
         housekeeping.tidy_if_due(store)
 
 
-def _hub_of(report: Report, badge: Badge | None) -> tuple[Link | None, Checkout]:
+def _hub_of(
+    report: Report, badge: Badge | None, problems: list[str]
+) -> tuple[Link | None, Checkout]:
     """A session stays with the project in which it began, and so with that one's hub."""
     if not links.are_possible():
         return None, report.checkout
     has_left = badge and report.moment != "start" and badge.root != report.checkout.root
     is_there = badge and has_left and os.path.isdir(badge.root)
     began_in = checkout.around(badge.root) if badge and is_there else report.checkout
-    return links.find(began_in), began_in
+    if not (link := links.find(began_in)):
+        problems += links.left_behind(began_in)
+    return link, began_in
 
 
 def _make_home() -> None:

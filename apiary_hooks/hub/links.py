@@ -75,10 +75,8 @@ def saved(checkout: Checkout) -> Link | None:
 
 def left_behind(checkout: Checkout) -> list[str]:
     """What the person must be told of a clone that has become another project, with no hub."""
-    if not are_possible() or find(checkout):
-        return []
-    former = _former_identities(checkout)
-    if not (link := _saved_for(former)):
+    former = _former_identities(checkout) if are_possible() else []
+    if not former or find(checkout) or not (link := _saved_for(former)):
         return []
     return [
         f"This clone used the hub {link.url} as {former[0]}. Its remote or project file has "
