@@ -97,6 +97,12 @@ def open_versions(tx: Transaction, checkout_id: str) -> list[Version]:
     return [Version(**row) for row in tx.all("versions.open", checkout_id=checkout_id)]
 
 
+def open_of_path(tx: Transaction, checkout_id: str, path: str) -> list[Version]:
+    """Oldest first."""
+    rows = tx.all("versions.open_of_path", checkout_id=checkout_id, path=path)
+    return [Version(**row) for row in rows]
+
+
 def changes(tx: Transaction, checkout_id: str) -> list[Change]:
     """The uncommitted changes that agents made in a checkout, by path and owner."""
     owners: dict[str, Owner] = {}

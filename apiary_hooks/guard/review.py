@@ -84,10 +84,18 @@ def review(
 def _open_groups(
     tx: Transaction, place: Place, cause: Cause | None
 ) -> dict[tuple[str, str | None], list[Version]]:
+    if cause:  # an edit must not pay for all that is uncommitted
+        versions = [
+            version
+            for path in sorted(filter(tree.is_recordable, cause.paths))
+            for version in ledger.open_of_path(tx, place.checkout_id, path)
+            if version.created_at < cause.asked_at
+        ]
+    else:
+        versions = ledger.open_versions(tx, place.checkout_id)
     groups: dict[tuple[str, str | None], list[Version]] = {}
-    for version in ledger.open_versions(tx, place.checkout_id):
-        if not cause or (version.path in cause.paths and version.created_at < cause.asked_at):
-            groups.setdefault((version.path, version.agent_id), []).append(version)
+    for version in versions:
+        groups.setdefault((version.path, version.agent_id), []).append(version)
     return groups
 
 

@@ -28,6 +28,10 @@ WHERE v.checkout_id = :checkout_id ORDER BY v.seq DESC;
 SELECT v.*, a.name AS author FROM versions v LEFT JOIN agents a ON a.id = v.agent_id
 WHERE v.checkout_id = :checkout_id AND v.status = 'open' ORDER BY v.seq;
 
+-- name: open_of_path
+SELECT v.*, a.name AS author FROM versions v LEFT JOIN agents a ON a.id = v.agent_id
+WHERE v.checkout_id = :checkout_id AND v.path = :path AND v.status = 'open' ORDER BY v.seq;
+
 -- name: last_closed
 -- Each author's last version of each file, if it is recent and no longer open.
 SELECT v.*, a.name AS author FROM versions v JOIN agents a ON a.id = v.agent_id
