@@ -33,11 +33,14 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
     return Decision(agent=agent, context=context, for_person=for_person)
 
 
+def has_news(tx: Transaction, agent: Agent, *, with_cards: bool) -> bool:
+    return bool(tx.one("agents.has_news", with_cards=int(with_cards), **vars(agent)))
+
+
 def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:
     is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
     with_cards = "nag" in report.actions
-    reader = {"with_cards": int(with_cards), **vars(agent)}
-    if not (is_turn_start or warnings or tx.one("agents.has_news", **reader)):
+    if not (is_turn_start or warnings or has_news(tx, agent, with_cards=with_cards)):
         return ""  # an ordinary edit, which need not even import the builder
     if is_turn_start and not report.census_taken:
         raise CensusNeeded

@@ -134,6 +134,13 @@ def _is_on(lease: Lease, slot: Slot) -> bool:
     return is_same_path and lease.checkout_id == slot.checkout_id
 
 
+def is_sole_holder(tx: Transaction, agent: Agent, slot: Slot) -> bool:
+    """It has a lease on this very slot, and nobody else has one near it in any checkout."""
+    near = _near(tx, slot)
+    others = (x for x in near if x.agent_id != agent.id and x.expires_at > tx.now)
+    return any(_is_on(x, slot) and x.agent_id == agent.id for x in near) and not any(others)
+
+
 def overlapping(tx: Transaction, slot: Slot) -> list[Lease]:
     """The leases in force on any part of a slot, in any checkout of its project."""
     return [lease for lease in _near(tx, slot) if lease.expires_at > tx.now]

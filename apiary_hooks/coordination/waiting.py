@@ -50,6 +50,11 @@ def queue(
     return _brought_up_to_date(tx, _rows(tx, _only_file(slots or []), agent))
 
 
+def may_concern(tx: Transaction, agent: Agent) -> bool:
+    """Whether `tell` could have anything for it. Unlike `queue`, this only reads."""
+    return bool(_rows(tx, None, agent))
+
+
 def end_turn(tx: Transaction, agent: Agent) -> None:
     """As `leases.end_turn`. What comes free is kept from now, not from when it is asked for."""
     rows = _rows(tx, None, agent)

@@ -108,9 +108,6 @@ class Comparison:
     def run(self, listed_by_host: Sequence[str] = ()) -> None:
         """Afterwards the note describes the tree as it is now."""
         self._watch.after(self._note)
-        self.ask_git(listed_by_host)
-
-    def ask_git(self, listed_by_host: Sequence[str] = ()) -> None:
         edited = (
             {}
             if self._note.is_shell

@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.coordination import agents, projects
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import ApiaryError
-from apiary_hooks.guard import judging, ledger
 from apiary_hooks.guard.effects import Effects
 from apiary_hooks.guard.notes import Drawer, Note
 from apiary_hooks.guard.watch import Watch, file_of
-from apiary_hooks.guard.work import Work
 from apiary_hooks.hook import events, tool_effects
 from apiary_hooks.workspace import targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.coordination.report import Report
     from apiary_hooks.db.store import Store
     from apiary_hooks.dialect.model import Tool
-    from apiary_hooks.guard.comparing import Comparison
     from apiary_hooks.hook.events import Event
     from apiary_hooks.workspace.checkout import Checkout
     from apiary_hooks.workspace.targets import Target
@@ -37,7 +32,6 @@ class ToolCall:
         targets.check_count(len(self._effects.writes))
         self._watch = Watch(self._cwd, here)
         self.named = self._watch.resolve(self._effects.writes)
-        self.put_off: Comparison | None = None
         self.unsaved: Note | None = None
         self._drawer = Drawer(host, event.session)
         self._key = Drawer.key_for(self._command or "\0".join(map(file_of, self.named)))
@@ -55,7 +49,7 @@ class ToolCall:
             if report.moment == "before_tool":
                 self._before(may_put_off)
             else:
-                self._after(store, report, may_put_off)
+                self._after(store, report)
         except (
             ApiaryError,
             OSError,
@@ -64,14 +58,6 @@ class ToolCall:
         report.targets, report.work, report.by_shell = watch.written, watch.work, self._is_shell
         if self._is_shell:
             report.touched = [*watch.written, *(seen.target for seen in watch.work.seen)]
-
-    def finish(self, store: Store, agent: Agent) -> None:
-        """Ask git what was put off until the host had its answer, and record it."""
-        work = self._watch.work = Work()
-        if self.put_off:
-            self.put_off.ask_git()
-            with store.write() as tx:
-                judging.record_versions(tx, agent, work)
 
     def touched(self) -> list[Target]:
         """The files that a file tool names."""
@@ -107,7 +93,7 @@ class ToolCall:
         if effects.calls_apiary:
             self._drawer.mark_calling(self._key)
 
-    def _after(self, store: Store, report: Report, may_put_off: bool) -> None:
+    def _after(self, store: Store, report: Report) -> None:
         # Without a note, no hook saw it coming.
         note = self._drawer.take(self._key) or Note([file_of(target) for target in self.named])
         report.spent = self._watch.resolve(note.named)
@@ -119,20 +105,4 @@ class ToolCall:
 
             listed = events.decoded(lookup(self._event.payload, self._tool.result_paths), "[")
             comparison = Comparison(store, self._watch, note, by=(report.host, report.session))
-            if may_put_off and not self._is_shell and self._is_alone_in_them(store, report):
-                self._watch.after(note)
-                self.put_off = comparison
-            else:
-                comparison.run([str(file) for file in listed] if isinstance(listed, list) else [])
-
-    def _is_alone_in_them(self, store: Store, report: Report) -> bool:
-        """If nobody else has work in the files, git can find nothing to tell the agent."""
-        with store.read() as tx:
-            agent = agents.by_session(tx, report.host, report.session)
-            for target in self.named:
-                place = projects.known(tx, target.checkout)
-                if not (agent and place) or ledger.by_others(
-                    tx, agent, place.checkout_id, target.path
-                ):
-                    return False
-        return True
+            comparison.run([str(file) for file in listed] if isinstance(listed, list) else [])

@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from apiary_hooks.coordination.report import Decision, Report
+    from apiary_hooks.dialect.model import Dialect
+    from apiary_hooks.hook.events import Event
     from apiary_hooks.hook.guarding import ToolCall
     from apiary_hooks.hook.reply import Reply
-    from apiary_hooks.hook.resident import Staying
+    from apiary_hooks.hook.staying import Staying
     from apiary_hooks.hub.links import Link
     from apiary_hooks.workspace.badges import Badge
     from apiary_hooks.workspace.checkout import Checkout
@@ -54,6 +56,9 @@ def handle(
     if event.own_tool and not dialect.mcp.session:
         observe.announce_call(dialect, event)
 
+    if staying and staying.answer_if_routine(dialect.name, event, opening):
+        return _record_routine_edit(reply, dialect, event, opening())
+
     badge = badges.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
@@ -77,14 +82,26 @@ def handle(
         decision = relay.decide(lambda rest: _decide_and_answer(store, rest, reply))
     else:
         decision = _decide_and_answer(store, report, reply)
-    if call and decision.denial:
-        call.cancel()
+    if call and report.moment == "before_tool":
+        # On a hub no edit is routine: only the hub knows what there is to tell.
+        _let_go(call, event, report, decision, None if link else staying)
     if decision.agent:
         observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
     _tidy(store, report, decision)
-    if staying and call and call.put_off and decision.agent:
-        staying.answer_early(call.files or set())
-        call.finish(store, decision.agent)
+    return store
+
+
+def _record_routine_edit(reply: Reply, dialect: Dialect, event: Event, store: Store) -> Store:
+    from apiary_hooks.coordination import routine
+
+    badge = badges.read(dialect.name, event.session)
+    report, call, _ = observe.observe(dialect, reply.entry, event, badge)  # told before the edit
+    if call:
+        call.observe(store, report)
+    for problem in report.work.problems if report.work else ():
+        reply.report_fault(problem)
+    with store.write() as tx:
+        routine.record(tx, report)
     return store
 
 
@@ -92,6 +109,15 @@ def _watch(call: ToolCall, store: Store, report: Report, staying: Staying | None
     call.observe(store, report, may_put_off=bool(staying))
     if staying and call.unsaved:
         staying.after_answering(call.save_note, call.files or set())
+
+
+def _let_go(
+    call: ToolCall, event: Event, report: Report, decision: Decision, staying: Staying | None
+) -> None:
+    if decision.denial:
+        call.cancel()
+    elif staying and call.files:
+        staying.expect_edit(report.host, event, call.named)
 
 
 def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:

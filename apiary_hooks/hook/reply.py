@@ -37,7 +37,7 @@ class Reply:
         self.event: Event | None = None
         self._write, self._is_streamed, self._written = write, is_streamed, 0
         self._promised: Decision | None = None
-        self._for_person: list[str] = []
+        self.for_person: list[str] = []  # faults that no answer has told yet
         self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
         self._speaking = allocate_lock()  # a fault is told once, so no answer may overtake it
 
@@ -46,9 +46,13 @@ class Reply:
         from apiary_hooks import faults
 
         host = self.dialect.name if self.dialect else self.entry
+        if (
+            self._unsent.locked()
+        ):  # it may go unheard, so worded apart it leaves the next to be told
+            message = f"After its hook had answered: {message}"
         fault = faults.describe(host, self.event.session if self.event else "", message, trace)
         if faults.record(fault) or is_news:
-            self._for_person.append(fault.message)
+            self.for_person.append(fault.message)
 
     def promise(self, decision: Decision) -> None:
         """Before a commit. Raises if the host is past hearing it, so no card counts as read."""
@@ -107,9 +111,7 @@ class Reply:
 
     def _stand_aside(self, message: str, trace: str = "") -> None:
         with self._speaking:
-            # Nobody hears of a late fault. Worded apart, it leaves the next one to be told.
-            when = "After its hook had answered: " if self._unsent.locked() else ""
-            self.report_fault(when + message, trace)
+            self.report_fault(message, trace)
             try:
                 self._send(self._promised)
             except (OSError, TooLateError):
@@ -119,7 +121,7 @@ class Reply:
         if self.dialect is None:
             return {}  # no opinion, to every host
         answers, answer = self.dialect.answers, {}
-        told = [*self._for_person, "See `apiary doctor`."] if self._for_person else []
+        told = [*self.for_person, "See `apiary doctor`."] if self.for_person else []
         if decision:
             told += filter(None, [decision.for_person])
             answer = self._filled(answers.deny, decision.denial)
@@ -127,6 +129,7 @@ class Reply:
             answer |= self._filled(answers.extend, decision.extension)
         if told and (self.event is None or self.event.row.tells_person):
             answer |= self._filled(answers.tell_person, f"apiary: {' '.join(told)}")
+            self.for_person = []
         return answer or (answers.silent if self.event else {})
 
     def _filled(self, template: dict[str, Any] | None, text: str) -> dict[str, Any]:

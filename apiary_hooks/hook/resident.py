@@ -3,63 +3,20 @@
 from __future__ import annotations
 
 import time
-from _thread import allocate_lock, start_new_thread
+from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any
 
 from apiary_hooks.db.store import Store
 from apiary_hooks.hook import handler
-from apiary_hooks.hook.reply import DEADLINE, Reply
+from apiary_hooks.hook.reply import DEADLINE
+from apiary_hooks.hook.staying import Shared, Staying
 
 _KEPT_OPEN = 2
-
-
-class Staying:
-    """One call in a process that stays, and so can finish its record after it has answered.
-
-    A host goes on as soon as it is answered, so the answer waits until the decision is committed.
-    """
-
-    def __init__(self, write: Callable[[bytes], None], running: set[Staying]) -> None:
-        self._answers: list[bytes] = []
-        self._write, self._running = write, running
-        self.reply = Reply(self._answers.append)
-        self._unrecorded: set[str] = set()
-        self._last_step: Callable[[], None] = lambda: None
-        self._unfinished = allocate_lock()
-        self._unfinished.acquire()
-        running.add(self)
-
-    def wait_for_records(self, files: set[str] | None) -> None:
-        """Of the earlier edits of these files, or of any."""
-        for other in list(self._running):
-            if other._unrecorded if files is None else other._unrecorded & files:
-                with other._unfinished:
-                    pass
-
-    def answer_early(self, unrecorded: set[str]) -> None:
-        self._unrecorded = unrecorded
-        self.answer()
-
-    def after_answering(self, step: Callable[[], None], unrecorded: set[str]) -> None:
-        """Whatever the answer, and even if the store fails."""
-        self._last_step, self._unrecorded = step, unrecorded
-
-    def answer(self) -> None:
-        with suppress(IndexError):  # its thread and the watchdog both come here
-            self._write(self._answers.pop())
-
-    def finish(self) -> None:
-        try:
-            self.answer()
-            self.reply.guarding(self._last_step)
-        finally:
-            self._running.discard(self)
-            self._unfinished.release()
 
 
 class Resident:
@@ -67,14 +24,14 @@ class Resident:
         self._idle: deque[Store] = deque()
         self._parked: deque[SimpleQueue[Callable[[], None]]] = deque()  # each has a thread waiting
         self._watched: SimpleQueue[Staying] = SimpleQueue()
-        self._running: set[Staying] = set()
+        self._shared = Shared()
         start_new_thread(self._watch, ())
 
     def answer(
         self, entry: str, event: str, payload: dict[str, Any], write: Callable[[bytes], None]
     ) -> None:
         """Returns at once. `write` is called once, within the hook's deadline."""
-        call = Staying(write, self._running)
+        call = Staying(write, self._shared)
         call.reply.entry = entry
         self._watched.put(call)
         try:
@@ -86,7 +43,7 @@ class Resident:
     def finish(self) -> None:
         """Wait for the calls that are running, before the process ends."""
         deadline = time.monotonic() + DEADLINE + 0.2
-        while self._running and time.monotonic() < deadline:
+        while self._shared.running and time.monotonic() < deadline:
             time.sleep(0.005)
 
     def _work(self, calls: SimpleQueue[Callable[[], None]]) -> None:
@@ -104,9 +61,8 @@ class Resident:
             # A process's connections share one map of the log, so one that was opened while the
             # store was read-only would keep all later ones from writing.
             opened.callback(self._close_idle)
-            store = handler.handle(
-                call.reply, event, payload, lambda: opened.enter_context(self._open()), staying=call
-            )
+            opening = cache(lambda: opened.enter_context(self._open()))
+            store = handler.handle(call.reply, event, payload, opening, staying=call)
             opened.pop_all()
         if len(self._idle) < _KEPT_OPEN:
             self._idle.append(store)

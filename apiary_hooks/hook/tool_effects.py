@@ -14,8 +14,13 @@ if TYPE_CHECKING:
     from apiary_hooks.hook.events import Event
 
 
+def naming_text(event: Event, tool: Tool) -> str | None:
+    """The path or the patch in which a file tool names its files."""
+    return lookup_text(event.payload, tool.result_paths) or lookup_text(event.arguments, tool.paths)
+
+
 def of_file_tool(event: Event, tool: Tool, cwd: str) -> Effects:
-    text = lookup_text(event.payload, tool.result_paths) or lookup_text(event.arguments, tool.paths)
+    text = naming_text(event, tool)
     effects = Effects()
     if tool.does == "read":
         effects.reads += [text] if text else []

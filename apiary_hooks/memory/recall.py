@@ -15,12 +15,18 @@ if TYPE_CHECKING:
 
 def touch(tx: Transaction, agent: Agent, slots: Iterable[Slot]) -> None:
     for slot in slots:
-        if slot.kind == "file" and slot.project_id == agent.project_id:
-            near = tx.all("recollections.near_file", agent_id=agent.id, **vars(slot))
-            tied = (
-                x for x in near if patterns.overlap(x["kind"], x["path_key"], "file", slot.path_key)
-            )
-            make_due(tx, agent, (tie["memory_id"] for tie in tied))
+        make_due(tx, agent, tied_to(tx, agent, slot))
+
+
+def tied_to(tx: Transaction, agent: Agent, slot: Slot) -> list[str]:
+    """The memories of a file that the agent has not been given yet."""
+    if slot.kind != "file" or slot.project_id != agent.project_id:
+        return []
+    return [
+        tie["memory_id"]
+        for tie in tx.all("recollections.near_file", agent_id=agent.id, **vars(slot))
+        if patterns.overlap(tie["kind"], tie["path_key"], "file", slot.path_key)
+    ]
 
 
 def make_due(tx: Transaction, agent: Agent, memory_ids: Iterable[str]) -> None:

@@ -9,17 +9,10 @@ from contextlib import closing
 import psutil
 import pytest
 
-from tests.support.resident import ResidentSession
+from tests.support.resident import ResidentSession, resident
 from tests.support.world import ROOT, posix_only
 
 pytestmark = posix_only
-
-
-def resident(world, host="claude"):
-    world.cli("install", "--yes", "--resident", "--host", host)
-    session = ResidentSession(world, host, world.mcp())
-    session.start()
-    return session
 
 
 def own_copy_of_the_package(world):

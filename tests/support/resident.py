@@ -38,3 +38,10 @@ class ResidentSession(Session):
         for key in field[1].split("."):
             value = (value or {}).get(key, "")
         return value if isinstance(value, str) else json.dumps(value)
+
+
+def resident(world, host="claude"):
+    world.cli("install", "--yes", "--resident", "--host", host)
+    session = ResidentSession(world, host, world.mcp())
+    session.start()
+    return session
