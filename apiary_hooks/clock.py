@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from apiary_hooks import home
+from apiary_hooks import home, small_file
 from apiary_hooks.coordination import leases
 from apiary_hooks.text import duration
 
@@ -53,8 +53,7 @@ def are_ages_in_doubt() -> bool:
 
 def _paused_at() -> float:
     try:
-        with open(home.path("pruning.paused"), "rb") as stream:
-            return float(stream.read())
+        return float(small_file.read(home.path("pruning.paused")))
     except (OSError, ValueError):
         return 0
 
@@ -70,8 +69,7 @@ def _jump(now: float, uptime: float, then: float, uptime_then: float, boot: str)
 
 def _last_reading() -> tuple[float, float, str] | None:
     try:
-        with open(home.path("clock"), "rb") as stream:
-            then, uptime, boot = stream.read().decode().split()
+        then, uptime, boot = small_file.read(home.path("clock")).decode().split()
         return float(then), float(uptime), boot
     except (OSError, ValueError):
         return None
@@ -85,7 +83,6 @@ def _uptime() -> float:
 
 def _boot() -> str:
     try:
-        with open("/proc/sys/kernel/random/boot_id", "rb") as stream:
-            return stream.read().decode().strip()
+        return small_file.read("/proc/sys/kernel/random/boot_id").decode().strip()
     except OSError:
         return "unknown"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 
-from apiary_hooks import __version__, home
+from apiary_hooks import __version__, home, small_file
 from apiary_hooks.errors import ConfigError
 
 TYPE_CHECKING = False
@@ -22,8 +22,7 @@ _loaded: dict[str, tuple[bytes, dict[str, Any]]] = {}  # for a process that stay
 def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] | None:
     """What `parse` makes of the file, or None if there is no such file."""
     try:
-        with open(file, "rb") as stream:
-            source = stream.read(MAX_BYTES + 1)
+        source = small_file.read(file, MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import home, quick_json
+from apiary_hooks import home, quick_json, small_file
 from apiary_hooks.record import Record
+
+_MAX_BYTES = 64 * 1024  # two paths of the longest, each character escaped
 
 
 class Badge(Record):
@@ -53,7 +55,6 @@ def _file(host: str, session: str) -> str:
 
 def _read(file: str) -> Badge | None:
     try:
-        with open(file, "rb") as stream:
-            return Badge(**quick_json.loads(stream.read()))
+        return Badge(**quick_json.loads(small_file.read(file, _MAX_BYTES)))
     except (OSError, TypeError, ValueError):
         return None

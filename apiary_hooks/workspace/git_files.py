@@ -2,13 +2,14 @@
 
 import os
 
+from apiary_hooks import small_file
+
 _COMMENT = "#;"
 
 
 def first_line(file: str) -> str:
     try:
-        with open(file, "rb") as stream:
-            return os.fsdecode(stream.readline(4096)).strip()
+        return os.fsdecode(small_file.read(file)).partition("\n")[0].strip()
     except OSError:
         return ""
 
@@ -52,7 +53,7 @@ def head(root: str) -> str:
 def read_config(common: str) -> dict[str, str]:
     """The first value of each key, named as `git config --list` names it. Includes are not read."""
     try:
-        with open(os.path.join(common, "config"), "rb") as stream:
+        with open(os.path.join(common, "config"), "rb", buffering=0) as stream:
             lines = stream.read().decode(errors="replace").removeprefix("\ufeff").splitlines()
     except OSError:
         return {}
