@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from apiary_hooks import home
+from apiary_hooks import home, small_file
 from apiary_hooks.workspace import processes
 
 TOOL = "apiary_hook"  # never listed
@@ -21,8 +21,7 @@ _NO_KEY = "The key of the resident hooks is gone, so tool calls are not guarded.
 
 def key() -> str | None:
     try:
-        with open(_key_file(), encoding="ascii") as stream:
-            return stream.read().strip() or None
+        return small_file.read(_key_file()).decode("ascii").strip() or None
     except (OSError, ValueError):
         return None
 
@@ -77,6 +76,8 @@ def _serves(file: str, host: str | None, session: str | None) -> bool:
             sign = json.loads(stream.read())
         if processes.is_alive(sign["process"]) is False:
             home.discard(file)
+            return False
+        if (server := processes.find(int(os.path.basename(file)))) and server.is_stopped:
             return False
         is_ours = not (session and sign["sessions"]) or session in sign["sessions"]
         return is_ours and (not host or host in sign["above"])

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
+from apiary_hooks import small_file
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
@@ -25,6 +26,7 @@ class Process(Record):
     parent: int
     started: float
     argv: list[str]
+    is_stopped: bool = False  # by a signal
 
     @property
     def token(self) -> str:
@@ -71,12 +73,18 @@ def is_alive(token: str) -> bool | None:
 
 
 def read_with_proc(pid: int, *, with_argv: bool = True) -> Process:
-    fields = _start_of(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    fields = small_file.read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
     if not fields or fields[0] in b"ZX":
         raise ProcessLookupError(pid)
-    argv = os.fsdecode(_start_of(f"/proc/{pid}/cmdline")).split("\0") if with_argv else []
+    argv = os.fsdecode(small_file.read(f"/proc/{pid}/cmdline")).split("\0") if with_argv else []
     started = int(fields[19]) / os.sysconf("SC_CLK_TCK")
-    return Process(pid=pid, parent=int(fields[1]), started=started, argv=list(filter(None, argv)))
+    return Process(
+        pid=pid,
+        parent=int(fields[1]),
+        started=started,
+        argv=list(filter(None, argv)),
+        is_stopped=fields[0] == b"T",
+    )
 
 
 def read_with_psutil(pid: int, *, with_argv: bool = True) -> Process:
@@ -84,7 +92,7 @@ def read_with_psutil(pid: int, *, with_argv: bool = True) -> Process:
 
     try:
         process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
+        if (status := process.status()) == psutil.STATUS_ZOMBIE:
             raise ProcessLookupError(pid)
         seen = process.as_dict(["ppid", "cmdline"] if with_argv else ["ppid"])
         started = process.create_time()
@@ -93,17 +101,12 @@ def read_with_psutil(pid: int, *, with_argv: bool = True) -> Process:
     except psutil.AccessDenied as error:
         raise PermissionError(pid) from error
     return Process(
-        pid=pid, parent=seen["ppid"] or 0, started=started, argv=seen.get("cmdline") or []
+        pid=pid,
+        parent=seen["ppid"] or 0,
+        started=started,
+        argv=seen.get("cmdline") or [],
+        is_stopped=status == psutil.STATUS_STOPPED,
     )
-
-
-def _start_of(file: str) -> bytes:
-    """Without `open`, which takes three times as long: a census reads one for every agent."""
-    descriptor = os.open(file, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 4096)
-    finally:
-        os.close(descriptor)
 
 
 _read = read_with_proc if sys.platform == "linux" else read_with_psutil

@@ -99,6 +99,17 @@ def test_the_prompt_hook_tells_the_person_of_a_dead_server(world):
     assert "are not guarded" in agent.prompt().raw["systemMessage"]
 
 
+def test_the_prompt_hook_tells_the_person_of_a_stopped_server(world):
+    agent = resident(world)
+    server = psutil.Process(agent.server.process.pid)
+    server.suspend()
+    try:
+        assert "are not guarded" in agent.prompt().raw["systemMessage"]
+    finally:
+        server.resume()
+    assert "systemMessage" not in agent.prompt().raw
+
+
 def test_a_server_that_met_a_read_only_store_guards_once_that_is_put_right(blocking):
     if not shutil.which("unshare") or blocking.run(["unshare", "-rm", "true"]).code:
         pytest.skip("needs a mount namespace")
