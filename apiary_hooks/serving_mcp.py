@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import sys
 
 import click
@@ -47,6 +48,7 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
     openings = Openings(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
     command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
     hooks = HookTool()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that `close` can finish a record
     try:
         front.run(command, openings, hooks.take)
     finally:

@@ -32,7 +32,10 @@ def record(tx: Transaction, report: Report) -> None:
     """The host has had its answer, so it hears no more, and may have ended the turn since."""
     agent = agents.by_session(tx, report.host, report.session)
     if agent and agent.status == "active":
-        report.context, report.census_taken = "dropped", True
+        report.context = "dropped"
+        report.census_taken = (
+            True  # it held the lease a moment ago, so no dead holder is in the way
+        )
         lifecycle.respond(tx, report, agent)
     elif agent and report.work:
         judging.record_versions(tx, agent, report.work)

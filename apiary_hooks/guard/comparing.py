@@ -59,6 +59,11 @@ class _Look:
         )
         self._work.versions.append(sighting)
 
+    def committed(self, path: str) -> str:
+        """Its state in the last commit, in the form of a file on disk."""
+        contents, entry = tree.Contents(self.checkout.root, path), self.status.dirty.get(path)
+        return contents.plain(entry.in_head) if entry else contents.current
+
     def file(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.checkout.root, path))
 
@@ -122,21 +127,29 @@ class Comparison:
     def _after_edit(self, checkout: Checkout) -> None:
         paths = [x.path for x in self._watch.written if x.checkout.root == checkout.root]
         look, note = _Look(self._watch.work, checkout, paths), self._note
-        for path, state in look.keep(paths).items():
+        for path, state in (look.keep(paths) | self._overtaken(look, paths)).items():
             file = look.file(path)
             before = note.states.get(file)
             if before and file in note.contents:
                 snapshots.keep(before, note.contents[file])
-                in_head = look.status.dirty[path].in_head
-                if file in note.whole and before != tree.Contents(checkout.root, path).plain(
-                    in_head
-                ):
-                    look.report(
-                        path, before, "found"
-                    )  # uncommitted work that has just been replaced
+                if file in note.whole and before != look.committed(path):
+                    look.report(path, before, "found")  # uncommitted work, just replaced
             if before != state:
                 look.report(path, state, "observed", before)
         self._review(look, set(paths))
+
+    def _overtaken(self, look: _Look, paths: list[str]) -> dict[str, str]:
+        """Snapshot what an edit left in files that have changed since, and return those states."""
+        states = {}
+        for path in filter(tree.is_recordable, paths):
+            if not (left := self._note.left.get(file := look.file(path))):
+                continue
+            state, content = left
+            if state != snapshots.read(file)[0] and not tree.is_ignored(look.checkout.root, path):
+                states[path] = state
+                if content is not None and not snapshots.is_secret(path):
+                    snapshots.keep(state, content)
+        return states
 
     def _after_command(self, checkout: Checkout, listed_by_host: Sequence[str]) -> None:
         note, root, work = self._note, checkout.root, self._watch.work

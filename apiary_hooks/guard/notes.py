@@ -7,8 +7,9 @@ import os
 
 from apiary_hooks import home
 from apiary_hooks.guard import snapshots
+from apiary_hooks.guard.snapshots import ABSENT
 
-_CALLING = "calling"
+_CALLING, _UNTOLD = "calling", "untold"
 
 
 class Note:
@@ -26,6 +27,16 @@ class Note:
         # By checkout: its head, and the state of each dirty path (None if time ran out).
         self.trees: dict[str, tuple[str, dict[str, str | None]]] = {}
         self.stashes: dict[str, list[str]] = {}
+        # The state and content in which an edit left each file, if it is recorded only later.
+        self.left: dict[str, tuple[str, bytes | None]] = {}
+
+    def hold_what_was_left(self) -> bool:
+        """False if a file is too large, or cannot be read."""
+        try:
+            self.left = {file: snapshots.read(file) for file in self.named}
+        except OSError:
+            return False
+        return all(content is not None or x == ABSENT for x, content in self.left.values())
 
 
 class Drawer:
@@ -62,6 +73,16 @@ class Drawer:
 
     def calling(self) -> str:
         return self._read(_CALLING).decode(errors="replace")
+
+    def leave_untold(self, faults: list[str]) -> None:
+        """What the person should have heard from a hook that had answered already."""
+        lines = "\n".join([*self.take_untold(), *faults])
+        home.publish(os.path.join(self._folder, _UNTOLD), lines.encode(errors="replace"))
+
+    def take_untold(self) -> list[str]:
+        if untold := self._read(_UNTOLD):
+            home.discard(os.path.join(self._folder, _UNTOLD))
+        return untold.decode(errors="replace").splitlines()
 
     def empty(self) -> None:
         """Drop the notes of calls that were cancelled."""

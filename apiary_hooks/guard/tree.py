@@ -69,6 +69,11 @@ def status_of(root: str, paths: Sequence[str], patience: float | None = git.PATI
     return status(root, [f":(literal){path}" for path in paths if few], patience)
 
 
+def is_ignored(root: str, path: str) -> bool:
+    asked = os.fsencode(f"./{path}")  # or a leading colon would make it a pattern
+    return bool(git.run(root, "check-ignore", "-z", "--stdin", stdin=asked, also_fine=1))
+
+
 def git_state(mode: str, oid: str) -> str:
     return f"{mode}:@{oid}" if int(mode) else ABSENT
 

@@ -50,7 +50,8 @@ class Watch:
     def after(self, note: Note) -> None:
         """Find which of the named files were written. A command may have left some alone."""
         for target in (target for target in self.resolve(note.named) if target.kind == "file"):
-            state, was = snapshots.read(file_of(target))[0], note.states.get(file_of(target))
+            state, _ = note.left.get(file_of(target)) or snapshots.read(file_of(target))
+            was = note.states.get(file_of(target))
             if note.is_shell and was in (state, None):
                 continue
             self.written.append(target)

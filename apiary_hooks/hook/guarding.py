@@ -32,7 +32,8 @@ class ToolCall:
         targets.check_count(len(self._effects.writes))
         self._watch = Watch(self._cwd, here)
         self.named = self._watch.resolve(self._effects.writes)
-        self.unsaved: Note | None = None
+        self.note: Note | None = None  # made before the call, and used after it
+        self.is_note_unsaved = False
         self._drawer = Drawer(host, event.session)
         self._key = Drawer.key_for(self._command or "\0".join(map(file_of, self.named)))
 
@@ -64,11 +65,11 @@ class ToolCall:
         return [*self.named, *self._watch.resolve(self._effects.reads)]
 
     def save_note(self) -> None:
-        if self.unsaved:
-            self._drawer.put(self._key, self.unsaved)
+        if self.note:
+            self._drawer.put(self._key, self.note)
 
     def cancel(self) -> None:
-        self.unsaved = None
+        self.note = None
         self._drawer.take(self._key)
 
     def _before(self, may_put_off: bool) -> None:
@@ -81,9 +82,10 @@ class ToolCall:
         note = self._watch.before(effects, is_shell=self._is_shell)
         if not (note.named or effects.folders):
             return
+        self.note = note
         # Making a file is a quarter of a resident's time. A failure would be too late to tell.
         if may_put_off and self.files and self._drawer.is_writable():
-            self.unsaved = note
+            self.is_note_unsaved = True
             return
         if self._is_shell:
             from apiary_hooks.guard import comparing
@@ -94,8 +96,9 @@ class ToolCall:
             self._drawer.mark_calling(self._key)
 
     def _after(self, store: Store, report: Report) -> None:
+        saved = self._drawer.take(self._key)
         # Without a note, no hook saw it coming.
-        note = self._drawer.take(self._key) or Note([file_of(target) for target in self.named])
+        note = self.note or saved or Note([file_of(target) for target in self.named])
         report.spent = self._watch.resolve(note.named)
         if report.moment == "tool_failed" and not self._is_shell:
             return

@@ -10,6 +10,7 @@ from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup_text
+from apiary_hooks.errors import StoreError
 from apiary_hooks.guard.notes import Drawer
 from apiary_hooks.hook import events, lean_imports, observe
 from apiary_hooks.hub import links
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
     from apiary_hooks.coordination.report import Decision, Report
     from apiary_hooks.dialect.model import Dialect
+    from apiary_hooks.guard.notes import Note
     from apiary_hooks.hook.events import Event
     from apiary_hooks.hook.guarding import ToolCall
     from apiary_hooks.hook.reply import Reply
@@ -56,8 +58,8 @@ def handle(
     if event.own_tool and not dialect.mcp.session:
         observe.announce_call(dialect, event)
 
-    if staying and staying.answer_if_routine(dialect.name, event, opening):
-        return _record_routine_edit(reply, dialect, event, opening())
+    if staying and (note := staying.answer_if_routine(dialect.name, event, opening)):
+        return _record_routine_edit(reply, dialect, event, note, opening())
 
     badge = badges.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
@@ -65,6 +67,7 @@ def handle(
     link, began_in = _hub_of(report, badge, problems)
     if staying:
         staying.wait_for_records(call.files if call else None)
+    _tell_late_faults(reply, dialect.name, event)
     store = opening()
     problems += clock.check(store)
     _check_resident(report, reply, is_expected=has_resident and dialect is entry)
@@ -84,40 +87,55 @@ def handle(
         decision = _decide_and_answer(store, report, reply)
     if call and report.moment == "before_tool":
         # On a hub no edit is routine: only the hub knows what there is to tell.
-        _let_go(call, event, report, decision, None if link else staying)
+        _cancel_or_expect(call, event, report, decision, None if link else staying)
     if decision.agent:
         observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
     _tidy(store, report, decision)
     return store
 
 
-def _record_routine_edit(reply: Reply, dialect: Dialect, event: Event, store: Store) -> Store:
+def _record_routine_edit(
+    reply: Reply, dialect: Dialect, event: Event, note: Note, store: Store
+) -> Store:
     from apiary_hooks.coordination import routine
 
     badge = badges.read(dialect.name, event.session)
-    report, call, _ = observe.observe(dialect, reply.entry, event, badge)  # told before the edit
-    if call:
-        call.observe(store, report)
+    # Any problem with the settings or the checkout was told by the hook before the edit.
+    report, call, _ = observe.observe(dialect, reply.entry, event, badge)
+    try:
+        if call:
+            call.note = note
+            call.observe(store, report)
+        with store.write() as tx:
+            routine.record(tx, report)
+    except StoreError as error:
+        told = f"The edit of {', '.join(note.named[:3])} was not recorded, so it is not guarded."
+        reply.report_fault(
+            f"{told} The agent can take it up with `apiary adopt`. {error}", is_news=True
+        )
     for problem in report.work.problems if report.work else ():
         reply.report_fault(problem)
-    with store.write() as tx:
-        routine.record(tx, report)
     return store
 
 
 def _watch(call: ToolCall, store: Store, report: Report, staying: Staying | None) -> None:
     call.observe(store, report, may_put_off=bool(staying))
-    if staying and call.unsaved:
+    if staying and call.is_note_unsaved:
         staying.after_answering(call.save_note, call.files or set())
 
 
-def _let_go(
+def _cancel_or_expect(
     call: ToolCall, event: Event, report: Report, decision: Decision, staying: Staying | None
 ) -> None:
     if decision.denial:
         call.cancel()
-    elif staying and call.files:
-        staying.expect_edit(report.host, event, call.named)
+    elif staying and call.note and call.files:
+        staying.expect_edit(report.host, event, call)
+
+
+def _tell_late_faults(reply: Reply, host: str, event: Event) -> None:
+    if event.row.tells_person:
+        reply.for_person += Drawer(host, event.session).take_untold()
 
 
 def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:

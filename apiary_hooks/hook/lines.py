@@ -7,6 +7,7 @@ answering, and the plugin asks a new process.
 from __future__ import annotations
 
 import json
+import signal
 import sys
 from functools import partial
 from threading import Lock
@@ -22,9 +23,12 @@ def serve(entry: str) -> None:
         with writing:
             print(json.dumps({"id": number, "answer": json.loads(answer or "{}")}), flush=True)
 
-    for line in sys.stdin.buffer:
-        if installation.has_changed():
-            break
-        asked = json.loads(line)
-        resident.answer(entry, asked["event"], asked["payload"], partial(write, asked["id"]))
-    resident.finish()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a record can be finished
+    try:
+        for line in sys.stdin.buffer:
+            if installation.has_changed():
+                break
+            asked = json.loads(line)
+            resident.answer(entry, asked["event"], asked["payload"], partial(write, asked["id"]))
+    finally:
+        resident.finish()

@@ -1,12 +1,14 @@
 """A resident answers after a routine edit before it records it. Nothing goes untold for that."""
 
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
-from tests.support.resident import resident
+from apiary_hooks.guard import snapshots
+from tests.support.resident import ResidentSession, resident
 from tests.support.world import posix_only
 
 pytestmark = posix_only
@@ -91,25 +93,82 @@ def test_undoing_a_peers_work_is_told_right_after_the_edit(world):
     assert peer.name in agent.create("a.txt", "The agent's\n").context
 
 
-def test_a_record_that_comes_after_the_turn_does_not_revive_it(world):
-    agent = edit_under_way(world)
+@contextmanager
+def answered_but_unrecorded(world, agent):
     server = psutil.Process(agent.server.process.pid)
     with write_lock(world):
         agent.after_write("a.txt")
         server.suspend()
     try:
-        agent.stop()
+        yield
     finally:
         server.resume()
-    world.until(lambda: recorded(world) == [("a.txt",)])
+    world.until(lambda: ("a.txt",) in recorded(world))
+
+
+def test_a_record_that_comes_after_the_turn_does_not_revive_it(world):
+    agent = edit_under_way(world)
+    with answered_but_unrecorded(world, agent):
+        agent.stop()
     status = world.status()
     assert (status["leases"], [x["status"] for x in status["agents"]]) == ([], ["idle"])
 
 
-def test_a_record_that_fails_is_told_with_the_next_answer(world):
+@pytest.mark.parametrize("deed", ["rm a.txt", "echo other > a.txt"])
+def test_an_edit_that_is_undone_before_its_record_can_be_restored(world, deed):
+    undo_before_git_status(world, deed)
     agent = edit_under_way(world)
+    agent.after_write("a.txt")
+    world.until(lambda: recorded(world))
+    assert "a.txt" in agent.prompt().context
+    world.cli("restore", "a.txt", "--version", "1", agent=agent.name)
+    assert (world.repo / "a.txt").read_text() == "The agent's"
+
+
+def test_an_ignored_file_that_changes_before_its_record_is_not_kept(world):
+    (world.repo / ".git" / "info" / "exclude").write_text("a.txt")
+    undo_before_git_status(world, "rm a.txt")
+    agent = edit_under_way(world)
+    agent.after_write("a.txt")
+    assert agent.server.close() == 0
+    assert not (world.repo / "a.txt").exists()
+    assert not recorded(world)
+    assert not world.store.with_name("snapshots").exists()
+
+
+def undo_before_git_status(world, deed):
+    """Once, by a `git` that stands in front of the real one."""
+    git = world.home / "bin" / "git"
+    git.parent.mkdir()
+    once = f'case "$*" in *status*a.txt*) rm "$0"; {deed};; esac'
+    git.write_text(f'#!/bin/sh\n{once}\nexec {shutil.which("git")} "$@"\n')
+    git.chmod(0o755)
+    world.env["PATH"] = f"{git.parent}:{world.env['PATH']}"
+
+
+def test_a_server_that_is_asked_to_end_finishes_its_record(world):
+    agent = edit_under_way(world)
+    with write_lock(world):
+        agent.after_write("a.txt")
+        agent.server.process.terminate()
+    agent.server.process.wait()
+    assert recorded(world) == [("a.txt",)]
+
+
+def test_a_record_that_fails_is_told_by_the_next_hook_of_that_session(world):
+    agent = edit_under_way(world)
+    sibling = ResidentSession(world, "claude", agent.server)
     with write_lock(world):
         assert agent.after_write("a.txt").is_silent
         world.until(world.faults)
-    told = [agent.before_write("a.txt").raw.get("systemMessage", "") for _ in range(3)]
-    assert ["locked" in message for message in told] == [True, False, False]
+    assert "systemMessage" not in sibling.before_write("a.txt").raw
+    assert "a.txt was not recorded" in agent.stop().raw["systemMessage"]
+    assert "systemMessage" not in agent.prompt().raw
+    world.cli("adopt", "a.txt", agent=agent.name)
+    assert world.cli("changes", "--json").json[0]["agents"] == [agent.name]
+
+
+def test_a_file_too_large_to_keep_is_told_right_after_the_edit(world):
+    agent = edit_under_way(world)
+    (world.repo / "a.txt").write_bytes(b"x" * (snapshots.MAX_FILE + 1))
+    assert "a.txt" in agent.after_write("a.txt").raw["systemMessage"]
