@@ -72,8 +72,10 @@ bench-search:
 fit-recall: .venv/ready-fit
 	$(BIN)/python benchmarks/fit_recall.py
 
+# Tests start Python thousands of times. An old pip's launchers and setuptools each slow that.
 .venv/ready: pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --upgrade-deps .venv
+	$(BIN)/python -m pip uninstall --quiet --yes setuptools
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
