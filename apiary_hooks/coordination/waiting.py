@@ -52,7 +52,13 @@ def queue(
 
 def may_concern(tx: Transaction, agent: Agent) -> bool:
     """Whether `tell` could have anything for it. Unlike `queue`, this only reads."""
-    return bool(_rows(tx, None, agent))
+    for row in _rows(tx, None, agent):
+        slots = [Slot(**slot) for slot in quick_json.loads(row["slots"])]
+        blockers = leases.check(tx, Wait(**row), slots, row["scope"]).conflicts
+        has_come_free = row["agent_id"] == agent.id and not blockers
+        if has_come_free or any(blocker.lease.agent_id == agent.id for blocker in blockers):
+            return True
+    return False
 
 
 def end_turn(tx: Transaction, agent: Agent) -> None:

@@ -85,6 +85,17 @@ def test_what_comes_up_during_an_edit_is_told_right_after_it(world, meanwhile):
     assert expected in agent.after_write("a.txt").context
 
 
+def test_an_agent_that_waits_is_told_once_its_file_is_free(blocking):
+    blocking.cli("claim", "theirs.txt", agent="ada")
+    agent = edit_under_way(blocking)
+    assert agent.before_write("theirs.txt").denial
+    with write_lock(blocking):
+        assert agent.after_write("a.txt").is_silent
+    agent.before_write("a.txt")
+    blocking.cli("release", "theirs.txt", agent="ada")
+    assert "theirs.txt" in agent.after_write("a.txt").context
+
+
 def test_undoing_a_peers_work_is_told_right_after_the_edit(world):
     agent, peer = resident(world), world.agent()
     peer.create("a.txt", "The peer's\n")
