@@ -21,6 +21,13 @@ from tests.hosts.drivers import claude
 
 ROUNDS, MAX_RATIO = 300, 0.25
 RUNS, WRITES, MAX_ADDED = 15, 40, 10
+LANES = {
+    "none": ["uninstall"],
+    "idle": ["install", "--host=claude", "--resident"],
+    "resident": ["install", "--host=claude", "--resident"],
+    "spawned": ["install", "--host=claude", "--no-resident"],
+}
+IDLE_SERVER = str(Path(__file__).with_name("idle_server.py"))
 BARE = [sys.executable, "-I", "-S", "-c", "pass"]
 CLIENT = {
     "protocolVersion": "2025-11-25",
@@ -106,32 +113,43 @@ def starts(scratch: Scratch) -> None:
 
 
 def in_claude() -> bool:
-    """The time from one request to the model to the next, which spans one write and its hooks."""
-
-    def one_run(lane: str) -> float:
+    def one_round() -> dict[str, float]:
         with tempfile.TemporaryDirectory() as folder:
-            scratch, asked = Scratch(Path(folder)), []
-            command = ["uninstall"] if lane == "none" else ["install", "--host=claude", lane]
-            scratch.run([scratch.apiary, *command, "--yes"])
-            steps = [
-                {"write": scratch.repo / f"{n}.py", "content": "x = 1\n"} for n in range(WRITES)
-            ]
-            answer = claude.Model.__call__
-            claude.Model.__call__ = lambda *given: (
-                asked.append(time.perf_counter()) or answer(*given)
-            )
-            try:
-                claude.run(steps, cwd=scratch.repo, home=Path(folder))
-            finally:
-                claude.Model.__call__ = answer
-            assert events(scratch, "change.observed") == 20 + WRITES * (lane != "none")
-        return 1000 * statistics.median(later - earlier for earlier, later in pairwise(asked))
+            scratch = Scratch(Path(folder))
+            times = {lane: one_write(scratch, lane) for lane in LANES}
+            assert events(scratch, "change.observed") == 20 + 2 * WRITES
+        return times
 
-    lanes = ("none", "--resident", "--no-resident")
-    medians = medians_of([{lane: one_run(lane) for lane in lanes} for _ in range(RUNS)])
+    medians = medians_of([one_round() for _ in range(RUNS)])
     for lane, median in medians.items():
         print(f"A write in Claude Code, {lane:<14}{median:6.1f} ms{median - medians['none']:+7.1f}")
-    return medians["--resident"] - medians["none"] <= MAX_ADDED
+    return medians["resident"] - medians["none"] <= MAX_ADDED
+
+
+def one_write(scratch: Scratch, lane: str) -> float:
+    """The time from one request to the model to the next, which spans one write and its hooks."""
+    home, asked = scratch.repo.parent, []
+    scratch.run([scratch.apiary, *LANES[lane], "--yes"])
+    config = home / ".claude.json"
+    if lane == "idle":
+        ours = json.loads(config.read_text())["mcpServers"]["apiary"]
+        put_server(config, {"command": sys.executable, "args": [IDLE_SERVER]})
+    steps = [{"write": scratch.repo / f"{lane}{n}.py", "content": "x = 1\n"} for n in range(WRITES)]
+    answer = claude.Model.__call__
+    claude.Model.__call__ = lambda *given: asked.append(time.perf_counter()) or answer(*given)
+    try:
+        claude.run(steps, cwd=scratch.repo, home=home)
+    finally:
+        claude.Model.__call__ = answer
+    if lane == "idle":
+        put_server(config, ours)
+    return 1000 * statistics.median(later - earlier for earlier, later in pairwise(asked))
+
+
+def put_server(config: Path, entry: dict) -> None:
+    config.write_text(
+        json.dumps(json.loads(config.read_text()) | {"mcpServers": {"apiary": entry}})
+    )
 
 
 def main() -> int:
