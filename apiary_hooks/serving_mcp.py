@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import signal
 import sys
 
 import click
@@ -13,6 +12,7 @@ from apiary_hooks import home as homes
 from apiary_hooks import toolsets
 from apiary_hooks.dialect import catalog, places
 from apiary_hooks.errors import InputError
+from apiary_hooks.hook import ending
 from apiary_hooks.hook.as_tool import HookTool
 from apiary_hooks.mcp import front
 from apiary_hooks.mcp.openings import Openings
@@ -48,8 +48,5 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
     openings = Openings(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
     command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
     hooks = HookTool()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that `close` can finish a record
-    try:
+    with ending.only_after(hooks.close):
         front.run(command, openings, hooks.take)
-    finally:
-        hooks.close()

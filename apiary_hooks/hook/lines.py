@@ -7,12 +7,12 @@ answering, and the plugin asks a new process.
 from __future__ import annotations
 
 import json
-import signal
 import sys
 from functools import partial
 from threading import Lock
 
 from apiary_hooks import installation
+from apiary_hooks.hook import ending
 from apiary_hooks.hook.resident import Resident
 
 
@@ -23,12 +23,9 @@ def serve(entry: str) -> None:
         with writing:
             print(json.dumps({"id": number, "answer": json.loads(answer or "{}")}), flush=True)
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a record can be finished
-    try:
+    with ending.only_after(resident.finish):
         for line in sys.stdin.buffer:
             if installation.has_changed():
                 break
             asked = json.loads(line)
             resident.answer(entry, asked["event"], asked["payload"], partial(write, asked["id"]))
-    finally:
-        resident.finish()

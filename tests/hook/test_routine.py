@@ -1,6 +1,8 @@
 """A resident answers after a routine edit before it records it. Nothing goes untold for that."""
 
+import os
 import shutil
+import signal
 import sqlite3
 from contextlib import closing, contextmanager
 
@@ -162,8 +164,16 @@ def test_a_server_that_is_asked_to_end_finishes_its_record(world):
     with write_lock(world):
         agent.after_write("a.txt")
         agent.server.process.terminate()
-    agent.server.process.wait()
+    assert agent.server.process.wait(timeout=30) == 0
     assert recorded(world) == [("a.txt",)]
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux lets kill choose a thread")
+def test_a_server_ends_whichever_thread_gets_the_signal(world):
+    server = edit_under_way(world).server.process
+    other = next(x.id for x in psutil.Process(server.pid).threads() if x.id != server.pid)
+    os.kill(other, signal.SIGTERM)
+    assert server.wait(timeout=30) == 0
 
 
 def test_a_record_that_fails_is_told_by_the_next_hook_of_that_session(world):
