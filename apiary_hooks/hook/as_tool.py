@@ -45,7 +45,7 @@ class HookTool:
         payload = call["arguments"] | told
         self._note(dialect, payload)
         if installation.has_changed():
-            Thread(target=_spawn, args=(dialect.name, payload, write)).start()
+            Thread(target=self._spawn, args=(dialect.name, payload, write)).start()
         else:
             self._started().answer(dialect.name, "", payload, write)
         return True
@@ -62,9 +62,21 @@ class HookTool:
         shown = lookup_text(call, ["arguments.apiary_key"])
         if shown and shown == residents.key():
             return dialect
-        self._sessions.clear()
-        self._withdraw()  # the host's entries are of no use, which the prompt hook is to notice
+        self._withdraw()  # the host's entries are of no use
         return None
+
+    def _spawn(self, entry: str, payload: dict[str, Any], write: Write) -> None:
+        """After an upgrade the new release answers, at a spawned hook's price."""
+        command = [sys.executable, "-P", "-m", "apiary_hooks.hook.main", entry]
+        asked = json.dumps(payload).encode()
+        try:
+            answer = subprocess.check_output(
+                command, input=asked, stderr=subprocess.DEVNULL, timeout=_SPAWNED_WITHIN
+            )
+        except (OSError, subprocess.SubprocessError):  # the upgrade may have moved Python itself
+            self._withdraw()
+            answer = b""
+        write(answer)
 
     def _started(self) -> Resident:
         if not self._resident:
@@ -85,15 +97,7 @@ class HookTool:
             self._sessions = sessions
 
     def _withdraw(self) -> None:
+        """The prompt hook then tells the person, unless a later call is answered first."""
+        self._sessions = set()
         with suppress(OSError):
             residents.withdraw()
-
-
-def _spawn(entry: str, payload: dict[str, Any], write: Write) -> None:
-    """After an upgrade the new release answers, at a spawned hook's price."""
-    command, answer = [sys.executable, "-P", "-m", "apiary_hooks.hook.main", entry], b""
-    with suppress(OSError, subprocess.TimeoutExpired):
-        asked = json.dumps(payload).encode()
-        done = subprocess.run(command, input=asked, capture_output=True, timeout=_SPAWNED_WITHIN)
-        answer = done.stdout
-    write(answer)

@@ -133,6 +133,17 @@ def test_after_an_upgrade_the_new_release_answers(blocking):
     assert agent.server.name() == agent.name
 
 
+def test_the_person_is_told_if_the_server_cannot_start_the_new_release(world):
+    wording = own_copy_of_the_package(world)
+    agent = resident(world)
+    agent.before_write("a.txt")
+    del world.env["PYTHONPATH"]  # the new release is elsewhere, and spawned hooks find it
+    (wording.parents[1] / "hook" / "main.py").unlink()
+    upgrade(wording)
+    assert agent.before_write("a.txt").raw == {}
+    assert "are not guarded" in agent.prompt().raw["systemMessage"]
+
+
 def test_it_stands_aside_for_a_locked_store_and_follows_a_replaced_one(blocking):
     agent = resident(blocking)
     agent.write("a.txt")
