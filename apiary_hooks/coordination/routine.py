@@ -33,9 +33,7 @@ def record(tx: Transaction, report: Report) -> None:
     agent = agents.by_session(tx, report.host, report.session)
     if agent and agent.status == "active":
         report.context = "dropped"
-        report.census_taken = (
-            True  # it held the lease a moment ago, so no dead holder is in the way
-        )
+        report.census_taken = True  # it held the lease just now, so no dead holder is in the way
         lifecycle.respond(tx, report, agent)
     elif agent and report.work:
         judging.record_versions(tx, agent, report.work)
