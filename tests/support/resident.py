@@ -7,6 +7,7 @@ import re
 from tests.support.sessions import Answer, Session, event_of
 
 _CONFIGS = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
+_handshakes = {}  # by the copy of the package that answered: its files in the cache
 
 
 class ResidentSession(Session):
@@ -42,6 +43,18 @@ class ResidentSession(Session):
 
 def resident(world, host="claude"):
     world.cli("install", "--yes", "--resident", "--host", host)
+    _as_if_served_before(world)
     session = ResidentSession(world, host, world.mcp())
     session.start()
     return session
+
+
+def _as_if_served_before(world):
+    """Only the first handshake in a home starts the SDK, which takes seconds."""
+    cache, package = world.store.with_name("cache"), world.env.get("PYTHONPATH")
+    if package not in _handshakes:
+        world.mcp().close()
+        _handshakes[package] = {file.name: file.read_bytes() for file in cache.glob("mcp-*")}
+    cache.mkdir(exist_ok=True)
+    for name, answer in _handshakes[package].items():
+        (cache / name).write_bytes(answer)
