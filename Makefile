@@ -79,6 +79,7 @@ fit-recall: .venv/ready-fit
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+# Little of an extra is ever imported, and compiling the rest is most of pip's time.
 .venv/ready-%: .venv/ready
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@
