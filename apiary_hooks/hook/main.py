@@ -43,6 +43,7 @@ def _exit_after(work: Callable[[], None]) -> None:
 
 
 def _answer(reply: Reply) -> None:
+    lean_imports.skip_search_for_own_modules()
     lean_imports.sqlite()
     from apiary_hooks.hook import events, handler
 

@@ -42,6 +42,18 @@ def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
     ]
 
 
+def test_the_hook_finds_its_modules_without_listing_their_folders(world):
+    agent = world.agent()
+    agent.before_write("src/a.py")
+    payload = json.dumps(agent.payload("PreToolUse-Write", path="src/a.py")).encode()
+    spy = SPY.replace("set(sys.modules) - before", "map(os.path.basename, sys.path_importer_cache)")
+
+    done = world.run([sys.executable, "-c", spy, "claude"], stdin=payload)
+
+    assert "apiary_hooks" in done.err.split()
+    assert not {"coordination", "guard", "workspace"} & set(done.err.split())
+
+
 def test_a_prompt_that_recalls_loads_only_the_search_engine(world):
     for fact in ("Deploys go through pierCD", "Refunds are sent to Adyen \u2014 in batches"):
         world.person("memory", "add", fact)
