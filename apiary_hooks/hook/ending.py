@@ -1,4 +1,4 @@
-"""Lets a resident finish its records before it ends, at the end of its input or on SIGTERM."""
+"""Lets a resident finish its records before it ends, at the end of its input or on a signal."""
 
 from __future__ import annotations
 
@@ -13,22 +13,24 @@ from threading import Thread
 @contextmanager
 def only_after(finish: Callable[[], None]) -> Iterator[None]:
     if sys.platform != "win32":  # which ends a process without asking it
-        _await_sigterm(finish)
+        is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        _await({signal.SIGTERM} if is_under_nohup else {signal.SIGTERM, signal.SIGHUP}, finish)
     try:
         yield
     finally:
         finish()
 
 
-def _await_sigterm(finish: Callable[[], None]) -> None:
+def _await(signals: set[int], finish: Callable[[], None]) -> None:
     """Python runs a handler only when the main thread wakes, and that one waits for input."""
     arrived, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)
-    signal.signal(signal.SIGTERM, lambda *_: None)
+    for number in signals:
+        signal.signal(number, lambda *_: None)
 
     def wait() -> None:
-        while signal.SIGTERM not in os.read(arrived, 1):
+        while signals.isdisjoint(os.read(arrived, 1)):
             pass
         try:
             finish()

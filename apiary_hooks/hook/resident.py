@@ -42,6 +42,7 @@ class Resident:
 
     def finish(self) -> None:
         """Wait for the calls that are running, before the process ends."""
+        self._shared.is_ending = True
         deadline = time.monotonic() + DEADLINE + 0.2
         while self._shared.running and time.monotonic() < deadline:
             time.sleep(0.005)

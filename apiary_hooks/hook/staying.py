@@ -24,6 +24,7 @@ class Shared:
     def __init__(self) -> None:
         self.running: set[Staying] = set()
         self.edits_under_way: OrderedDict[object, ToolCall] = OrderedDict()
+        self.is_ending = False  # so there may be no time for a record after an answer
 
 
 class Staying:
@@ -64,7 +65,7 @@ class Staying:
     ) -> Note | None:
         """If it has answered, the note from which the caller must now record the edit."""
         edit = self._shared.edits_under_way.pop(_edit_key(host, event), None)
-        if not (edit and edit.note and event.row.moment == "after_tool"):
+        if self._shared.is_ending or not (edit and edit.note and event.row.moment == "after_tool"):
             return None
         self.wait_for_records(files := set(edit.note.named))
         with opening().read() as tx:

@@ -5,11 +5,13 @@ import shutil
 import signal
 import sqlite3
 from contextlib import closing, contextmanager
+from queue import SimpleQueue
 
 import psutil
 import pytest
 
 from apiary_hooks.guard import snapshots
+from apiary_hooks.hook.resident import Resident
 from tests.support.resident import ResidentSession, resident
 from tests.support.world import posix_only
 
@@ -159,13 +161,37 @@ def undo_before_git_status(world, deed):
     world.env["PATH"] = f"{git.parent}:{world.env['PATH']}"
 
 
-def test_a_server_that_is_asked_to_end_finishes_its_record(world):
+@pytest.mark.parametrize("asking", ["SIGTERM", "SIGHUP"])
+def test_a_server_that_is_asked_to_end_finishes_its_record(world, asking):
     agent = edit_under_way(world)
     with write_lock(world):
         agent.after_write("a.txt")
-        agent.server.process.terminate()
+        agent.server.process.send_signal(signal.Signals[asking])
     assert agent.server.process.wait(timeout=30) == 0
     assert recorded(world) == [("a.txt",)]
+
+
+def test_a_server_under_nohup_outlives_its_terminal(world):
+    agent = edit_under_way(world)
+    agent.server = world.mcp(under=["nohup"])
+    agent.server.process.send_signal(signal.SIGHUP)
+    assert agent.server.name() == agent.name
+
+
+def test_a_resident_that_is_ending_records_before_it_answers(world, monkeypatch):
+    agent, ending, answers = world.agent(), Resident(), SimpleQueue()
+    agent.start()
+    agent.prompt()
+    monkeypatch.setenv("APIARY_HOME", str(world.store.parent))
+    ending.answer("claude", "", agent.payload("PreToolUse-Write", path="a.txt"), answers.put)
+    answers.get(timeout=30)
+    (world.repo / "a.txt").write_text("The agent's")
+    ending.finish()
+
+    after = agent.payload("PostToolUse-Write", path="a.txt")
+    ending.answer("claude", "", after, lambda _: answers.put(recorded(world)))
+
+    assert answers.get(timeout=30) == [("a.txt",)]
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux lets kill choose a thread")
