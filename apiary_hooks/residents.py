@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 
 from apiary_hooks import home, small_file
 from apiary_hooks.workspace import processes
@@ -12,6 +13,7 @@ from apiary_hooks.workspace import processes
 TOOL = "apiary_hook"  # never listed
 
 _STARTS_WITHIN = 1.0  # seconds
+_LOSS = "resident-"
 _UNGUARDED = (
     "No MCP server answers this session's hooks, so its tool calls are not guarded. Restart it "
     "(/mcp), or run `apiary install` again; with --no-resident, hooks need no server."
@@ -52,16 +54,26 @@ def check(host: str | None, session: str, *, is_shared: bool) -> str:
     return "" if key() else _NO_KEY
 
 
-def note(session: str, *, is_guarded: bool) -> bool:
+def note(host: str | None, session: str, *, is_guarded: bool) -> bool:
     """Whether a session has just lost its guard. It may do so more than once."""
-    mark = home.path("outages", f"resident-{home.file_name(session)}")
+    mark = home.path("outages", f"{_LOSS}{home.file_name(session)}")
     if is_guarded != os.path.exists(mark):
         return False
     try:
-        home.discard(mark) if is_guarded else home.publish(mark, b"")
+        home.discard(mark) if is_guarded else home.publish(mark, (host or "").encode())
     except OSError:
         return False
     return not is_guarded
+
+
+def forget_losses() -> None:
+    """For a server that starts. If it is lost too, before any prompt has seen it, that is news."""
+    with suppress(OSError):
+        marks = [x.path for x in os.scandir(home.path("outages")) if x.name.startswith(_LOSS)]
+        hosts = {b"", *(process.token.encode() for process in processes.ancestors())}
+        for mark in marks:
+            if small_file.read(mark) in hosts:
+                home.discard(mark)
 
 
 def _signs() -> list[str]:

@@ -39,7 +39,8 @@ def warning(risks: list[Risk]) -> str:
 
 def vanished(versions: list[Version], by: str | None, kept: bool) -> str:
     cause = f" after a tool call by {by}" if by else ""
-    step = f"To bring it back: {_restore(versions)}" if kept else "Not all of it was kept"
+    doubt = "" if by else ", unless you replaced it yourself"  # as while its hooks were down
+    step = f"To bring it back{doubt}: {_restore(versions)}" if kept else "Not all of it was kept"
     return f"Your uncommitted work in {_paths([v.path for v in versions])} vanished{cause}. {step}."
 
 

@@ -33,6 +33,7 @@ class HookTool:
         self._sessions: set[str] = set()
         self._resident: Resident | None = None
         self._announce(set())
+        residents.forget_losses()
         if residents.key():
             self._started()
 

@@ -145,7 +145,7 @@ def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
     from apiary_hooks import residents
 
     problem = residents.check(report.process, report.session, is_shared=report.process_shared)
-    is_news = residents.note(report.session, is_guarded=not problem)
+    is_news = residents.note(report.process, report.session, is_guarded=not problem)
     if problem:
         reply.report_fault(problem, is_news=is_news)
 

@@ -99,6 +99,30 @@ def test_the_prompt_hook_tells_the_person_of_a_dead_server(world):
     assert "are not guarded" in agent.prompt().raw["systemMessage"]
 
 
+def test_a_server_that_is_restarted_and_lost_between_two_prompts_is_told_of(world):
+    agent = resident(world)
+    agent.server.close()
+    assert "are not guarded" in agent.prompt().raw["systemMessage"]
+    world.mcp().close()
+    assert "are not guarded" in agent.prompt().raw["systemMessage"]
+    assert "systemMessage" not in agent.prompt().raw
+
+
+def test_an_agent_is_not_sent_to_restore_over_its_own_unguarded_edit(world):
+    agent = resident(world)
+    agent.before_write("a.txt")
+    (world.repo / "a.txt").write_text("The first draft\n")
+    agent.after_write("a.txt")
+    agent.server.close()
+    (world.repo / "a.txt").write_text("Something else entirely\n")
+    assert "unless you replaced it yourself" in agent.prompt().context
+
+
+def test_installing_the_lane_tells_of_its_gap(world):
+    assert "unguarded" not in world.cli("install", "--yes", "--host", "claude").out
+    assert "unguarded" in world.cli("install", "--yes", "--resident", "--host", "claude").out
+
+
 def test_the_prompt_hook_tells_the_person_of_a_stopped_server(world):
     agent = resident(world)
     server = psutil.Process(agent.server.process.pid)
