@@ -35,7 +35,8 @@ def explain(error: BaseException, file: str) -> BaseException:
 
 
 def damaged(verdict: str, file: str) -> StoreError:
-    return DamagedError(str(_described(_DAMAGED, verdict, file)))
+    finding = verdict.removeprefix("*** in database main ***\n")
+    return DamagedError(str(_described(_DAMAGED, finding, file)))
 
 
 def _described(remedy: str, error: object, file: str) -> StoreError:
