@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import time
-from contextlib import suppress
 
 from apiary_hooks import home, small_file
 from apiary_hooks.workspace import processes
@@ -68,12 +67,14 @@ def note(host: str | None, session: str, *, is_guarded: bool) -> bool:
 
 def forget_losses() -> None:
     """For a server that starts. If it is lost too, before any prompt has seen it, that is news."""
-    with suppress(OSError):
+    try:
         marks = [x.path for x in os.scandir(home.path("outages")) if x.name.startswith(_LOSS)]
         hosts = {b"", *(process.token.encode() for process in processes.ancestors())}
         for mark in marks:
             if small_file.read(mark) in hosts:
                 home.discard(mark)
+    except OSError:
+        return  # most homes have never had an outage
 
 
 def _signs() -> list[str]:

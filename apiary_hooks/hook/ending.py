@@ -14,14 +14,14 @@ from threading import Thread
 def only_after(finish: Callable[[], None]) -> Iterator[None]:
     if sys.platform != "win32":  # which ends a process without asking it
         is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        _await({signal.SIGTERM} if is_under_nohup else {signal.SIGTERM, signal.SIGHUP}, finish)
+        _end_on({signal.SIGTERM} if is_under_nohup else {signal.SIGTERM, signal.SIGHUP}, finish)
     try:
         yield
     finally:
         finish()
 
 
-def _await(signals: set[int], finish: Callable[[], None]) -> None:
+def _end_on(signals: set[int], finish: Callable[[], None]) -> None:
     """Python runs a handler only when the main thread wakes, and that one waits for input."""
     arrived, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
