@@ -96,7 +96,7 @@ def install(
         if scope == "project":
             output.say("\nThese files name paths on this machine: keep them out of commits.")
         if resident and any(job.host.dialect.resident and not job.error for job in jobs):
-            output.say("\nHooks now go to the MCP server. If it dies, tool calls run unguarded,")
+            output.say("\nThe MCP server now guards tool calls. If it dies, they run unguarded,")
             output.say("and the next prompt tells you. To go back: apiary install --no-resident")
         if settings.load(working_checkout().policy_roots).values["enforcement"] == "nag":
             output.say("\nConflicting edits are warned of. To deny them:")
