@@ -15,7 +15,7 @@ import pytest
 
 from apiary_hooks import home
 from apiary_hooks.coordination import log
-from apiary_hooks.db import engines, pipeline, queries
+from apiary_hooks.db import engines, queries
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.pool import Pool
 from apiary_hooks.errors import StoreError
@@ -204,7 +204,7 @@ def test_a_write_that_nobody_waited_for_fails_its_transaction_even_if_that_is_ig
 
 
 def test_plans_can_be_discarded_at_any_statement(cluster, monkeypatch):
-    monkeypatch.setattr(pipeline, "_PLANS_LAST", 11)
+    monkeypatch.setattr("apiary_hooks.db.pipeline._PLANS_LAST", 11)
     with engines.prepared(cluster.new_database()) as store:
         for count in range(1, 30):
             with store.write() as tx:
@@ -226,7 +226,7 @@ def test_a_frozen_database_is_given_up_and_connected_to_again(cluster, monkeypat
     with engines.prepared(cluster.new_database()) as store:
         with store.read() as tx:
             backend = psutil.Process(tx.execute("SELECT pg_backend_pid() AS pid")[0][0]["pid"])
-        monkeypatch.setattr(pipeline, "_SILENT_FOR", 2)
+        monkeypatch.setattr("apiary_hooks.db.pipeline._SILENT_FOR", 2)
         backend.suspend()
         try:
             with store.read() as tx:
