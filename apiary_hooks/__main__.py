@@ -54,9 +54,11 @@ _SECTIONS = {
     },
     "Guard": {
         "changes": "cli.work:changes",
+        "blame": "cli.work:blame",
         "commit": "cli.work:commit",
         "adopt": "cli.work:adopt",
         "conflicts": "cli.work:conflicts",
+        "undo": "cli.recovery:undo",
         "restore": "cli.recovery:restore",
     },
     "Serve": {

@@ -29,6 +29,10 @@ class StoreError(ApiaryError):
     """The store cannot be opened or written."""
 
 
+class UnwritableError(StoreError):
+    """The store's disk is full, or its files are read-only."""
+
+
 class DamagedError(StoreError):
     """The store's file is corrupt."""
 

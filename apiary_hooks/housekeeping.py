@@ -35,7 +35,7 @@ _OF_AN_AGENT = (
     "task_owners",
     "waits",
 )
-_PASSING_FILES = ("badges", "cache", "outages", "residents", "watches")
+_PASSING_FILES = ("badges", "cache", "outages", "residents", "tickets", "watches")
 
 
 def note_lapses(store: Store) -> None:
@@ -64,7 +64,7 @@ def prune(store: Store, seconds: float = float("inf")) -> bool:
         for query in _EXPIRED:
             tx.run(query, before=tx.now - KEPT_FOR)
     if store.is_local:
-        from apiary_hooks.guard import pruning
+        from apiary_hooks.journal import pruning
 
         pruning.prune_if_due(store)
         _prune_files()

@@ -9,7 +9,7 @@ import time
 from apiary_hooks import home
 from apiary_hooks.coordination import leases, projects
 from apiary_hooks.coordination.report import Surroundings
-from apiary_hooks.guard import ledger
+from apiary_hooks.journal import changes
 from apiary_hooks.memory import entries
 
 TYPE_CHECKING = False
@@ -71,7 +71,7 @@ def surroundings(store: Store, checkout: Checkout) -> Surroundings:
     """For a hub. Staleness is judged by the copy of its memory."""
     with store.read() as tx:
         place = projects.known(tx, checkout)
-        unfinished = ledger.unfinished(tx, place.checkout_id) if place else {}
+        unfinished = changes.unfinished(tx, place.checkout_id) if place else {}
     doubts = check_freshness(store, checkout, None) if place else {}
     return Surroundings(changed=_changed_files(checkout), unfinished=unfinished, doubts=doubts)
 

@@ -6,8 +6,11 @@ from apiary_hooks.redaction import redact
 MAX_TITLE, MAX_BODY = 200, 100_000
 LATEST = 3e10  # seconds since 1970; a later time cannot be shown on every system
 
+_MAX_PATHS, _MAX_IN_COMMAND = 6, 400
+
 # Joiners do not print, but Persian, Indic scripts and emoji need them.
 _JOINERS = "\u200c\u200d"
+_ODD_BYTES, _TO_PRIVATE = range(0xDC80, 0xDD00), 0x100000  # as `os.fsdecode` gives them
 
 
 class Intake:
@@ -39,6 +42,18 @@ class Intake:
 def storable(text: str) -> str:
     """Without the lone surrogates and NULs that databases refuse."""
     return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def storable_path(path: str) -> str:
+    """A name that is not UTF-8, with private-use characters for its odd bytes. Nothing is lost."""
+    return path if path.isascii() else path.translate({x: x + _TO_PRIVATE for x in _ODD_BYTES})
+
+
+def real_path(stored: str) -> str:
+    """The reverse of `storable_path`."""
+    return (
+        stored if stored.isascii() else stored.translate({x + _TO_PRIVATE: x for x in _ODD_BYTES})
+    )
 
 
 def printable(text: str) -> str:
@@ -98,6 +113,21 @@ def listing(items: list[str], budget: int, noun: str = "path", total: int = 0) -
     while shown < len(items) and len(first(shown + 1)) <= budget:
         shown += 1
     return first(shown) if shown else counted(total, noun)
+
+
+def some_paths(paths: list[str]) -> str:
+    """For a briefing: the first few, and a count of the rest."""
+    paths = list(dict.fromkeys(paths))
+    rest = f" and {len(paths) - _MAX_PATHS:,} more" if paths[_MAX_PATHS:] else ""
+    return ", ".join(inline(path, 60) for path in paths[:_MAX_PATHS]) + rest
+
+
+def shell_words(words: list[str]) -> str:
+    """For a suggested command. Empty if the words are too many, or cannot be shown as they are."""
+    import shlex
+
+    line = shlex.join(words)
+    return line if inline(line, _MAX_IN_COMMAND) == line and "`" not in line else ""
 
 
 def _clip(text: str, limit: int) -> str:

@@ -1,27 +1,44 @@
 """Marks that the hook leaves before a call to apiary's MCP server, by which that knows the caller.
 
-A ticket lies among the session's notes, so one for a call that never ran goes at the turn's end.
+A ticket for a call that never ran goes at the end of its session's turn.
 """
 
 from __future__ import annotations
 
-import json
+import os
 
-from apiary_hooks.guard.notes import Drawer, Note
+from apiary_hooks import home
+from apiary_hooks.journal.snapshots import digest
 
 
 def for_call(call_id: str | None, tool: str, arguments: object) -> str:
     """Named for the host's id of the call or, without one, for all that both sides see of it."""
-    return "mcp-" + Drawer.key_for(call_id or json.dumps([tool, arguments or {}], sort_keys=True))
+    import json
+
+    call = call_id or json.dumps([tool, arguments or {}], sort_keys=True)
+    return digest(call.encode(errors="replace"))
 
 
 def issue(host: str, session: str, ticket: str) -> None:
-    Drawer(host, session).put(ticket, Note([]))
+    home.publish(os.path.join(_folder(host, session), ticket), b"")
 
 
 def withdraw(host: str, session: str, ticket: str) -> None:
-    Drawer(host, session).take(ticket)
+    home.discard(os.path.join(_folder(host, session), ticket))
+
+
+def withdraw_all(host: str, session: str) -> None:
+    try:
+        for ticket in os.listdir(_folder(host, session)):
+            withdraw(host, session, ticket)
+        os.rmdir(_folder(host, session))
+    except OSError:
+        return  # there were none, or a late call has just added one
 
 
 def is_held(host: str, session: str, ticket: str) -> bool:
-    return Drawer(host, session).has(ticket)
+    return os.path.exists(os.path.join(_folder(host, session), ticket))
+
+
+def _folder(host: str, session: str) -> str:
+    return home.path("tickets", f"{home.file_name(host)}.{home.file_name(session)}")

@@ -33,9 +33,10 @@ events:
   - {name: SessionEnd, moment: end, tells_person: false}
 
 tools:
-  Write: {does: write, effect: overwrites, paths: [file_path]}
-  Edit: {does: write, paths: [file_path]}
-  MultiEdit: {does: write, paths: [file_path]} # older releases
+  Write: {does: write, effect: overwrites, paths: [file_path], content: [content]}
+  Edit: {does: write, paths: [file_path], old: [old_string], new: [new_string]}
+  # In older releases.
+  MultiEdit: {does: write, paths: [file_path], edits: [edits], old: [old_string], new: [new_string]}
   NotebookEdit: {does: write, paths: [notebook_path]}
   Read: {does: read, paths: [file_path]}
   Bash: {does: shell, command: [command], result_paths: [tool_response.bashEditDiff.changedFiles]}

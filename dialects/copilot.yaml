@@ -30,14 +30,14 @@ events:
   - {name: Stop, moment: turn_end, extends: true, install: false}
 
 tools:
-  create: {does: write, effect: overwrites, paths: [path]}
-  edit: {does: write, paths: [path]}
+  create: {does: write, effect: overwrites, paths: [path], content: [file_text]}
+  edit: {does: write, paths: [path], old: [old_str], new: [new_str]}
   apply_patch: {does: write, paths: [input, patch, .], reader: patch}
   view: {does: read, paths: [path]}
   bash: {does: shell, command: [command]}
   powershell: {does: shell, command: [command]}
-  Write: {does: write, effect: overwrites, paths: [path]}
-  Edit: {does: write, paths: [path, .], reader: patch}
+  Write: {does: write, effect: overwrites, paths: [path], content: [file_text]}
+  Edit: {does: write, paths: [path, .], reader: patch, old: [old_str], new: [new_str]}
   Read: {does: read, paths: [path]}
   Bash: {does: shell, command: [command]}
 

@@ -27,8 +27,8 @@ events:
   - {name: sessionEnd, moment: end}
 
 tools:
-  Write: {does: write, effect: overwrites, paths: [file_path, path]}
-  StrReplace: {does: write, paths: [file_path, path]}
+  Write: {does: write, effect: overwrites, paths: [file_path, path], content: [content, contents]}
+  StrReplace: {does: write, paths: [file_path, path], old: [old_string], new: [new_string]}
   Delete: {does: write, effect: removes, paths: [file_path, path]}
   ApplyPatch: {does: write, paths: [patch, input, file_path, path, .], reader: patch}
   Read: {does: read, paths: [file_path, path]}

@@ -25,8 +25,8 @@ events:
   - {name: SessionEnd, moment: end}
 
 tools:
-  Create: {does: write, effect: overwrites, paths: [file_path]}
-  Edit: {does: write, paths: [file_path]}
+  Create: {does: write, effect: overwrites, paths: [file_path], content: [content]}
+  Edit: {does: write, paths: [file_path], old: [old_str], new: [new_str]}
   ApplyPatch: {does: write, paths: [input], reader: patch}
   Read: {does: read, paths: [file_path]}
   Execute: {does: shell, command: [command]}

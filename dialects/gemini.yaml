@@ -26,10 +26,12 @@ events:
   - {name: SessionEnd, moment: end}
 
 tools:
-  write_file: {does: write, effect: overwrites, paths: [file_path]}
+  write_file: {does: write, effect: overwrites, paths: [file_path], content: [content]}
   replace:
     does: write
     paths: [file_path]
+    old: [old_string]
+    new: [new_string]
     reader: searched_path # given app.py, it edits src/app.py
     result_paths: [tool_response.returnDisplay.filePath]
   read_file: {does: read, paths: [file_path]}

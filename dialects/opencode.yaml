@@ -35,8 +35,8 @@ events:
   - {name: session.compaction.ended, moment: compact}
 
 tools:
-  write: {does: write, effect: overwrites, paths: [filePath, path]}
-  edit: {does: write, paths: [filePath, path]}
+  write: {does: write, effect: overwrites, paths: [filePath, path], content: [content]}
+  edit: {does: write, paths: [filePath, path], old: [oldString], new: [newString]}
   apply_patch: {does: write, paths: [patchText], reader: patch}
   patch: {does: write, paths: [patchText], reader: patch}
   read: {does: read, paths: [filePath, path]}

@@ -5,6 +5,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from tests.support.team import LINES
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -18,6 +19,7 @@ def pytest_addoption(parser):
     told = "Real hosts: Claude Code and Codex with --resident, and OpenCode with --no-resident."
     parser.addoption("--other-lane", action="store_true", help=told)
     parser.addoption("--rounds", type=int, default=50, help="Of the race between two hubs.")
+    parser.addoption("--days", type=int, default=4, help="Of 100 random operations on the journal.")
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +57,24 @@ def blocking(world):
     """A world at level `block`."""
     world.env["APIARY_ENFORCEMENT"] = "block"
     return world
+
+
+@pytest.fixture
+def team(blocking):
+    """Agents A and B in a checkout with a file of forty lines, at level `block`."""
+    (blocking.repo / "long.txt").write_text(LINES)
+    blocking.long = blocking.repo / "long.txt"
+    blocking.git("add", ".")
+    blocking.git("commit", "-qm", "Add a long file")
+    blocking.a, blocking.b = blocking.agent(), blocking.agent()
+    return blocking
+
+
+@pytest.fixture
+def lenient(team):
+    """The same at level `nag`, where a harmful command runs."""
+    team.env["APIARY_ENFORCEMENT"] = "nag"
+    return team
 
 
 @pytest.fixture

@@ -37,6 +37,7 @@ _SENTENCES = {
     "change.lost": "{agent}'s uncommitted work in {detail} vanished",
     "change.adopted": "{agent} adopted the change to {detail}",
     "change.restored": "{agent} restored {detail}",
+    "change.undone": "{agent} undid a turn's change to {detail}",
     "change.dismissed": "{agent} let the lost work in {detail} go",
     "change.committed": "{agent} committed {detail}",
     "work.protected": "{agent} was stopped from harming {other}'s work ({detail})",

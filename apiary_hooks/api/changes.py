@@ -1,25 +1,23 @@
-"""Uncommitted work: whose it is, committing it, taking it over."""
+"""Uncommitted work: whose it is, by file and by line, and taking it over."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from filelock import FileLock, Timeout
-
-from apiary_hooks import home
-from apiary_hooks.api import diffs
+from apiary_hooks.api import authors, rewrites
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import agents, log, notices
-from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.guard import committing, forecast, ledger, merging, tree, wording
-from apiary_hooks.guard.ledger import Change
-from apiary_hooks.guard.tree import Contents, Entry
-
-_QUEUE_PATIENCE = 600
+from apiary_hooks.errors import InputError
+from apiary_hooks.guard import forecast
+from apiary_hooks.journal import changes, contents, showing, wording
+from apiary_hooks.journal.blame import REMOVED, Line, Mark
+from apiary_hooks.journal.changes import Change
+from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.text import some_paths
+from apiary_hooks.workspace.status import Entry
 
 
 @dataclass
@@ -31,80 +29,75 @@ class Forecast:
 def listing(
     visit: Visit, name: str | None, *, with_diff: bool, only: Collection[str] | None = None
 ) -> list[View]:
+    journal = visit.journal()
+    dirty = journal.status.dirty
     with visit.store.read() as tx:
-        owner = visit.agent_named(tx, name).id if name else None
-        recorded = ledger.changes(tx, visit.place.checkout_id)
-    root = visit.checkout.root
-    dirty = tree.status(root, patience=None).dirty if visit.checkout.is_git else {}
-    by_path: dict[str, list[Change]] = {} if owner else {path: [] for path in dirty}
-    for change in recorded:
-        if not owner or owner in (change.owner.id, *(v.agent_id for v in change.versions)):
-            by_path.setdefault(change.path, []).append(change)
-    paths = sorted(path for path in by_path if only is None or path in only)
-    with_diff &= visit.checkout.is_present
-    return [_view(root, path, dirty.get(path), by_path[path], with_diff) for path in paths]
+        wanted = authors.answered_for(tx, authors.named(visit, tx, name)) if name else None
+        by_path: dict[str, list[Change]] = {} if name else {path: [] for path in dirty}
+        for change in changes.everyones(tx, visit.place.checkout_id):
+            if wanted is None or change.authors & wanted:
+                by_path.setdefault(change.path, []).append(change)
+        paths = sorted(path for path in by_path if only is None or path in only)
+        found = [_view(path, dirty.get(path), by_path[path]) for path in paths]
+        for view in found if with_diff and visit.checkout.is_present else ():
+            view["diff"] = _by_owner(journal.file(tx, view["path"]), by_path[view["path"]])
+    return found
 
 
-def commit(visit: Visit, message: str, paths: Sequence[str], *, inferred: bool) -> Result:
-    if not message.strip():
-        raise InputError("The message is empty. Say what the commit does.")
-    with _turn_to_commit(visit):
-        with visit.store.write() as tx:
-            agent = visit.holder(tx)
-            wanted = visit.selector(paths)
-            recorded = ledger.changes(tx, visit.place.checkout_id)
-        mine = [change for change in recorded if change.owner.id == agent.id]
-        versions = {
-            x.path: [v for v in x.versions if inferred or v.grade == "observed"]
-            for x in mine
-            if wanted(x.path)
-        }
-        left_out = [x.path for x in mine if len(versions.get(x.path, x.versions)) < len(x.versions)]
-        note = (
-            f" Left out, as only inferred to be yours (--inferred): {', '.join(left_out)}."
-            * bool(left_out)
-        )
-        if not (steps := {path: merging.steps_of(own) for path, own in versions.items() if own}):
-            step = "See `apiary changes`."
-            if not agent.hooked_at:
-                step = "No hook records your edits, so `apiary adopt PATH` your files first."
-            raise RefusedError(f"{agent.name} has nothing to commit. {step}{note}")
-        oid, committed = committing.commit(visit.checkout.root, steps, message.strip())
-        with visit.store.write() as tx:
-            for version in (version for own in versions.values() for version in own):
-                ledger.set_status(tx, version, "committed")
-            tx.run("versions.add_object", oid=oid, agent_id=agent.id)
-            log.append(tx, "change.committed", visit.place.project_id, agent.id, detail=oid[:12])
-    view = {"id": oid, "paths": committed, "left_out": left_out}
-    return Result(view, f"Committed {oid[:12]}: {', '.join(committed)}.{note}")
+def blame(visit: Visit, path: str) -> list[View]:
+    """A file's uncommitted lines, and the committed ones that were removed, in order."""
+    visit.git_root()
+    journal, (target,) = visit.journal(), visit.own_targets([path])
+    with visit.store.read() as tx:
+        known = (row["path"] for row in tx.all("changes.all", checkout_id=visit.place.checkout_id))
+        found = next((x for x in known if rewrites.logged(x) == target.path), None)
+        if not (found or os.path.isfile(os.path.join(journal.root, target.path))):
+            raise InputError(f"{path} is no file in this checkout. See `apiary changes`.")
+        file = journal.file(tx, found).blame if found else None
+        writers = {x.author: changes.name_of(tx, x.author) for x in (file.marks if file else ())}
+    rows, number = [], 0
+    for line in file.lines if file else ():
+        is_numbered = line.sign != REMOVED and contents.is_text(line.text)
+        number += is_numbered
+        if line.mark and not _goes_without_saying(line, file.lines if file else []):
+            rows.append(_line_view(line, line.mark, number if is_numbered else None, writers))
+    shared = (Line(b"\0file ", "+", mark) for mark in (file.sharers if file else ()))
+    return rows + [_line_view(line, line.mark, None, writers) for line in shared if line.mark]
 
 
 def adopt(visit: Visit, paths: Sequence[str], name: str | None) -> Result:
-    root, wanted = visit.git_root(), visit.selector(paths)
-    status = tree.status(root, patience=None)
-    states = tree.Keeper(root, seconds=60).states(filter(wanted, status.dirty))
+    visit.git_root()
+    journal, wanted = visit.journal(), visit.selector(paths)
+    with visit.store.read() as tx:
+        former = authors.answered_for(tx, authors.named(visit, tx, name)) if name else None
+        found = changes.everyones(tx, visit.place.checkout_id)
+    taken = [x for x in found if wanted(x.path) and (former is None or x.authors & former)]
+    if not (adopted := sorted({change.path for change in taken})):
+        raise InputError("There is no such uncommitted change. See `apiary changes`.")
+    journal.look(adopted, force=True)  # in case their snapshots are gone
     with visit.store.write() as tx:
-        agent = visit.holder(tx)
-        former = visit.agent_named(tx, name).id if name else None
-        recorded = [x for x in ledger.changes(tx, visit.place.checkout_id) if x.path in states]
-        taken = [change for change in recorded if former in (None, change.owner.id)]
-        adopted = sorted({change.path for change in taken} if former else states)
-        if not adopted:
-            raise InputError("There is no such uncommitted change. See `apiary changes`.")
-        for version in (v for change in taken for v in change.versions if former):
-            tx.run("versions.give", seq=version.seq, agent_id=agent.id)
+        author = authors.of_caller(caller := visit.holder(tx))
+        heir = author.id if author else None
+
+        def handed_over(mark: Mark) -> Mark:
+            if mark.author == heir:
+                return mark._replace(is_inferred=False)
+            return Mark(mark.step, heir) if former is None or mark.author in former else mark
+
         for path in adopted:
-            log.append(tx, "change.adopted", visit.place.project_id, agent.id, detail=path)
-            if not former:  # the whole file, with whatever nobody is known to have written
-                for version in ledger.history(tx, visit.place.checkout_id, path):
-                    if version.status == "open":
-                        ledger.set_status(tx, version, "adopted")
-                whole = (status.dirty[path].in_head, states[path])
-                ledger.add(tx, visit.place, agent, path, "observed", whole, status.head)
-        for owner in {change.owner.id for change in taken} - {agent.id}:
+            journal.file(tx, path).remark(handed_over)
+            log.append(
+                tx,
+                "change.adopted",
+                visit.place.project_id,
+                caller.id,
+                detail=rewrites.logged(path),
+            )
+        for owner in {change.owner.id for change in taken} - {caller.id, ""}:
             theirs = [change.path for change in taken if change.owner.id == owner]
-            notices.add(tx, owner, f"adopted {theirs[0]}", wording.adopted(agent, theirs))
-    text = f"{agent.name} now answers for {', '.join(adopted)}."
+            topic = f"adopted {rewrites.logged(theirs[0])}"
+            notices.add(tx, owner, topic, wording.adopted(caller.name, theirs))
+    text = f"{caller.name} now answers for {some_paths(adopted)}."
     return Result([{"path": path} for path in adopted], text)
 
 
@@ -113,7 +106,7 @@ def conflicts(visit: Visit) -> Forecast:
     with visit.store.read() as tx:
         everyone = agents.roster(tx, visit.place.project_id)
         sitting = [(x.root, x.name) for x in everyone if os.path.isabs(x.root)]  # not HOST:PATH
-        busy = tx.all("versions.busy_roots", project_id=visit.place.project_id)
+        busy = tx.all("changes.busy_roots", project_id=visit.place.project_id)
         writing = [(row["root"], row["name"]) for row in busy]
     for root, name in dict.fromkeys([*sitting, *writing]):
         working.setdefault(root, []).append(name)
@@ -125,32 +118,49 @@ def conflicts(visit: Visit) -> Forecast:
     return Forecast(len(working), rows)
 
 
-@contextmanager
-def _turn_to_commit(visit: Visit) -> Iterator[None]:
-    visit.git_root()
-    try:
-        with FileLock(
-            home.path(f"commit.{visit.place.checkout_id}.lock"), _QUEUE_PATIENCE, mode=0o600
-        ):
-            yield
-    except Timeout as error:
-        raise RefusedError("Another `apiary commit` is still running here. Try again.") from error
-
-
-def _view(root: str, path: str, entry: Entry | None, found: list[Change], with_diff: bool) -> View:
-    view: View = {
+def _view(path: str, entry: Entry | None, found: list[Change]) -> View:
+    return {
         "path": path,
         "status": entry.code.replace(".", " ") if entry else "",
         "agents": [change.owner.name for change in found],
         "inferred": [change.owner.name for change in found if change.grade == "inferred"],
         "ended": [change.owner.name for change in found if change.owner.status == "ended"],
     }
-    if with_diff:
-        contents = Contents(root, path)
-        steps = [(x.owner.name, *step) for x in found for step in merging.steps_of(x.versions)]
-        unowned = [("nobody known", entry.in_head, contents.current)] if entry else []
-        parts = (
-            f"By {who}:\n{diffs.between(path, contents, *step)}" for who, *step in steps or unowned
+
+
+def _by_owner(file: TrackedFile, found: list[Change]) -> str:
+    """What a commit by each would hold."""
+    parts = []
+    for change in found:
+        own = {mark for mark in file.blame.marks if mark.author in change.authors}
+        text = (
+            file.blame.text if file.blame.sharers else file.blame.committing(own.__contains__).base
         )
-        view["diff"] = "\n".join(parts)
-    return view
+        parts.append(
+            f"By {change.owner.name}:\n{showing.of_lines(file.path, file.blame.base, text)}"
+        )
+    return "\n".join(parts) or f"{file.path}: it differs only in the index, or in its line ends"
+
+
+def _goes_without_saying(line: Line, lines: list[Line]) -> bool:
+    """The mode of a file that is new or deleted, and what a whole file held before."""
+    if contents.is_mode(line.text):
+        return len(lines) > 1 and (
+            line.sign == REMOVED or not contents.is_mode(lines[0].text) or line is lines[0]
+        )
+    return contents.is_whole_file(line.text) and line.sign == REMOVED and line is not lines[-1]
+
+
+def _line_view(line: Line, mark: Mark, number: int | None, writers: dict[str | None, str]) -> View:
+    text = line.text.rstrip(b"\r\n").decode(errors="replace")
+    if not contents.is_text(line.text):
+        text = f"({text[1:]})" if contents.is_mode(line.text) else "(the whole file)"
+    return {
+        "line": number,
+        "change": "removed" if line.sign == REMOVED else "added",
+        "text": text,
+        "agent": writers[mark.author],
+        "turn": mark.turn if mark.author else None,
+        "inferred": mark.is_inferred,
+        "version": mark.step,
+    }

@@ -19,10 +19,10 @@ from apiary_hooks.api.visit import Visit
 from apiary_hooks.dialect import places
 from apiary_hooks.dialect.model import Dialect
 from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.guard import snapshots
 from apiary_hooks.library import collections, documents, folders, transcripts
 from apiary_hooks.library.documents import Document
 from apiary_hooks.redaction import redact
+from apiary_hooks.secret_files import is_secret
 from apiary_hooks.text import storable
 from apiary_hooks.workspace.targets import contains
 
@@ -194,7 +194,7 @@ class _Reading:
             return "it is a link, and links are not followed"
         if not _is_within(file.resolve(), roots):
             return "it leads outside the project"
-        if snapshots.is_secret(file.name) or snapshots.is_secret(file.resolve().name):
+        if is_secret(file.name) or is_secret(file.resolve().name):
             return "its name is that of a file of secrets"
         return "its name cannot be told from another's; rename it" * (doc_id in self.files)
 

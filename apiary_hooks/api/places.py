@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from apiary_hooks import survey
 from apiary_hooks.api import views
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Caller, Visit
@@ -76,14 +75,6 @@ def visit_to(
     place = Place(project_id=project_id, project_name=project["name"], checkout_id=chosen["id"])
     caller = Caller(lambda: name, here.root, here, False, warn, is_remote=True)
     return _Placed(store, caller, place, keyring)
-
-
-def catch_up(visit: Visit) -> None:
-    """A page may be drawn between a tool and its hook, when an edit would look like lost work."""
-    with visit.store.read() as tx:
-        is_busy = tx.one("versions.mid_turn", checkout_id=visit.place.checkout_id)
-    if not is_busy:
-        survey.review_changes(visit.store, [visit.checkout])
 
 
 def _any_checkout(store: Store) -> str:

@@ -1,206 +1,196 @@
-"""Listing kept versions, restoring them, and undoing one's own changes."""
+"""Restoring lost work or a whole version, dismissing a loss, and discarding one's own changes."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
-from apiary_hooks.api import diffs, views
-from apiary_hooks.api.views import View
+from apiary_hooks.api import authors, rewrites
 from apiary_hooks.api.visit import Result, Visit
-from apiary_hooks.coordination import leases, log, names, wording
-from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.coordination import log, names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
-from apiary_hooks.guard import ledger, merging, restoring, review, tree
-from apiary_hooks.guard.ledger import Version
-from apiary_hooks.guard.tree import Contents
-from apiary_hooks.workspace.targets import Target
+from apiary_hooks.journal import causes, changes, removals, restoring, writing
+from apiary_hooks.journal.blame import Mark
+from apiary_hooks.journal.journal import Journal
+from apiary_hooks.journal.removals import Removal
+from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.journal.writing import Plan, Planner, Written
+from apiary_hooks.text import counted, some_paths
 
+_SEARCHED = 200  # of a file's removals
 
-@dataclass
-class _Put:
-    """One file that is about to get another content."""
-
-    path: str
-    contents: Contents
-    state: str
-    version: Version | None = None
-    undone: Sequence[Version] = ()
-
-
-def listing(
-    visit: Visit, paths: Sequence[str], name: str | None, number: int | None, *, with_diff: bool
-) -> list[View]:
-    found = _versions(visit, paths, name, number)
-    return [_version_view(visit, version, with_diff=with_diff) for version in found]
-
-
-def history(visit: Visit, path: str, limit: int) -> list[View]:
-    """The newest versions of a path, exactly as it is recorded."""
-    visit.git_root()
-    with visit.store.read() as tx:
-        found = ledger.history(tx, visit.place.checkout_id, path, limit)
-    return [_version_view(visit, version, with_diff=True) for version in found]
+Sources = dict[str, tuple[int | None, str | None]]  # by path: a version, and its author's name
 
 
 def restore(
     visit: Visit, paths: Sequence[str], name: str | None, number: int | None, *, previews: bool
 ) -> Result:
-    puts = _restoring(visit, _versions(visit, paths, name, number), paths, name, number)
-    return _settle(visit, puts, "Restored", previews)
+    if number:
+        return _restore_version(visit, paths, name, number, previews=previews)
+    return restore_lost(visit, paths, name, None, previews=previews)
 
 
-def dismiss(visit: Visit, number: int) -> Result:
-    """Stop asking the person about a version that was lost. It can still be restored."""
-    with visit.store.write() as tx:
-        found = [x for x in ledger.last_closed(tx, visit.place.checkout_id) if x.seq == number]
-        if not found:
-            raise NotFoundError(f"Version {number} is no recent loss. See `apiary restore --list`.")
-        path, by = found[0].path, visit.actor(tx)
-        log.append(tx, "change.dismissed", visit.place.project_id, by.id, str(number), path)
-    return Result({}, f"Dismissed. `apiary restore --list` still has that version of {path}.")
+def restore_lost(
+    visit: Visit, paths: Sequence[str], name: str | None, loss: int | None, *, previews: bool
+) -> Result:
+    """Merge lost work into the files. `loss` narrows it to that of one version."""
+    visit.git_root()
+    journal = visit.journal()
+    with visit.store.read() as tx:
+        by_path = _lost(visit, tx, journal, paths, name, loss)
+        named = [x.path for x in visit.own_targets(paths) if x.kind == "file" and not loss]
+        for path in (path for path in named if path not in by_path):
+            by_path |= _last_edited_away(tx, journal, path) if _is_for_the_person(name) else {}
+        if not by_path:
+            raise InputError(_nothing_lost(tx, journal, named))
+        sources: Sources = {
+            path: (lost[0].version, changes.name_of(tx, lost[0].agent_id))
+            for path, lost in by_path.items()
+        }
+
+    def plan(file: TrackedFile, own: Mark) -> Plan:
+        return restoring.lost_work(file, own, by_path[file.path])
+
+    return _write(visit, journal, sources, plan, "Restored", previews=previews)
+
+
+def _restore_version(
+    visit: Visit, paths: Sequence[str], name: str | None, number: int, *, previews: bool
+) -> Result:
+    """Replace a whole file, with whatever anybody has written in it since."""
+    visit.git_root()
+    journal = visit.journal()
+    with visit.store.read() as tx:
+        step = tx.one("steps.by_seq", seq=min(number, log.END))
+        is_here = step and step["checkout_id"] in (journal.place.checkout_id, *journal.former)
+        writers = authors.answered_for(tx, authors.named(visit, tx, name)) if name else None
+    if not (
+        is_here
+        and visit.selector(paths)(step["path"])
+        and step["agent_id"] in (writers or {step["agent_id"]})
+    ):
+        raise NotFoundError(f"There is no such version {number} here. See `apiary restore --list`.")
+    sources: Sources = {step["path"]: (number, step["author"] or names.PERSON)}
+    whole = Plan(None, [step["after_state"]])
+    return _write(
+        visit, journal, sources, lambda *_: whole, "Restored", previews=previews, is_whole=True
+    )
 
 
 def discard(visit: Visit, paths: Sequence[str], *, previews: bool) -> Result:
     visit.git_root()
-    return _settle(visit, _undoing(visit, paths), "Discarded your change to", previews)
+    journal, wanted = visit.journal(), visit.selector(paths)
+    with visit.store.write() as tx:
+        own = authors.answered_for(tx, authors.of_caller(visit.holder(tx)))
+        found = changes.everyones(tx, journal.place.checkout_id)
+    mine = [x.path for x in found if x.authors & own and x.grade == "observed" and wanted(x.path)]
+    if not mine:
+        raise InputError(
+            "There is nothing to change: you have no such lines. See `apiary changes`."
+        )
+
+    def plan(file: TrackedFile, _: Mark) -> Plan:
+        return restoring.without(file, lambda mark: mark.author in own and not mark.is_inferred)
+
+    sources: Sources = dict.fromkeys(mine, (None, None))
+    return _write(visit, journal, sources, plan, "Discarded your change to", previews=previews)
 
 
-def _settle(visit: Visit, puts: list[_Put], done: str, previews: bool) -> Result:
-    if not puts:
-        raise InputError("There is nothing to change. See `apiary restore --list`.")
-    rows = [_put_view(put) for put in puts]
-    if not previews:
-        _carry_out(visit, puts)
-    lines = [row["diff"] if previews else f"{done} {row['path']}." for row in rows]
-    return Result(rows, "\n".join(lines))
+def dismiss(visit: Visit, paths: Sequence[str], name: str | None, number: int | None) -> Result:
+    """Stop listing work as lost. Its versions can still be restored."""
+    journal = visit.journal()
+    with visit.store.write() as tx:
+        by = visit.actor(tx)
+        lost = [x for each in _lost(visit, tx, journal, paths, name, number).values() for x in each]
+        if not lost:
+            raise NotFoundError("No such work is lost. See `apiary restore --list`.")
+        if authors.is_agent(by) and {x.agent_id for x in lost} - authors.answered_for(tx, by):
+            raise RefusedError(f"You can dismiss only your own losses. Add --agent {by.name}.")
+        for loss in lost:
+            tx.run("removals.set_status", seq=loss.seq, status=removals.DISMISSED)
+            subject = str(loss.version), rewrites.logged(loss.path)
+            log.append(tx, "change.dismissed", visit.place.project_id, by.id, *subject)
+    where = some_paths([loss.path for loss in lost])
+    told = f"Dismissed {counted(len(lost), 'loss', 'losses')} in {where}."
+    return Result({}, f"{told} `apiary restore --list` still has the versions.")
 
 
-def _versions(
-    visit: Visit, paths: Sequence[str], name: str | None, number: int | None
-) -> list[Version]:
-    visit.git_root()
-    wanted = visit.selector(paths)
-    with visit.store.read() as tx:
-        author = visit.agent_named(tx, name).id if name else None
-        versions = ledger.everything(tx, visit.place.checkout_id)
-        writers = {version.agent_id for version in versions if version.agent_id}
-        # A parent answers for its finished subagents.
-        authors = {x for x in writers if author in (x, ledger.owner_of(tx, x).id)}
-    return [
-        version
-        for version in versions
-        if wanted(version.path)
-        and (not author or version.agent_id in authors)
-        and number in (None, version.seq)
-    ]
-
-
-def _restoring(
+def _lost(
     visit: Visit,
-    versions: list[Version],
+    tx: Transaction,
+    journal: Journal,
     paths: Sequence[str],
     name: str | None,
-    number: int | None,
-) -> list[_Put]:
-    root = visit.checkout.root
-    named = {target.path for target in visit.targets(paths)}
-    chosen = versions if number else restoring.choose(root, versions, named, of_agent=bool(name))
-    for version in chosen:
-        if not restoring.is_kept(version.after_state):
-            visit.caller.warn(f"{version.path} was not kept: it was too large, secret, or purged.")
-    kept = (version for version in chosen if restoring.is_kept(version.after_state))
-    puts = [_Put(v.path, Contents(root, v.path), v.after_state, v) for v in kept]
-    status = tree.status(root, patience=None)
-    for put in puts:
-        if put.version and not number and (name or put.path not in named):
-            history = [version for version in versions if version.path == put.path]
-            put.state = restoring.on_top_of_later_work(put.version, history, put.contents, status)
-    return [put for put in puts if number or put.state != put.contents.current]
-
-
-def _undoing(visit: Visit, paths: Sequence[str]) -> list[_Put]:
+    version: int | None,
+) -> dict[str, list[Removal]]:
+    """By path, newest first."""
     wanted = visit.selector(paths)
+    victims = authors.answered_for(tx, authors.named(visit, tx, name)) if name else None
+    places = (journal.place.checkout_id, *journal.former)
+    found = [loss for each in places for loss in removals.find(tx, "lost", checkout_id=each)]
+    by_path: dict[str, list[Removal]] = {}
+    for loss in sorted(found, key=lambda loss: -loss.seq):
+        is_meant = (victims is None or loss.agent_id in victims) and wanted(loss.path)
+        if is_meant and (not version or version in loss.versions):
+            by_path.setdefault(loss.path, []).append(loss)
+    return by_path
+
+
+def _is_for_the_person(name: str | None) -> bool:
+    return not name or names.check(name) == names.PERSON
+
+
+def _last_edited_away(tx: Transaction, journal: Journal, path: str) -> dict[str, list[Removal]]:
+    """Work that went without an alarm, and that whoever names its file may want back."""
+    key = {"checkout_id": journal.place.checkout_id, "path": path}
+    for removal in removals.find(tx, "of_path", limit=_SEARCHED, **key):
+        is_the_persons = removal.status == removals.REPLACED and not removal.agent_id
+        if (is_the_persons or removal.status == removals.DROPPED) and not removal.returned_by:
+            return {path: [removal]}
+    return {}
+
+
+def _nothing_lost(tx: Transaction, journal: Journal, named: list[str]) -> str:
+    told = "There is nothing to change: no such work is lost."
+    for path in named[:1]:
+        key = {"checkout_id": journal.place.checkout_id, "path": path}
+        steps: list[Any] = tx.all("steps.of_path", limit=2, **key)
+        if steps[1:]:
+            told += f" `apiary restore --version {steps[1]['seq']}` brings back what it held last."
+    return f"{told} See `apiary restore --list`."
+
+
+def _write(
+    visit: Visit,
+    journal: Journal,
+    sources: Sources,
+    planner: Planner,
+    done: str,
+    *,
+    previews: bool,
+    is_whole: bool = False,
+) -> Result:
     with visit.store.write() as tx:
-        agent = visit.holder(tx)
-        recorded = ledger.changes(tx, visit.place.checkout_id)
-    puts = []
-    for change in (x for x in recorded if x.owner.id == agent.id and wanted(x.path)):
-        steps = merging.steps_of([v for v in change.versions if v.grade == "observed"])
-        contents = Contents(visit.checkout.root, change.path)
-        backwards = [(after, before) for before, after in reversed(steps)]
-        if not (state := merging.replay(contents, contents.current, backwards)):
-            raise RefusedError(f"Your change to {change.path} overlaps another's. Undo it by hand.")
-        puts += [_Put(change.path, contents, state, undone=change.versions)] if steps else []
-    return puts
+        author = authors.of_caller(caller := visit.actor(tx))
+        rewrites.refuse_if_held(tx, journal, caller, () if previews else sources)
+        # What an agent replaces unseen is lost to its authors. The person's choice is final.
+        kind = causes.OVERWRITE if is_whole and author else causes.APIARY
+        cause = authors.cause(tx, author, kind, "apiary restore")
+    results = writing.rewrite(journal, sources, planner, cause, previews=previews)
+    problems = rewrites.left_alone(results)
+    if len(problems) == len(results):
+        raise RefusedError("\n".join(problems))
+    if not previews:
+        rewrites.announce(journal, caller, results, "change.restored")
+    lines = [x.diff if previews and x.diff else _told(x, done) for x in results if not x.problem]
+    rows = [
+        rewrites.view(x) | dict(zip(("version", "agent"), sources[x.path], strict=True))
+        for x in results
+    ]
+    return Result(rows, "\n".join(lines + problems), ok=not problems)
 
 
-def _carry_out(visit: Visit, puts: list[_Put]) -> None:
-    root, place = visit.checkout.root, visit.place
-    paths = [put.path for put in puts]
-    status = tree.status_of(root, paths, patience=None)
-    replaced = tree.Keeper(root, seconds=60).states(path for path in paths if path in status.dirty)
-    if unkept := [path for path, state in replaced.items() if not restoring.is_kept(state)]:
-        raise RefusedError(f"What {unkept[0]} holds now cannot be kept. Move it aside and retry.")
-    if damaged := [put.path for put in puts if put.contents.of(put.state) is None]:
-        raise RefusedError(f"The snapshot of {damaged[0]} is damaged. Pick another from --list.")
-    with visit.store.write() as tx:
-        agent = visit.actor(tx)
-        _refuse_if_held(visit, tx, agent, paths)
-        for path, state in replaced.items():
-            last = ledger.latest(tx, place.checkout_id, path)
-            if not last or last.after_state != state:
-                states = (status.dirty[path].in_head, state)
-                ledger.add(tx, place, None, path, "found", states, status.head)
-    for put in puts:
-        restoring.put(root, put.path, put.state, put.contents.of(put.state) or b"")
-    with visit.store.write() as tx:
-        for put in puts:
-            log.append(tx, "change.restored", place.project_id, agent.id, detail=put.path)
-            if put.version and put.version.status == "lost":
-                ledger.reopen(tx, put.version)
-            for version in put.undone:
-                ledger.set_status(tx, version, "lost")
-    asked_at = time.time()
-    status = tree.status_of(root, paths, patience=None)
-    cause = review.Cause(
-        host=agent.host, session=agent.session, paths=set(paths), status=status, asked_at=asked_at
-    )
-    review.review(visit.store, visit.checkout, cause, seconds=30)
-
-
-def _refuse_if_held(visit: Visit, tx: Transaction, agent: Agent, paths: list[str]) -> None:
-    targets = [Target(checkout=visit.checkout, kind="file", path=path) for path in paths]
-    conflicts = leases.check(tx, agent, leases.slots_for(tx, targets), "checkout").conflicts
-    if conflicts and agent.name not in (names.PERSON, names.SCRIPT):
-        held = wording.held(conflicts[0], tx.now)
-        raise RefusedError(f"{held} Try again then, or {wording.ask_holder(conflicts)}.")
-
-
-def _put_view(put: _Put) -> View:
-    return {
-        "path": put.path,
-        "version": put.version.seq if put.version else None,
-        "agent": put.version.author if put.version else None,
-        "diff": diffs.between(put.path, put.contents, put.contents.current, put.state),
-    }
-
-
-def _version_view(visit: Visit, version: Version, *, with_diff: bool) -> View:
-    view: View = {
-        "version": version.seq,
-        "path": version.path,
-        "agent": version.author,
-        "grade": version.grade,
-        "status": version.status,
-        "kept": restoring.is_kept(version.after_state),
-        "at": views.iso(version.created_at),
-    }
-    if with_diff:
-        contents = Contents(visit.checkout.root, version.path)
-        view["diff"] = diffs.between(
-            version.path, contents, version.before_state, version.after_state
-        )
-    return view
+def _told(result: Written, done: str) -> str:
+    told = f"{done} {result.path}." if result.diff else f"{result.path} has that already."
+    return f"{told} {result.note}".strip()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -14,16 +15,21 @@ from apiary_hooks.coordination import agents, leases, names, patterns, projects
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.leases import Slot
 from apiary_hooks.coordination.projects import Place
-from apiary_hooks.db.store import Store, Transaction, store_file
-from apiary_hooks.errors import InputError, NotFoundError, RefusedError, UnreachableError
+from apiary_hooks.db.store import Store, StoreCopy, Transaction, store_file
+from apiary_hooks.errors import InputError, NotFoundError, UnreachableError, UnwritableError
 from apiary_hooks.hub import links
 from apiary_hooks.hub.links import Link
+from apiary_hooks.journal import recording
+from apiary_hooks.journal.journal import Journal
+from apiary_hooks.text import real_path
 from apiary_hooks.vault.keyrings import Keyring, ServerKeys
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.caller import UnidentifiedError
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
+
+_GLANCE = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,12 @@ class Visit:
             raise InputError("This needs a git repository, and there is none here. Run `git init`.")
         return self.checkout.root
 
+    def journal(self, paths: Sequence[str] | None = None) -> Journal:
+        """The checkout's journal, brought up to date with these files or with all."""
+        journal = Journal(self.store, self.checkout, self.place)
+        journal.look(paths)
+        return journal
+
     def targets(self, paths: Sequence[str]) -> list[Target]:
         targets.check_count(len(paths))
         if not self.checkout.is_present:
@@ -111,9 +123,16 @@ class Visit:
     def selector(self, paths: Sequence[str]) -> Callable[[str], bool]:
         """Tells whether the typed paths take in a file of this checkout. None take in all."""
         found = self.own_targets(paths)
-        return lambda file: (
-            not found or any(patterns.overlap(x.kind, x.path, "file", file) for x in found)
-        )
+        files = {target.path for target in found if target.kind == "file"}
+        others = [target for target in found if target.kind != "file"]
+
+        def is_wanted(file: str) -> bool:
+            path = targets.recorded(real_path(file))
+            return path in files or any(
+                patterns.overlap(x.kind, x.path, "file", path) for x in others
+            )
+
+        return is_wanted if found else lambda _: True
 
     def lease_scope(self, found: Sequence[Target] = ()) -> str:
         in_force = settings.load(targets.policy_roots(self.checkout, list(found)))
@@ -161,16 +180,29 @@ def glancing(caller: Caller) -> Iterator[Visit]:
 
 
 @contextmanager
-def visiting(caller: Caller) -> Iterator[Visit]:
+def visiting(caller: Caller, *, even_if_unwritable: bool = False) -> Iterator[Visit]:
+    """`even_if_unwritable` is for getting work back, which a full disk must not prevent."""
+    if even_if_unwritable and (problem := _why_unwritable()):
+        caller.warn(f"{problem} This command goes on without recording anything.")
+        with StoreCopy() as store:
+            yield Visit(store, caller, projects.find(store, caller.checkout))
+        return
     with glancing(caller) as visit:
         visit.take_census()
-        if session := _calling_session(visit):
-            with suppress(OSError):  # in a sandbox, the hook after the command will do it
-                survey.record_command_so_far(visit.store, caller.checkout, *session)
-        survey.review_changes(visit.store, [caller.checkout])
+        if not even_if_unwritable:  # those commands take a full look
+            recording.glance(visit.store, caller.checkout, time.monotonic() + _GLANCE)
         with suppress(OSError):
             housekeeping.tidy_if_due(visit.store)
         yield visit
+
+
+def _why_unwritable() -> str:
+    try:
+        with Store(durable=False) as store:
+            store.check_room()
+    except UnwritableError as error:
+        return str(error)
+    return ""
 
 
 def _is_new_here(checkout: Checkout) -> bool:
@@ -178,15 +210,3 @@ def _is_new_here(checkout: Checkout) -> bool:
         return True
     with Store() as store, store.read() as tx:
         return not projects.known(tx, checkout)
-
-
-def _calling_session(visit: Visit) -> tuple[str, str] | None:
-    try:
-        who = visit.caller.identify()
-    except RefusedError:
-        return None
-    if isinstance(who, Badge):
-        return who.host, who.session
-    with visit.store.read() as tx:
-        agent = agents.by_name(tx, visit.place.project_id, who)
-    return (agent.host, agent.session) if agent else None

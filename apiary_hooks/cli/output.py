@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from apiary_hooks.api.visit import Result
+from apiary_hooks.errors import RefusedError
 from apiary_hooks.hub import links
 from apiary_hooks.text import printable
 
@@ -20,8 +21,18 @@ _NARROWEST = 80
 _UNWRAPPED = 10_000
 
 
-def say(text: str, colour: str | None = None) -> None:
-    click.secho(printable(text), fg=colour)
+def say(text: str, colour: str | None = None, *, to_errors: bool = False) -> None:
+    click.secho(printable(text), fg=colour, err=to_errors)
+
+
+def confirm(question: str, *, is_given: bool) -> None:
+    """Raises unless the answer is yes. No answer at all is no."""
+    try:
+        if is_given or click.confirm(question, err=True):
+            return
+    except click.Abort:
+        click.echo(err=True)
+    raise RefusedError("Nothing was changed. Answer y, or pass --yes.")
 
 
 def warn(text: str) -> None:

@@ -1,4 +1,4 @@
-"""`apiary restore`."""
+"""`apiary restore` and `apiary undo`."""
 
 from __future__ import annotations
 
@@ -7,25 +7,33 @@ from datetime import datetime
 import click
 
 from apiary_hooks.api import recovery as api
-from apiary_hooks.api import views
+from apiary_hooks.api import versions, views
+from apiary_hooks.api.undo import Undoing
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
-from apiary_hooks.guard import pruning
+from apiary_hooks.journal import pruning
+
+_diff_option = click.option(
+    "--diff", "previews", is_flag=True, help="Show what would change, and change nothing."
+)
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(readable=False))
-@click.option("--agent", "name", metavar="NAME", help="Only what this agent wrote.")
+@click.option("--agent", "name", metavar="NAME", help="Only what this agent, or HUMAN, wrote.")
 @click.option(
-    "--version", "number", type=int, metavar="N", help="This version, as --list numbers it."
+    "--version",
+    "number",
+    type=int,
+    metavar="N",
+    help="Replace the whole file with this version, as --list numbers it.",
 )
-@click.option("--list", "lists", is_flag=True, help="Show the versions that there are.")
-@click.option(
-    "--diff", "previews", is_flag=True, help="Show what would change, and change nothing."
-)
+@click.option("--list", "lists", is_flag=True, help="Show the versions, and who removed what.")
+@_diff_option
 @click.option("--discard", is_flag=True, help="Undo your own uncommitted changes and no others.")
+@click.option("--dismiss", is_flag=True, help="Stop listing this work as lost.")
 @click.option("--purge", is_flag=True, help="Delete every snapshot. For the person only.")
 @json_option
 def restore(
@@ -35,32 +43,65 @@ def restore(
     lists: bool,
     previews: bool,
     discard: bool,
+    dismiss: bool,
     purge: bool,
     as_json: bool,
 ) -> None:
-    """Bring back uncommitted work that was lost. What it replaces is kept first."""
+    """Merge lost uncommitted work back into the files. What it replaces is kept first."""
     if not (paths or name or number or lists or discard or purge):
         raise click.UsageError("Give paths or --agent NAME. --list shows what there is.")
-    if (discard and (name or number or lists)) or (
-        purge and (paths or name or number or lists or previews or discard)
+    if (
+        lists + discard + dismiss + purge > 1
+        or ((discard or purge) and (name or number))
+        or ((dismiss or purge) and previews)
+        or (purge and paths)
     ):
         raise click.UsageError("Those options do not go together.")
     if purge:
         _purge(as_json)
         return
-    with visiting() as visit:
+    with visiting(even_if_unwritable=not dismiss) as visit:
         if lists:
-            _list(api.listing(visit, paths, name, number, with_diff=previews), as_json)
+            _list(versions.listing(visit, paths, name, number, with_diff=previews), as_json)
+        elif dismiss:
+            output.finish(as_json, api.dismiss(visit, paths, name, number))
         elif discard:
             output.finish(as_json, api.discard(visit, paths, previews=previews))
         else:
             output.finish(as_json, api.restore(visit, paths, name, number, previews=previews))
 
 
+@click.command()
+@click.argument("name", required=False)
+@click.option(
+    "--turns",
+    type=click.IntRange(1, 1000),
+    default=1,
+    metavar="N",
+    help="The last N; 1 unless given.",
+)
+@_diff_option
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@json_option
+def undo(name: str | None, turns: int, previews: bool, yes: bool, as_json: bool) -> None:
+    """Take back an agent's last turn, and spare everyone else's lines. Commits are left alone."""
+    with visiting() as visit:
+        undoing = Undoing(visit, name, turns)
+        if previews:
+            output.finish(as_json, undoing.preview(with_diff=True))
+            return
+        if not (yes and as_json):
+            shown = undoing.preview(with_diff=False)
+            if any(file["diff"] for file in shown.view["files"]):
+                output.say(shown.text, to_errors=as_json)
+                output.confirm("Undo it?", is_given=yes)
+        output.finish(as_json, undoing.carry_out())
+
+
 def _purge(as_json: bool) -> None:
     require_person("delete the snapshots", ASK_THEM)
     with visiting() as visit:
-        freed = pruning.prune(visit.store, max_bytes=0, grace=0)
+        freed = pruning.purge(visit.store)
     output.report(as_json, {"freed_bytes": freed}, f"Deleted {freed:,} bytes of snapshots.")
 
 
@@ -72,13 +113,22 @@ def _list(rows: list[View], as_json: bool) -> None:
         (
             str(row["version"]),
             views.local_time(datetime.fromisoformat(row["at"]).timestamp()),
-            (row["agent"] or "-") + " (inferred)" * (row["grade"] == "inferred"),
-            row["status"] + ", not kept" * (not row["kept"]),
+            f"{row['agent']} (inferred)" if row["grade"] == "inferred" else row["agent"],
+            str(row["turn"] or ""),
+            row["status"] if row["kept"] else f"{row['status']}, not kept",
             row["path"],
+            _remover(row),
         )
         for row in rows
     )
-    output.table(("Version", "When", "By", "Status", "Path"), cells, "No versions are recorded.")
+    headings = ("Version", "When", "By", "Turn", "Status", "Path", "Removed by")
+    output.table(headings, cells, "No versions are recorded.")
     for row in rows:
         if "diff" in row:
             output.say(f"\nVersion {row['version']}:\n{row['diff']}")
+
+
+def _remover(row: View) -> str:
+    if not row["removed_by"]:
+        return ""
+    return f"{row['removed_by']}: {row['removed_with'] or 'outside any tool call'}"

@@ -17,7 +17,7 @@ from apiary_hooks.cli.options import json_option, several
 from apiary_hooks.cli.shell import ASK_THEM, require_person, working_checkout
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
-from apiary_hooks.errors import ConfigError, RefusedError
+from apiary_hooks.errors import ConfigError
 from apiary_hooks.install import entries, host_checks, hosts, plan, writing
 from apiary_hooks.install.doctor import examine, repair_store
 from apiary_hooks.install.hosts import Host
@@ -203,12 +203,8 @@ def _agreed(jobs: list[_Job], yes: bool, dry_run: bool, as_json: bool) -> bool:
             click.secho(printable(line), fg=_DIFF_COLOURS.get(line[:1]), err=as_json)
     if dry_run or not changes:
         return False
-    try:
-        if yes or click.confirm(f"\nChange {counted(len(changes), 'file')}?", err=True):
-            return True
-    except click.Abort:
-        click.echo(err=True)
-    raise RefusedError("Nothing was changed. Answer y, or pass --yes.")
+    output.confirm(f"\nChange {counted(len(changes), 'file')}?", is_given=yes)
+    return True
 
 
 def _apply(jobs: list[_Job]) -> None:

@@ -57,13 +57,13 @@ def working_checkout() -> Checkout:
 
 
 @contextmanager
-def visiting() -> Iterator[Visit]:
+def visiting(*, even_if_unwritable: bool = False) -> Iterator[Visit]:
     here = working_checkout()
     if not os.path.isabs(os.path.expanduser(os.environ.get("APIARY_HOME") or "~")):
         output.warn("APIARY_HOME is relative, so each folder gets its own store. Make it absolute.")
     is_agent = caller.sign_of_an_agent() is not None
     asking = Caller(cache(who_calls), os.getcwd(), here, is_agent, output.warn)
-    with visits.visiting(asking) as visit:
+    with visits.visiting(asking, even_if_unwritable=even_if_unwritable) as visit:
         click.get_current_context().meta[output.VISIT] = visit
         yield visit
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 
 import click
 
 from apiary_hooks.api import changes as api
+from apiary_hooks.api import commits
 from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import transaction, visiting
-from apiary_hooks.guard import committing, ledger, tree
+from apiary_hooks.cli.shell import visiting
+from apiary_hooks.journal import changes as owned
+from apiary_hooks.journal import git_hooks
 from apiary_hooks.text import counted
 from apiary_hooks.workspace.caller import UnidentifiedError
 
@@ -23,7 +26,7 @@ from apiary_hooks.workspace.caller import UnidentifiedError
 @json_option
 def changes(name: str | None, with_diff: bool, as_json: bool) -> None:
     """Show this checkout's uncommitted changes, and whose each is."""
-    with visiting() as visit:
+    with visiting(even_if_unwritable=True) as visit:
         rows = api.listing(visit, name, with_diff=with_diff)
     if as_json:
         output.emit(rows)
@@ -35,20 +38,48 @@ def changes(name: str | None, with_diff: bool, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("file", type=click.Path(readable=False))
+@json_option
+def blame(file: str, as_json: bool) -> None:
+    """Show who wrote each uncommitted line of a file, and in which turn."""
+    with visiting(even_if_unwritable=True) as visit:
+        rows = api.blame(visit, file)
+    if as_json:
+        output.emit(rows)
+        return
+    cells = (
+        (
+            str(row["line"] or ""),
+            f"{row['agent']} (inferred)" if row["inferred"] else row["agent"],
+            str(row["turn"] or ""),
+            f"{'+' if row['change'] == 'added' else '-'} {row['text'].expandtabs(4)}",
+        )
+        for row in rows
+    )
+    output.table(("Line", "By", "Turn", "Text"), cells, "It has no uncommitted lines.")
+
+
+@click.command()
 @click.argument("paths", nargs=-1, type=click.Path(readable=False))
 @click.option("-m", "--message", "paragraphs", multiple=True, required=True, help="As for git.")
 @click.option(
     "--inferred", is_flag=True, help="Include changes that were only inferred to be yours."
 )
+@click.option("--agent", "name", metavar="NAME", help="For the person: this agent's lines instead.")
 @json_option
 def commit(
-    paths: tuple[str, ...], paragraphs: tuple[str, ...], inferred: bool, as_json: bool
+    paths: tuple[str, ...],
+    paragraphs: tuple[str, ...],
+    inferred: bool,
+    name: str | None,
+    as_json: bool,
 ) -> None:
-    """Commit your own changes and nobody else's, by hunk where a file is shared."""
+    """Commit your own lines as they stand in the files, and nobody else's."""
     if not (message := "\n\n".join(paragraphs).strip()):
         raise click.UsageError("The message is empty.")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     with visiting() as visit:
-        output.finish(as_json, api.commit(visit, message, paths, inferred=inferred))
+        output.finish(as_json, commits.commit(visit, message, paths, inferred=inferred, name=name))
 
 
 @click.command()
@@ -81,22 +112,7 @@ def conflicts(as_json: bool) -> None:
 
 def check_staged(as_json: bool) -> int:
     """For a pre-commit hook. `apiary commit` stages only the caller's hunks, and so passes."""
-    with transaction() as (visit, tx):
-        try:
-            lineage = visit.actor(tx).lineage
-        except UnidentifiedError:
-            lineage = ""
-        recorded = ledger.changes(tx, visit.place.checkout_id)
-    dirty = tree.status(visit.git_root(), patience=None).dirty
-    theirs = [
-        change
-        for change in ([] if os.environ.get(committing.INSIDE_COMMIT) else recorded)
-        if change.grade == "observed"
-        and change.owner.status != "ended"
-        and f"/{change.owner.id}/" not in lineage
-        and change.path in dirty
-        and dirty[change.path].is_staged
-    ]
+    theirs = [] if os.environ.get(git_hooks.INSIDE_COMMIT) else _staged_of_peers()
     lines = [
         f"{change.path} is staged, and holds work of {change.owner.name}." for change in theirs
     ]
@@ -104,6 +120,26 @@ def check_staged(as_json: bool) -> int:
     text = "\n".join([*lines, step]) if theirs else "Nothing staged is another agent's."
     output.report(as_json, [{"path": x.path, "agents": [x.owner.name]} for x in theirs], text)
     return 1 if theirs else 0
+
+
+def _staged_of_peers() -> list[owned.Change]:
+    with visiting() as visit:
+        visit.git_root()
+        dirty = visit.journal().status.dirty
+        with visit.store.write() as tx:
+            try:
+                lineage = visit.actor(tx).lineage
+            except UnidentifiedError:
+                lineage = ""
+            found = owned.observed(tx, visit.place.checkout_id)
+    return [
+        change
+        for change in found
+        if change.owner.status != "ended"
+        and f"/{change.owner.id}/" not in lineage
+        and change.path in dirty
+        and dirty[change.path].is_staged
+    ]
 
 
 def _owners(row: View) -> str:

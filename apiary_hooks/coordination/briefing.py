@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from apiary_hooks.coordination import agents, board, notices
-from apiary_hooks.guard import ledger
+from apiary_hooks.journal import changes
 from apiary_hooks.memory import entries, recall
 from apiary_hooks.text import counted, inline, listing, quoted
 
@@ -75,7 +75,7 @@ class Briefing:
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), after=0):
             self._lines.append("No other agent is here now.")
         self._add_unfinished_work(
-            around.unfinished if around else ledger.unfinished(self._tx, agent.checkout_id)
+            around.unfinished if around else changes.unfinished(self._tx, agent.checkout_id)
         )
         self._add_work()
         self._add_inbox()

@@ -69,8 +69,6 @@ def _around_tool(
     tx: Transaction, agent: Agent, report: Report, work: Work
 ) -> tuple[str, list[str]]:
     slots = leases.slots_for(tx, report.targets)
-    # First, since what a hook finds in the tree may be a peer's work come back.
-    judging.record_versions(tx, agent, work)
     if "block" in report.actions:
         denial, warnings = _before_tool(tx, agent, slots, report, work)
         if not denial:
@@ -135,6 +133,9 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
     if report.moment == "turn_end":
         agents.set_in_turn(tx, agent, in_turn=False)
     elif report.moment in _IN_A_TURN or agent.parent_id:
+        # An interrupted turn reports no end, so each prompt begins one.
+        if report.moment == "prompt" or agent.status != "active":
+            tx.run("agents.begin_turn", id=agent.id)
         agents.set_in_turn(tx, agent, in_turn=True)
 
 
@@ -163,7 +164,7 @@ def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, ter
     claim = waiting.claim if term == "edit" and report.level == "block" else leases.claim
     outcome = claim(tx, agent, slots, report.lease_scope, term)
     if outcome.conflicts and not report.census_taken:
-        raise CensusNeeded(of_changes=bool(agent.briefing_due))
+        raise CensusNeeded
     for risk in () if outcome.conflicts else outcome.merge_risks:
         from apiary_hooks.coordination import wording
 

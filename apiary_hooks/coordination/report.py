@@ -57,12 +57,6 @@ class Report(Record):
     census_taken: bool = False
     relevant_memories: list[str] | None = None
 
-    @property
-    def checkouts(self) -> list[Checkout]:
-        threatened = [threat.checkout for threat in self.work.threats] if self.work else []
-        touched = (self.checkout, *(target.checkout for target in self.targets), *threatened)
-        return list({checkout.root: checkout for checkout in touched}.values())
-
 
 class Decision(Record):
     agent: Agent | None = None
@@ -75,13 +69,7 @@ class Decision(Record):
 
 
 class CensusNeeded(Exception):  # noqa: N818
-    """The decision depends on who is alive and what is uncommitted. Look, and ask again.
-
-    Who holds a lease does not depend on the changes, and those may take a run of git.
-    """
-
-    def __init__(self, *, of_changes: bool = True) -> None:
-        self.of_changes = of_changes
+    """The decision depends on who is alive and what is uncommitted. Look, and ask again."""
 
 
 class RecallNeeded(Exception):  # noqa: N818

@@ -43,13 +43,17 @@ def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None
 
     try:
         with FileLock(f"{file}.lock", patience, mode=0o600):
-            for version, script in _pending(connection, file):
-                _apply(connection, version, script)
+            apply_pending(connection, file)
     except Timeout as error:
         raise StoreError(
             f"Another process is upgrading {file} and has not finished. Try again; if this "
             f"lasts, end the process that holds {file}.lock."
         ) from error
+
+
+def apply_pending(connection: sqlite3.Connection, file: str) -> None:
+    for version, script in _pending(connection, file):
+        _apply(connection, version, script)
 
 
 def _pending(connection: sqlite3.Connection, file: str) -> list[tuple[int, str]]:

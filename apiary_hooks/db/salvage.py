@@ -19,6 +19,7 @@ from apiary_hooks.db.store import store_file
 
 _HEADER, _PAGE_COUNT = 100, slice(28, 32)  # in SQLite's file format
 _LONGEST_LEAP = 2**40
+_FORMER_NAMES = {"steps": "versions"}  # a store may be damaged before it is migrated
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
 # A project takes its identity again from the first of its checkouts that is used.
 _LOST_PROJECTS = """
@@ -90,11 +91,12 @@ def _fill(new: sqlite3.Connection, old: sqlite3.Connection, salvage: Salvage) ->
     new.execute("BEGIN")
     columns = {table: _columns(new, table) for (table,) in new.execute(_TABLES).fetchall()}
     for table, wanted in columns.items():
-        if not (shared := [name for name in _columns(old, table) if name in wanted]):
+        source = table if _columns(old, table) else _FORMER_NAMES.get(table, table)
+        if not (shared := [name for name in _columns(old, source) if name in wanted]):
             salvage.incomplete.add(table)
             continue
         names, marks = ", ".join(shared), ", ".join("?" * len(shared))
-        for row in _readable(old, table, names, salvage):
+        for row in _readable(old, source, names, salvage):
             if table == "store":
                 new.execute("DELETE FROM store")
             new.execute(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", row)

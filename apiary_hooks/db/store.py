@@ -26,6 +26,7 @@ _BUSY = 5
 _OVERDUE = 0.6  # seconds
 _MAX_LEFT_IN_WAL = 512 * 1024
 _MAX_WAL_AT_REST = 4 * 1024 * 1024  # what it is cut back to after a burst
+_ROOM = 256 * 1024
 _left_open: list[Connection] = []
 
 
@@ -139,6 +140,7 @@ class Store:
 
     access = Access()
     is_local = True  # the snapshots under the home are this store's
+    is_copy = False  # in memory, so that nothing written to it lasts
     index_folder = "index"  # under the home
     commits_later = False  # so what it has written must not be indexed yet
 
@@ -218,6 +220,17 @@ class Store:
         except Error as error:
             _fail(error)
 
+    def check_room(self) -> None:
+        """Raises unless a step and its snapshot could be stored now."""
+        probe = home.path("snapshots" if os.path.isdir(home.path("snapshots")) else "", new_id())
+        try:
+            home.publish(probe, os.urandom(_ROOM))
+            home.discard(probe)
+        except OSError as error:
+            _fail(error)
+        with self.write() as tx:
+            tx.run("store.touch")
+
     def check_integrity(self) -> None:
         from apiary_hooks.db import failures
 
@@ -227,6 +240,28 @@ class Store:
             _fail(error)
         if verdict != "ok":
             raise failures.damaged(verdict, store_file())
+
+
+class StoreCopy(Store):
+    """The store read into memory, so that work can be restored while nothing can be stored."""
+
+    is_copy = True
+
+    def __init__(self) -> None:
+        from contextlib import closing
+        from pathlib import Path
+
+        file, self._patience = store_file(), PATIENCE
+        # Without a log to read, SQLite would first want to make one.
+        how = "mode=ro" if os.path.exists(f"{file}-shm") else "immutable=1"
+        try:
+            self._connection = connect(":memory:", isolation_level=None, check_same_thread=False)
+            with closing(connect(f"{Path(file).as_uri()}?{how}", uri=True)) as source:
+                source.backup(self._connection)
+            self._connection.row_factory = Row
+            migrations.apply_pending(self._connection, file)
+        except Error as error:
+            _fail(error)
 
 
 def _fail(error: BaseException) -> NoReturn:

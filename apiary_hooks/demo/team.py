@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from apiary_hooks.api import cards, changes, memories, plans, recovery, tasks
+from apiary_hooks.api import cards, commits, memories, plans, recovery, tasks
 from apiary_hooks.coordination import names, posting
 from apiary_hooks.db.store import Store
 from apiary_hooks.demo import stage
@@ -16,7 +16,7 @@ from apiary_hooks.demo.stage import Session
 _HOSTS = ("claude", "codex", "gemini", "droid")
 _AGEING = (
     *("demo.age_events", "demo.age_agents", "demo.age_cards"),
-    *("demo.age_memories", "demo.age_versions"),
+    *("demo.age_memories", "demo.age_steps", "demo.age_removals"),
 )
 _BEAT = 6  # seconds
 _SHOP = {
@@ -101,7 +101,7 @@ class Team:
         _work_on(third, "docs/vat.md", "\nThe buyer's country sets the rate.\n")
         _work_on(second, "billing/tax.py", "")
         with lead.visit() as visit:
-            changes.commit(visit, "Look up the rate by country", [], inferred=False)
+            commits.commit(visit, "Look up the rate by country", [], inferred=False)
             tasks.update(visit, work[0], tasks.Edit(status="done"))
             plans.decide(visit, "Round VAT on each line", "The tax office checks line by line.")
         _say(lead, "@ALL tax.rate_in(country) is on main. RATE will go soon.", kind="result")

@@ -61,6 +61,10 @@ class Tool(Record):
     effect: str = "edits"  # of a write: edits, overwrites or removes
     paths: Sequence[str] = ()
     reader: str = "path"
+    content: Sequence[str] = ()
+    old: Sequence[str] = ()
+    new: Sequence[str] = ()
+    edits: Sequence[str] = ()
     result_paths: Sequence[str] = ()
     command: Sequence[str] = ()
     workdir: Sequence[str] = ()

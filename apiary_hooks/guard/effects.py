@@ -16,7 +16,7 @@ class Effects:
         self.overwrites: list[str] = []  # replaced whole
         self.removes: list[str] = []
         self.reads: list[str] = []
-        self.calls_apiary = False
+        self.intents: dict[str, object] = {}  # by path: see `journal/intents.py`
         self.git: list[GitCall] = []
         self.folders: list[str] = []  # where programs run that may write anything
 

@@ -32,7 +32,7 @@ def conflicts(roots: list[str]) -> list[tuple[str, str, list[str]]]:
         found = []
         for one, other in combinations(commits, 2):
             pair = ("--no-messages", "-z", commits[one], commits[other])
-            if paths := _git(one, env, *merge, *pair, also_fine=1).split("\0")[1:-1]:
+            if paths := git.text(one, *merge, *pair, env=env, also_fine=1).split("\0")[1:-1]:
                 found.append((one, other, paths))
     return found
 
@@ -41,12 +41,8 @@ def _as_commit(root: str, git_folder: Path, env: dict[str, str]) -> str:
     Path(env["GIT_INDEX_FILE"]).unlink(missing_ok=True)
     if (git_folder / "index").exists():
         shutil.copy2(git_folder / "index", env["GIT_INDEX_FILE"])
-    _git(root, env, "add", "--all")
-    head = _git(root, env, "rev-parse", "-q", "--verify", "HEAD", also_fine=1)
+    git.text(root, "add", "--all", env=env)
+    head = git.text(root, "rev-parse", "-q", "--verify", "HEAD", env=env, also_fine=1)
     parents = ["-p", head] if head else []
-    return _git(root, env, "commit-tree", *parents, _git(root, env, "write-tree"))
-
-
-def _git(root: str, env: dict[str, str], *arguments: str, also_fine: int = 0) -> str:
-    printed = git.run(root, *arguments, env=env, patience=None, also_fine=also_fine)
-    return os.fsdecode(printed).removesuffix("\n")
+    tree = git.text(root, "write-tree", env=env)
+    return git.text(root, "commit-tree", *parents, tree, env=env)

@@ -51,11 +51,6 @@ def _harmless(run: Run) -> None:
     """It changes no file."""
 
 
-def _apiary(run: Run) -> None:
-    """It keeps its own record, but has to know what the command did before it."""
-    run.effects.calls_apiary = True
-
-
 def _shows(valued: str = "") -> Rule:
     return lambda run: run.reads(Arguments(run.words, valued).operands)
 
@@ -178,7 +173,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("awk", "gawk"), _awk),
     **dict.fromkeys(("perl", "ruby"), _in_place_script),
     **dict.fromkeys(("sed", "gsed"), _sed),
-    "apiary": _apiary,
+    "apiary": _harmless,  # it keeps its own record
     "apply_patch": _apply_patch,
     "cp": _copies(),
     "dd": _dd,

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.guard import tree
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
 from apiary_hooks.guard.work import Threat
+from apiary_hooks.text import storable_path
 from apiary_hooks.workspace import checkout as checkouts
 from apiary_hooks.workspace import git
+from apiary_hooks.workspace import status as statuses
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
     from apiary_hooks.guard.effects import GitCall
-    from apiary_hooks.guard.tree import Entry, Status
     from apiary_hooks.workspace.checkout import Checkout
+    from apiary_hooks.workspace.status import Entry, Status
 
 _MAX_COMMITS = 200
 
@@ -40,7 +41,7 @@ class _Git:
         known = [spec for spec in pathspecs if UNKNOWN not in spec]
         if not self.status.dirty or (pathspecs and not known):
             return []
-        entries = tree.status(self.cwd, known).dirty if known else self.status.dirty
+        entries = statuses.read(self.cwd, known).dirty if known else self.status.dirty
         return [path for path, entry in entries.items() if keep(entry)]
 
     def threat(self, kind: str, paths: Iterable[str] = (), objects: Iterable[str] = ()) -> Threat:
@@ -121,7 +122,9 @@ def _clean(command: _Git) -> Iterator[Threat]:
     options += [f"--exclude={pattern}" for pattern in given.values("-e --exclude")]
     listing = ["git", "ls-files", "-z", "--others", "--full-name", "--exclude-standard", *options]
     listed = git.output_of([*listing, "--", *given.operands], command.cwd)
-    yield command.threat("discard", (path for path in listed if not path.endswith("/")))
+    yield command.threat(
+        "discard", (storable_path(path) for path in listed if not path.endswith("/"))
+    )
 
 
 def _stash(command: _Git) -> Iterator[Threat]:
@@ -171,7 +174,7 @@ def _worktree(command: _Git) -> Iterator[Threat]:
     wanted = None if UNKNOWN in name else os.path.realpath(os.path.join(command.cwd, name))
     for root in roots[1:]:
         if wanted == os.path.realpath(root) or root.endswith(f"/{name}"):
-            paths = list(tree.status(root).dirty)
+            paths = list(statuses.read(root).dirty)
             yield Threat(kind="discard", checkout=checkouts.around(root), paths=paths, objects=[])
 
 

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from apiary_hooks.workspace.checkout import Checkout
-    from apiary_hooks.workspace.targets import Target
 
 
 class Threat(Record):
@@ -21,20 +20,15 @@ class Threat(Record):
     stashes: Sequence[str] = ()
 
 
-class Sighting(Record):
-    target: Target
+class FileState(Record):
+    checkout: Checkout
+    path: str
     state: str
-    before: str = ""
-    grade: str = "found"
-    head: str = ""
-    moved_from: str = ""  # an uncommitted file that held this before the command
 
 
 class Work:
     def __init__(self) -> None:
         self.threats: list[Threat] = []
-        self.overwrites: list[Sighting] = []  # files about to be replaced whole, as they are now
-        self.seen: list[Sighting] = []  # files that the agent has read, or written whole
-        self.versions: list[Sighting] = []
-        self.objects: list[str] = []  # commits and stash entries that the agent has made
+        self.overwrites: list[FileState] = []  # about to be replaced whole
+        self.seen: list[FileState] = []  # read by the agent, or written whole
         self.problems: list[str] = []

@@ -1,4 +1,4 @@
-"""Lets a resident finish its records before it ends, at the end of its input or on a signal."""
+"""Lets a resident finish its calls before it ends, at the end of its input or on a signal."""
 
 from __future__ import annotations
 

@@ -28,6 +28,7 @@ class Event(Record):
     running_subagents: list[str] | None
     cwd: str | None
     tool: Tool | None
+    tool_name: str
     own_tool: str | None  # the name of a tool of apiary's MCP server
     arguments: Any
     payload: dict[str, Any]
@@ -84,6 +85,7 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
         running_subagents=_sessions_of(lookup(payload, fields.running_subagents), root),
         cwd=lookup_text(payload, fields.cwd),
         tool=dialect.tools.get(tool),
+        tool_name=tool,
         own_tool=next(own, None),
         arguments=decoded(lookup(payload, fields.arguments)),
         payload=payload,

@@ -1,4 +1,4 @@
-"""Watches a tool call for the guard: what it is about to do, and afterwards what it did."""
+"""Watches a tool call: what it is about to do, for the guard, and what it did, for the journal."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ import os
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard.effects import Effects
-from apiary_hooks.guard.notes import Drawer, Note
-from apiary_hooks.guard.watch import Watch, file_of
+from apiary_hooks.guard.work import FileState, Threat, Work
 from apiary_hooks.hook import events, tool_effects
+from apiary_hooks.journal import calls, snapshots
+from apiary_hooks.journal.calls import PendingCall
+from apiary_hooks.record import Record
+from apiary_hooks.text import real_path, storable_path
 from apiary_hooks.workspace import targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from apiary_hooks.coordination.report import Report
     from apiary_hooks.db.store import Store
     from apiary_hooks.dialect.model import Tool
@@ -22,90 +27,180 @@ if TYPE_CHECKING:
     from apiary_hooks.workspace.targets import Target
 
 
+class Named(Record):
+    """A file or a folder that a call names."""
+
+    target: Target
+    file: str  # its real path
+    path: str  # as the journal has it
+
+    def read(self) -> tuple[str, bytes | None]:
+        return snapshots.read(self.file, may_keep=self.target.checkout.is_git)
+
+    def in_state(self, state: str) -> FileState:
+        return FileState(checkout=self.target.checkout, path=self.path, state=state)
+
+
 class ToolCall:
     def __init__(self, host: str, event: Event, tool: Tool, cwd: str, here: Checkout) -> None:
-        self._event, self._tool, self._is_shell = event, tool, tool.does == "shell"
+        self._host, self._event, self._tool, self._here = host, event, tool, here
+        self._is_shell = tool.does == "shell"
         self._command = lookup_text(event.arguments, tool.command) or ""
         self._cwd = os.path.join(cwd, lookup_text(event.arguments, tool.workdir) or "")
-        # A command is read only before it runs: what the hook after it needs is in the note.
+        # A command is read only before it runs: what the hook after it needs is left on disk.
         self._effects = Effects() if self._is_shell else tool_effects.of_file_tool(event, tool, cwd)
         targets.check_count(len(self._effects.writes))
-        self._watch = Watch(self._cwd, here)
-        self.named = self._watch.resolve(self._effects.writes)
-        self.note: Note | None = None  # made before the call, and used after it
-        self.is_note_unsaved = False
-        self._drawer = Drawer(host, event.session)
-        self._key = Drawer.key_for(self._command or "\0".join(map(file_of, self.named)))
+        self._resolved: dict[str, Named | None] = {}
+        self._work = Work()
+        self._pending: dict[str, PendingCall] = {}  # by the root of each checkout
+        self._written: list[Target] = []
+        writes = self._resolve(self._effects.writes)
+        self.named = [named.target for named in writes]
+        files, intents = [x.file for x in writes], [*self._effects.intents.values()]
+        self._key = self._command or repr((files, intents))
 
-    @property
-    def files(self) -> set[str] | None:
-        """The only files that it concerns. None if it may concern any."""
-        is_bounded = not self._is_shell and all(x.kind == "file" for x in self.named)
-        return set(map(file_of, self.touched())) if is_bounded else None
-
-    def observe(self, store: Store, report: Report, *, may_put_off: bool = False) -> None:
+    def observe(self, store: Store, report: Report, deadline: float) -> None:
         """Add the call's targets and the work around it to the report."""
-        watch = self._watch
         try:
             if report.moment == "before_tool":
-                self._before(may_put_off)
+                self._before(store, deadline)
             else:
-                self._after(store, report)
+                self._after(store, report, deadline)
         except (
             ApiaryError,
             OSError,
         ) as error:  # git is slow, or the disk is full: leases still hold
-            watch.work.problems.append(f"A tool call was not fully guarded ({error}).")
-        report.targets, report.work, report.by_shell = watch.written, watch.work, self._is_shell
+            self._work.problems.append(f"A tool call was not fully guarded ({error}).")
+        report.targets, report.work, report.by_shell = self._written, self._work, self._is_shell
         if self._is_shell:
-            report.touched = [*watch.written, *(seen.target for seen in watch.work.seen)]
+            report.touched = [
+                *self._written,
+                *(x.target for x in self._resolve(self._effects.reads)),
+            ]
 
     def touched(self) -> list[Target]:
         """The files that a file tool names."""
-        return [*self.named, *self._watch.resolve(self._effects.reads)]
-
-    def save_note(self) -> None:
-        if self.note:
-            self._drawer.put(self._key, self.note)
+        return [*self.named, *(named.target for named in self._resolve(self._effects.reads))]
 
     def cancel(self) -> None:
-        self.note = None
-        self._drawer.take(self._key)
+        for call in self._pending.values():
+            calls.remove(call)
 
-    def _before(self, may_put_off: bool) -> None:
-        effects = self._effects
+    def let_run(self, host_process: str | None) -> None:
+        """The host may now ask the person, who may save a file before they answer."""
+        if self._is_shell and self._pending:
+            from apiary_hooks.hook import shell_calls
+
+            shell_calls.watch(self._pending.values(), host_process)
+
+    def _before(self, store: Store, deadline: float) -> None:
         if self._is_shell:
             from apiary_hooks.guard import commands
 
-            effects = commands.effects_of(self._command, self._cwd)
-            self._watch.note_reads(effects.reads)
-        note = self._watch.before(effects, is_shell=self._is_shell)
-        if not (note.named or effects.folders):
-            return
-        self.note = note
-        # Making a file is a quarter of a resident's time. A failure would be too late to tell.
-        if may_put_off and self.files and self._drawer.is_writable():
-            self.is_note_unsaved = True
-            return
-        if self._is_shell:
-            from apiary_hooks.guard import comparing
+            self._effects = commands.effects_of(self._command, self._cwd)
+            self._note_reads(self._effects.reads)
+        self._written = [named.target for named in self._resolve(self._effects.writes)]
+        self._describe()
+        for named in self._resolve(self._effects.overwrites):
+            states = self._pending[named.target.checkout.root].states
+            if (state := states.get(named.path, snapshots.ABSENT)) != snapshots.ABSENT:
+                self._work.overwrites.append(named.in_state(state))
+        self._work.threats += [
+            Threat(kind="remove", checkout=named.target.checkout, paths=[named.path], objects=[])
+            for named in self._resolve(self._effects.removes)
+        ]
+        if not self._is_shell:
+            for call in self._pending.values():
+                calls.save(call)
+        elif self._pending or self._effects.folders:
+            from apiary_hooks.hook import shell_calls
 
-            comparing.before_command(self._watch, effects, note)
-        self._drawer.put(self._key, note)
-        if effects.calls_apiary:
-            self._drawer.mark_calling(self._key)
+            checkouts = [target.checkout for target in self._written]
+            shell_calls.before(store, self._effects, checkouts, self._call_in, self._work, deadline)
 
-    def _after(self, store: Store, report: Report) -> None:
-        saved = self._drawer.take(self._key)
-        # Without a note, no hook saw it coming.
-        note = self.note or saved or Note([file_of(target) for target in self.named])
-        report.spent = self._watch.resolve(note.named)
+    def _describe(self, *, has_run: bool = False) -> None:
+        """Note in the call of each checkout what it names there."""
+        effects = self._effects
+        whole, removed = (
+            {x.file for x in self._resolve(y)} for y in (effects.overwrites, effects.removes)
+        )
+        intents = {x.file: y for path, y in effects.intents.items() for x in self._resolve([path])}
+        for named in self._resolve(effects.writes):
+            call = self._call_in(named.target.checkout)
+            if named.target.kind == "folder":
+                call.folders.append("" if named.path == "./" else named.path)
+                continue
+            state, content = (calls.UNSEEN, None) if has_run else named.read()
+            call.states[named.path] = state
+            call.whole += [named.path] if named.file in whole else []
+            call.removes += [named.path] if named.file in removed else []
+            if not (self._is_shell or snapshots.is_withheld(state)):
+                call.intents[named.path] = intents.get(named.file)
+                if content is not None and not snapshots.has(state):
+                    call.contents[named.path] = content
+
+    def _call_in(self, checkout: Checkout) -> PendingCall:
+        if checkout.root not in self._pending:
+            text = self._command or self._event.tool_name
+            who = (checkout.root, self._host, self._event.session)
+            self._pending[checkout.root] = calls.new(*who, self._key, text, is_shell=self._is_shell)
+        return self._pending[checkout.root]
+
+    def _after(self, store: Store, report: Report, deadline: float) -> None:
+        self._pending = {
+            x.root: x for x in calls.of_session(self._host, self._event.session, self._key)
+        }
+        if not self._pending:  # no hook saw it coming
+            self._describe(has_run=True)
+        found = [(call, self._named_in(call)) for call in self._pending.values()]
+        report.spent = [named.target for _, each in found for named in each]
         if report.moment == "tool_failed" and not self._is_shell:
+            self.cancel()
             return
-        self._watch.note_reads(self._effects.reads)
-        if note.named or note.trees:
-            from apiary_hooks.guard.comparing import Comparison
+        self._note_reads(self._effects.reads)
+        for call, each in found:
+            for named in (named for named in each if named.path in call.states):
+                is_whole = named.path in call.whole
+                state = named.read()[0] if self._is_shell or is_whole else None
+                if (
+                    not self._is_shell or state != call.states[named.path]
+                ):  # it may have left it alone
+                    self._written.append(named.target)
+                    self._work.seen += [named.in_state(state)] if state and is_whole else []
+        for call, _ in found:
+            from apiary_hooks.journal import recording
 
-            listed = events.decoded(lookup(self._event.payload, self._tool.result_paths), "[")
-            comparison = Comparison(store, self._watch, note, by=(report.host, report.session))
-            comparison.run([str(file) for file in listed] if isinstance(listed, list) else [])
+            call.listed = self._listed_by_host(call.root)
+            self._work.problems += recording.after_call(store, call, self._here, deadline)
+
+    def _named_in(self, call: PendingCall) -> list[Named]:
+        return self._resolve(
+            os.path.join(call.root, real_path(x)) for x in (*call.states, *call.folders)
+        )
+
+    def _listed_by_host(self, root: str) -> list[str] | None:
+        listed = events.decoded(lookup(self._event.payload, self._tool.result_paths), "[")
+        if not (self._is_shell and listed and isinstance(listed, list)):
+            return None
+        parts = (os.path.split(str(file)) for file in listed)
+        return [_from_root(os.path.join(os.path.realpath(x), name), root) for x, name in parts]
+
+    def _note_reads(self, paths: list[str]) -> None:
+        files = (named for named in self._resolve(paths) if named.target.kind == "file")
+        self._work.seen += [named.in_state(named.read()[0]) for named in files]
+
+    def _resolve(self, paths: Iterable[str]) -> list[Named]:
+        wanted = list(dict.fromkeys(paths))[: targets.MAX_TARGETS]
+        for path in (path for path in wanted if path not in self._resolved):
+            file = targets.resolve(path, self._cwd)
+            self._resolved[path] = None
+            if target := targets.of_real(file, self._here):
+                inside = _from_root(file, target.checkout.root) + (
+                    "/" if target.kind == "folder" else ""
+                )
+                self._resolved[path] = Named(target=target, file=file, path=inside)
+        return [named for path in wanted if (named := self._resolved[path])]
+
+
+def _from_root(file: str, root: str) -> str:
+    return storable_path(os.path.relpath(file, root).replace(os.sep, "/"))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import clock, home
+from apiary_hooks import clock, home, tickets
 from apiary_hooks.coordination import lifecycle
 from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup_text
-from apiary_hooks.errors import StoreError
-from apiary_hooks.guard.notes import Drawer
+from apiary_hooks.errors import ApiaryError
 from apiary_hooks.hook import events, lean_imports, observe
 from apiary_hooks.hub import links
+from apiary_hooks.journal import calls
 from apiary_hooks.workspace import badges, checkout
 
 TYPE_CHECKING = False
@@ -22,17 +22,15 @@ if TYPE_CHECKING:
     from typing import Any
 
     from apiary_hooks.coordination.report import Decision, Report
-    from apiary_hooks.dialect.model import Dialect
-    from apiary_hooks.guard.notes import Note
-    from apiary_hooks.hook.events import Event
-    from apiary_hooks.hook.guarding import ToolCall
     from apiary_hooks.hook.reply import Reply
-    from apiary_hooks.hook.staying import Staying
     from apiary_hooks.hub.links import Link
     from apiary_hooks.workspace.badges import Badge
     from apiary_hooks.workspace.checkout import Checkout
 
 STORE_PATIENCE = 2.2
+
+_TO_DECIDE = 1.2  # seconds that looking at files leaves for the rest
+_BETWEEN_TURNS = ("start", "prompt", "turn_end", "end")
 
 
 def open_store() -> Store:
@@ -47,7 +45,6 @@ def handle(
     *,
     by_plugin: bool = False,
     has_resident: bool = False,
-    staying: Staying | None = None,
 ) -> Store:
     """Returns the store, still open. With `has_resident`, tool calls take the other lane."""
     _make_home()
@@ -58,21 +55,17 @@ def handle(
     if event.own_tool and not dialect.mcp.session:
         observe.announce_call(dialect, event)
 
-    if staying and (note := staying.answer_if_routine(dialect.name, event, opening)):
-        return _record_routine_edit(reply, dialect, event, note, opening())
-
     badge = badges.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
     link, began_in = _hub_of(report, badge, problems)
-    if staying:
-        staying.wait_for_records(call.files if call else None)
-    _tell_late_faults(reply, dialect.name, event)
     store = opening()
     problems += clock.check(store)
     _check_resident(report, reply, is_expected=has_resident and dialect is entry)
     if call:
-        _watch(call, store, report, staying)
+        call.observe(store, report, reply.deadline - _TO_DECIDE)
+    elif report.moment in _BETWEEN_TURNS:
+        problems += _look_between_turns(store, report, reply.deadline - _TO_DECIDE)
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -86,56 +79,36 @@ def handle(
     else:
         decision = _decide_and_answer(store, report, reply)
     if call and report.moment == "before_tool":
-        # On a hub no edit is routine: only the hub knows what there is to tell.
-        _cancel_or_expect(call, event, report, decision, None if link else staying)
+        if decision.denial:
+            call.cancel()
+        else:
+            call.let_run(report.process)
     if decision.agent:
         observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
     _tidy(store, report, decision)
     return store
 
 
-def _record_routine_edit(
-    reply: Reply, dialect: Dialect, event: Event, note: Note, store: Store
-) -> Store:
-    from apiary_hooks.coordination import routine
+def _look_between_turns(store: Store, report: Report, deadline: float) -> list[str]:
+    """Settle the calls that never reported back, and record what the person has done meanwhile."""
+    pending = calls.of_session(report.host, report.session)
+    is_due = report.moment != "end" and report.level != "off"  # hosts give an end little time
+    if not (pending or is_due):
+        return []
 
-    badge = badges.read(dialect.name, event.session)
-    # Any problem with the settings or the checkout was told by the hook before the edit.
-    report, call, _ = observe.observe(dialect, reply.entry, event, badge)
+    from apiary_hooks.journal import recording
+
     try:
-        if call:
-            call.note = note
-            call.observe(store, report)
-        with store.write() as tx:
-            routine.record(tx, report)
-    except StoreError as error:
-        told = f"The edit of {', '.join(note.named[:3])} was not recorded, so it is not guarded."
-        reply.report_fault(
-            f"{told} The agent can take it up with `apiary adopt`. {error}", is_news=True
+        # Hosts say nothing when the person refuses a call or interrupts it.
+        was_cut_short = report.moment != "turn_end"
+        recording.between_turns(
+            store, pending, report.checkout, deadline, was_cut_short=was_cut_short
         )
-    for problem in report.work.problems if report.work else ():
-        reply.report_fault(problem)
-    return store
-
-
-def _watch(call: ToolCall, store: Store, report: Report, staying: Staying | None) -> None:
-    call.observe(store, report, may_put_off=bool(staying))
-    if staying and call.is_note_unsaved:
-        staying.after_answering(call.save_note, call.files or set())
-
-
-def _cancel_or_expect(
-    call: ToolCall, event: Event, report: Report, decision: Decision, staying: Staying | None
-) -> None:
-    if decision.denial:
-        call.cancel()
-    elif staying and call.note and call.files:
-        staying.expect_edit(report.host, event, call)
-
-
-def _tell_late_faults(reply: Reply, host: str, event: Event) -> None:
-    if event.row.tells_person:
-        reply.for_person += Drawer(host, event.session).take_untold()
+    except (ApiaryError, OSError) as error:
+        return [f"A tool call was not fully recorded ({error})."]
+    if is_due:
+        recording.glance(store, report.checkout, deadline)
+    return []
 
 
 def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
@@ -153,9 +126,10 @@ def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
 def _tidy(store: Store, report: Report, decision: Decision) -> None:
     for agent in decision.ended or ():
         badges.remove(agent.host, agent.session)
-        Drawer(agent.host, agent.session).empty()
+        tickets.withdraw_all(agent.host, agent.session)
+        calls.abandon(agent.host, agent.session)
     if report.moment == "turn_end":
-        Drawer(report.host, report.session).empty()
+        tickets.withdraw_all(report.host, report.session)
     if "release" in report.actions:
         from apiary_hooks import housekeeping
 
@@ -189,11 +163,11 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
         try:
             with store.write() as tx:
                 reply.promise(decision := lifecycle.respond(tx, report))
-        except CensusNeeded as need:
+        except CensusNeeded:
             from apiary_hooks import survey
 
             survey.take_census(store)
-            survey.review_changes(store, report.checkouts if need.of_changes else [])
+            survey.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
             report.census_taken = True
         except RecallNeeded as need:
             report.relevant_memories = _recollect(reply, _relevant, store, report, need)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import settings
+from apiary_hooks import settings, tickets
 from apiary_hooks.coordination.report import Report
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
@@ -88,8 +88,6 @@ def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None, h
 
 def announce_call(dialect: Dialect, event: Event) -> None:
     """Tell apiary's MCP server whose call is on its way, where the host will not."""
-    from apiary_hooks import tickets
-
     call_id = lookup_text(event.payload, dialect.payload.call)
     ticket = tickets.for_call(call_id, event.own_tool or "", event.arguments)
     mark = tickets.issue if event.row.moment == "before_tool" else tickets.withdraw

@@ -44,8 +44,6 @@ class Relay:
         """Answers the host, and returns the decision with this machine's record of the agent."""
         report = self._report
         survey.take_census(self._store)  # the hub cannot ask for one, and sees no process
-        if report.moment in ("start", "prompt"):
-            survey.review_changes(self._store, report.checkouts)
         with self._store.read() as tx:
             known = agents.by_session(tx, report.host, report.session)
         # A new session is recorded only once the hub has let it in.
@@ -103,7 +101,7 @@ class Relay:
                 with self._store.write() as tx:
                     return lifecycle.keep_watch(tx, part)
             except CensusNeeded:
-                survey.review_changes(self._store, report.checkouts)
+                survey.check_overwritten(self._store, report, self._reply.deadline)
                 report.census_taken = True
 
     def _onward(self, watched: Decision) -> Report:

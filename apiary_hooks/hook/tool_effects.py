@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.dialect.shapes import lookup_text
+from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.guard.effects import Effects
 
@@ -14,13 +14,8 @@ if TYPE_CHECKING:
     from apiary_hooks.hook.events import Event
 
 
-def naming_text(event: Event, tool: Tool) -> str | None:
-    """The path or the patch in which a file tool names its files."""
-    return lookup_text(event.payload, tool.result_paths) or lookup_text(event.arguments, tool.paths)
-
-
 def of_file_tool(event: Event, tool: Tool, cwd: str) -> Effects:
-    text = naming_text(event, tool)
+    text = lookup_text(event.payload, tool.result_paths) or lookup_text(event.arguments, tool.paths)
     effects = Effects()
     if tool.does == "read":
         effects.reads += [text] if text else []
@@ -37,7 +32,20 @@ def of_file_tool(event: Event, tool: Tool, cwd: str) -> Effects:
     else:
         path = _searched(text, cwd) if tool.reader == "searched_path" else text
         getattr(effects, tool.effect).append(path)
+        effects.intents[path] = _intent(event.arguments, tool)
     return effects
+
+
+def _intent(arguments: object, tool: Tool) -> object:
+    """None if the arguments do not say what the file will hold."""
+    if (content := lookup_text(arguments, tool.content)) is not None:
+        return ("content", content)
+    several = lookup(arguments, tool.edits)
+    pairs = [
+        (lookup_text(edit, tool.old), lookup_text(edit, tool.new) or "")
+        for edit in (several if isinstance(several, list) else [arguments])
+    ]
+    return ("replace", pairs) if all(old for old, _ in pairs) else None
 
 
 def _searched(text: str, cwd: str) -> str:

@@ -161,7 +161,7 @@ def _clone_file(checkout: Checkout) -> str:
 
 
 def _file(identity: str) -> str:
-    from apiary_hooks.guard.snapshots import digest
+    from apiary_hooks.journal.snapshots import digest
 
     return home.path("hubs", f"{digest(identity.encode())}.json")
 

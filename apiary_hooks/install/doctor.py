@@ -24,7 +24,7 @@ from apiary_hooks.workspace.checkout import Checkout
 _STORE_PATIENCE = 2
 _RECENT = 86400
 _MAX_FAULTS = 12
-_WORTH_COUNTING = ("memories", "tasks", "cards", "documents", "versions")
+_WORTH_COUNTING = ("memories", "tasks", "cards", "documents", "steps")
 
 
 def examine(checkout: Checkout) -> list[Finding]:
@@ -77,8 +77,8 @@ def _use_store(checkout: Checkout) -> dict[str, tuple[float, str]]:
 
     with Store(patience=_STORE_PATIENCE) as store:
         store.check_integrity()
-        with store.write() as tx:
-            tx.run("store.touch")
+        store.check_room()
+        with store.read() as tx:
             rows = tx.all("agents.last_hooks")
         MemoryIndex(store, projects.find(store, checkout).project_id).catch_up()
     return {row["host"]: (row["hooked_at"], row["hook_level"]) for row in rows}

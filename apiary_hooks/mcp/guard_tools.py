@@ -1,9 +1,10 @@
 """Tools for uncommitted work. Each is confined to the caller's checkout."""
 
 from apiary_hooks.api import changes as api
-from apiary_hooks.api import recovery
+from apiary_hooks.api import commits, recovery, versions
 from apiary_hooks.api.views import View
-from apiary_hooks.errors import InputError
+from apiary_hooks.api.visit import Result
+from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.mcp.tool import Call, compact_json, refuse_with, tool
 
 _MAX_CHARACTERS = 30_000
@@ -43,22 +44,30 @@ def restore(
     with call.visit() as visit:
         if discard:
             refuse_with("discard", agent=agent or None, version=version, list=list)
-            return recovery.discard(visit, paths or [], previews=False).text
+            return _text(recovery.discard(visit, paths or [], previews=False))
         if list:
-            found = recovery.listing(visit, paths or [], agent, version, with_diff=False)
+            found = versions.listing(visit, paths or [], agent, version, with_diff=False)
             return _rows(found, "No versions are recorded.")
-        return recovery.restore(visit, paths or [], agent, version, previews=False).text
+        return _text(recovery.restore(visit, paths or [], agent, version, previews=False))
 
 
 @tool()
 def commit(call: Call, message: str, paths: list[str] | None = None, inferred: bool = False) -> str:
     """Git-commit only your own changes."""
     with call.visit() as visit:
-        return api.commit(visit, message, paths or [], inferred=inferred).text
+        return commits.commit(visit, message, paths or [], inferred=inferred).text
+
+
+def _text(result: Result) -> str:
+    if not result.ok:
+        raise RefusedError(result.text)
+    return result.text
 
 
 def _rows(rows: list[View], empty: str) -> str:
-    text = "\n".join(compact_json({k: v for k, v in row.items() if v != []}) for row in rows)
+    text = "\n".join(
+        compact_json({k: v for k, v in row.items() if v not in ([], None)}) for row in rows
+    )
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[:_MAX_CHARACTERS]}\n(Cut short. Narrow it to one agent.)"
     return text or empty

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from apiary_hooks import home, installation
-from apiary_hooks.guard.snapshots import digest
+from apiary_hooks.journal.snapshots import digest
 
 Message = dict[str, Any]
 

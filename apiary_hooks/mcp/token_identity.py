@@ -45,7 +45,6 @@ class TokenConnection:
     ) -> Iterator[Visit]:
         with self.glancing(request, warn) as visit:
             visit.take_census()
-            places.catch_up(visit)
             yield visit
 
 

@@ -7,8 +7,8 @@ import time
 import zlib
 
 from apiary_hooks.coordination import log
-from apiary_hooks.guard.snapshots import is_secret
 from apiary_hooks.memory.entries import Tie
+from apiary_hooks.secret_files import is_secret
 from apiary_hooks.text import one_line
 from apiary_hooks.workspace.targets import contains
 

@@ -106,6 +106,7 @@ class Version(Shape):
     path: str
     agent: str | None
     diff: str = ""
+    conflict: str | None = None
 
 
 class Decision(Shape):

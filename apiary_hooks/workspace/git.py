@@ -43,6 +43,18 @@ def run(
     return done.stdout
 
 
+def text(
+    folder: str,
+    *arguments: str,
+    stdin: bytes = b"",
+    env: dict[str, str] | None = None,
+    also_fine: int = 0,
+) -> str:
+    """As `run`, for a command that may take its time: its output, without the last line end."""
+    printed = run(folder, *arguments, stdin=stdin, env=env, patience=None, also_fine=also_fine)
+    return os.fsdecode(printed).removesuffix("\n")
+
+
 def output_of(command: list[str], folder: str, separator: str = "\0") -> list[str]:
     """The items that a program lists. Empty if it is missing, fails or is slow."""
     try:

@@ -26,7 +26,10 @@ class Target(Record):
 
 def literal(path: str, cwd: str, here: Checkout) -> Target | None:
     """A path as a tool names it. None if it lies in no checkout, as a scratch file does."""
-    real = _real(path, cwd)
+    return of_real(resolve(path, cwd), here)
+
+
+def of_real(real: str, here: Checkout) -> Target | None:
     return _target(real, "folder" if os.path.isdir(real) else "file", here)
 
 
@@ -36,7 +39,7 @@ def typed(path: str, cwd: str, here: Checkout) -> Target:
         raise InputError("A path is empty. Name a file, a folder or a glob; `.` is this folder.")
     if path.startswith(":/"):  # from the root, as in git
         path, cwd = path[2:] or ".", here.root
-    real = _real(path, cwd)
+    real = resolve(path, cwd)
     if os.path.isfile(real):
         kind = "file"
     elif os.path.isdir(real):
@@ -68,13 +71,18 @@ def check_count(paths: int) -> None:
 
 def spelt(path: str, absent: Checkout) -> Target:
     """A path in a checkout that cannot be looked at. Only its spelling says what it is."""
-    path = redact(storable(path.removeprefix(":/").removeprefix("./")))[0]
+    path = recorded(path.removeprefix(":/").removeprefix("./"))
     kind = "glob" if "*" in path or "?" in path else "folder" if path[-1:] == "/" else "file"
     if not is_relative(path) or {"", "."} & set(path.removesuffix("/").split("/")):
         raise InputError(f"{path!r:.80} is not a plain path from the checkout's root. Give one.")
     return Target(
         checkout=absent, kind=kind, path=path + "**" * (kind == "glob" and path[-1] == "/")
     )
+
+
+def recorded(path: str) -> str:
+    """A path as leases and the log have it, which may travel to a hub."""
+    return redact(storable(path))[0]
 
 
 def is_relative(path: str) -> bool:
@@ -84,12 +92,12 @@ def is_relative(path: str) -> bool:
 
 
 def check_inside(path: str, here: Checkout) -> None:
-    real = _real(path.removeprefix(":/"), here.root)
+    real = resolve(path.removeprefix(":/"), here.root)
     if not contains(here.root, real) or (checkouts.holding(real) or here).root != here.root:
         raise InputError(f"{path!r:.80} is outside the checkout. Give a path from its root.")
 
 
-def _real(path: str, cwd: str) -> str:
+def resolve(path: str, cwd: str) -> str:
     if len(path) > MAX_PATH or "\0" in path:
         raise InputError(f"A path holds a NUL or is over {MAX_PATH:,} characters. Check the path.")
     return os.path.realpath(os.path.join(cwd, os.path.expanduser(path)))
@@ -99,7 +107,7 @@ def _target(real: str, kind: str, here: Checkout) -> Target | None:
     checkout = checkouts.holding(real if kind == "folder" else os.path.dirname(real), here) or here
     if not contains(checkout.root, real):
         return None
-    path = redact(storable(os.path.relpath(real, checkout.root).replace(os.sep, "/")))[0]
+    path = recorded(os.path.relpath(real, checkout.root).replace(os.sep, "/"))
     return Target(checkout=checkout, kind=kind, path=f"{path}/" if kind == "folder" else path)
 
 

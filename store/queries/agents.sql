@@ -43,10 +43,10 @@ UNION SELECT name FROM agents WHERE status <> 'ended';
 -- Register an agent.
 INSERT INTO agents (
     id, project_id, checkout_id, name, host, session, parent_id, lineage, status, joined_at, seen_at,
-    token
+    token, turn
 ) VALUES (
     :id, :project_id, :checkout_id, :name, :host, :session, :parent_id, :lineage, 'idle', :now, :now,
-    :token
+    :token, coalesce((SELECT turn FROM agents WHERE id = :parent_id), 0)
 );
 
 -- name: save
@@ -125,3 +125,10 @@ WHERE :with_cards = 1 AND m.name = :name AND c.id = m.card_id
   AND c.project_id = :project_id AND c.expires_at > :now
   AND NOT EXISTS (SELECT 1 FROM card_reads r WHERE r.card_id = c.id AND r.agent_id = :id)
 LIMIT 1;
+
+-- name: begin_turn
+UPDATE agents SET turn = turn + 1 WHERE id = :id AND parent_id IS NULL;
+
+-- name: family
+-- An agent and all its descendants.
+SELECT id FROM agents WHERE lineage LIKE :lineage || '%';

@@ -11,5 +11,8 @@ UPDATE cards SET created_at = created_at - :seconds;
 -- name: age_memories
 UPDATE memories SET created_at = created_at - :seconds, confirmed_at = confirmed_at - :seconds;
 
--- name: age_versions
-UPDATE versions SET created_at = created_at - :seconds;
+-- name: age_steps
+UPDATE steps SET created_at = created_at - :seconds;
+
+-- name: age_removals
+UPDATE removals SET created_at = created_at - :seconds;

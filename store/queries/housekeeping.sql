@@ -55,7 +55,9 @@ SELECT id FROM agents a WHERE status = 'ended' AND seen_at < :before
   AND NOT EXISTS (SELECT 1 FROM events WHERE agent_id = a.id)
   AND id NOT IN (
       SELECT author_id FROM cards
-      UNION SELECT agent_id FROM versions WHERE agent_id IS NOT NULL
+      UNION SELECT agent_id FROM steps WHERE agent_id IS NOT NULL
+      UNION SELECT agent_id FROM changes WHERE agent_id IS NOT NULL
+      UNION SELECT agent_id FROM removals WHERE agent_id IS NOT NULL
       UNION SELECT owner_id FROM tasks WHERE owner_id IS NOT NULL
       UNION SELECT parent_id FROM agents WHERE parent_id IS NOT NULL
       UNION SELECT lender_id FROM leases WHERE lender_id IS NOT NULL)

@@ -140,3 +140,17 @@ ORDER BY coalesce(max(a.seen_at), 0) DESC, c.root;
 
 -- name: any_checkout
 SELECT id FROM checkouts LIMIT 1;
+
+-- name: on_this_machine
+-- A project's checkouts here, with whether each has uncommitted files in the journal.
+SELECT c.id, c.root, c.repository, c.worktree, c.is_gone,
+       EXISTS (SELECT 1 FROM files WHERE checkout_id = c.id AND is_dirty = 1)
+       OR EXISTS (SELECT 1 FROM steps WHERE checkout_id = c.id AND status IN ('open', 'lost'))
+       AS has_work
+FROM checkouts c WHERE c.project_id = :project_id AND c.machine = (SELECT id FROM store);
+
+-- name: mark_present
+UPDATE checkouts SET worktree = :worktree, is_gone = 0 WHERE id = :id;
+
+-- name: mark_gone
+UPDATE checkouts SET is_gone = 1 WHERE id = :id;

@@ -78,7 +78,7 @@ INSERT INTO task_owners (task_id, agent_id) VALUES (:task_id, :agent_id) ON CONF
 SELECT DISTINCT former.name AS agent, former.id AS agent_id, v.path, v.checkout_id, c.root
 FROM task_owners o
 JOIN agents former ON former.id = o.agent_id
-JOIN versions v ON v.status = 'open'
+JOIN changes v ON v.agent_id IS NOT NULL
 JOIN agents writer ON writer.id = v.agent_id AND writer.lineage LIKE former.lineage || '%'
 JOIN checkouts c ON c.id = v.checkout_id
 WHERE o.task_id = :task_id AND o.agent_id <> :owner_id AND v.agent_id <> :owner_id

@@ -7,7 +7,8 @@ import pytest
 
 from apiary_hooks.coordination import agents, leases, names, notices, posting, projects, tasks
 from apiary_hooks.db.store import Store
-from apiary_hooks.guard import ledger, snapshots
+from apiary_hooks.journal import causes, snapshots
+from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.memory import changing
 from apiary_hooks.workspace import checkout, targets
 
@@ -28,8 +29,10 @@ def fill(world, *, peers=0, files=0, path="f", cards=(), memories=(), notice_for
                 file = world.repo / target.path
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.touch()
-                states = (snapshots.ABSENT, snapshots.read(str(file))[0])
-                ledger.add(tx, place, agent, target.path, "observed", states, "")
+                tracked = TrackedFile(tx, place, target.path)
+                snapshots.keep(state := snapshots.read(str(file))[0], b"")
+                tracked.add_step(state, causes.Cause(causes.EDIT, agent.id))
+                tracked.save(is_dirty=True, signature="", seen_at=0)
         for text in cards:
             posting.post(tx, person, posting.Draft(text, refs=[text[:500]] * (len(text) > 500)))
         for text in memories:

@@ -34,7 +34,7 @@ def test_the_end_of_a_turn_drops_what_is_old(world):
     young = world.agent()
     young.stop()
     assert set(world.sql("SELECT name FROM agents")) == {(young.name,), ("HUMAN",)}
-    assert [count(world, x) for x in ("cards", "versions", "notices", "file_reads")] == [0] * 4
+    assert [count(world, x) for x in ("cards", "steps", "notices", "file_reads")] == [0] * 4
     assert count(world, "events") < 5
     assert not [x for x in (world.store.parent / "snapshots").rglob("*") if x.is_file()]
     assert (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.guard.conftest import owners, suggested
+from tests.support.team import owners, suggested
 from tests.support.world import posix_only
 
 pytestmark = posix_only

@@ -115,7 +115,7 @@ def test_an_agent_is_not_sent_to_restore_over_its_own_unguarded_edit(world):
     agent.after_write("a.txt")
     agent.server.close()
     (world.repo / "a.txt").write_text("Something else entirely\n")
-    assert "unless you replaced it yourself" in agent.prompt().context
+    assert "ask before you redo it" in agent.prompt().context
 
 
 def test_installing_the_lane_tells_of_its_gap(world):

@@ -123,26 +123,31 @@ class Session:
         assert not self.before_write(path).denial
         return self.after_write(path)
 
-    def edit(self, path, old, new):
+    def edit(self, path, old, new, before=lambda: None, after=lambda: None):
         """Really edit a file, between the two hooks. Returns what was said, or the denial."""
         file = self.cwd / path
-        return self._use(
-            "Edit",
-            file,
-            lambda: file.write_bytes(file.read_bytes().replace(old.encode(), new.encode())),
-        )
+
+        def deed():
+            before()
+            file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))
+            after()
+
+        arguments = {"file_path": str(file), "old_string": old, "new_string": new}
+        return self._around("Edit", deed, tool_input=arguments)
 
     def create(self, path, content):
         file = self.cwd / path
         file.parent.mkdir(parents=True, exist_ok=True)
         data = content if isinstance(content, bytes) else content.encode()
-        return self._use("Write", file, lambda: file.write_bytes(data))
+        arguments = {"file_path": str(file), "content": data.decode(errors="replace")}
+        return self._around("Write", lambda: file.write_bytes(data), tool_input=arguments)
 
     def read(self, path):
-        return self._use("Read", self.cwd / path, lambda: None)
+        return self._around("Read", lambda: None, path=self.cwd / path)
 
-    def shell(self, command, meanwhile=lambda: None):
+    def shell(self, command, meanwhile=lambda: None, before=lambda: None):
         def run():
+            before()
             self.result = self.world.run(["bash", "-c", command], env=self.shell_env, cwd=self.cwd)
             meanwhile()
 
@@ -151,9 +156,6 @@ class Session:
     @property
     def shell_env(self):
         return {"APIARY_AGENT": self.name}
-
-    def _use(self, tool, file, deed):
-        return self._around(tool, deed, path=file)
 
     def _around(self, tool, deed, **fields):
         before = self.send(f"PreToolUse-{tool}", **fields)

@@ -41,6 +41,8 @@ class World(ExitStack):
         self.env = dict(os.environ)
         self.store = home / ".apiary" / "apiary.db"
         self.repo = self.new_repo("repo")
+        # A watcher ends with its call, which a test may never finish.
+        self.callback(shutil.rmtree, home / ".apiary" / "watches", ignore_errors=True)
 
     def new_repo(self, name, remote=None):
         folder = self.home.parent / name

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from apiary_hooks.coordination import agents, board, leases, log, names, waiting
+from apiary_hooks.coordination import agents, board, leases, names, waiting
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.coordination.board import Card
 from apiary_hooks.coordination.leases import Lease
 from apiary_hooks.coordination.waiting import Wait
 from apiary_hooks.db.store import Store, Transaction
-from apiary_hooks.guard import ledger
-from apiary_hooks.guard.ledger import Version
+from apiary_hooks.journal import changes
 from apiary_hooks.memory import entries
 from apiary_hooks.memory.entries import Memory
 
@@ -29,9 +28,21 @@ class Shared:
 
 
 @dataclass
+class Loss:
+    seq: int
+    checkout_id: str  # empty if its checkout is gone
+    path: str
+    version: int
+    created_at: float
+    cause: str | None
+    author: str
+    culprit: str | None
+
+
+@dataclass
 class Attention:
     waits: list[Wait]
-    lost: list[Version]
+    lost: list[Loss]
     shared: list[Shared]
     questions: list[Card]
     messages: list[Card]
@@ -51,7 +62,7 @@ def of_project(tx: Transaction, project_id: str, queue: list[Wait]) -> Attention
     return Attention(
         waits=[wait for wait in queue if wait.project_id == project_id and wait.blockers],
         lost=[
-            version for checkout_id in checkouts for version in _lost(tx, project_id, checkout_id)
+            Loss(**row) for each in checkouts for row in tx.all("removals.told", checkout_id=each)
         ],
         shared=[
             *(
@@ -78,22 +89,10 @@ def queue(store: Store) -> list[Wait]:
         return waiting.queue(tx)
 
 
-def _lost(tx: Transaction, project_id: str, checkout_id: str) -> list[Version]:
-    """Without what an agent threw away itself, of which the log tells nobody."""
-    found = [x for x in ledger.last_closed(tx, checkout_id) if x.status == "lost"]
-    events = log.trouble(tx, project_id, _ALL) if found else []
-    told = {
-        (x.agent_id, x.detail): x.created_at for x in reversed(events) if x.kind == "change.lost"
-    }
-    dismissed = {x.subject_id for x in events if x.kind == "change.dismissed"}
-    found = [x for x in found if str(x.seq) not in dismissed]
-    return [x for x in found if told.get((x.agent_id, x.path), 0) >= x.created_at]
-
-
 def _changed_by_several(tx: Transaction, checkout_id: str) -> list[Shared]:
     writers = defaultdict(list)
-    for change in ledger.changes(tx, checkout_id):
-        if change.grade == "observed" and change.owner.status != "ended":
+    for change in changes.observed(tx, checkout_id):
+        if change.owner.status != "ended":
             writers[change.path].append(change.owner.name)
     return [Shared(path, several, checkout_id) for path, several in writers.items() if several[1:]]
 

@@ -16,18 +16,18 @@ from apiary_hooks.api import (
     places,
     plans,
     recalling,
-    recovery,
     tasks,
     vaults,
+    versions,
     views,
 )
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
-from apiary_hooks.coordination import agents, board, log
+from apiary_hooks.coordination import agents, board, log, names
 from apiary_hooks.coordination.tasks import in_project as open_tasks
 from apiary_hooks.coordination.waiting import Wait
 from apiary_hooks.errors import NotFoundError
-from apiary_hooks.guard import ledger
+from apiary_hooks.journal.changes import of_agents
 from apiary_hooks.memory import entries
 from apiary_hooks.memory.entries import Memory
 from apiary_hooks.server.dashboard import attention, timeline
@@ -71,7 +71,7 @@ def agents_page(page: Page) -> View:
     everyone = overview.roster(visit, ended=True)
     changed = defaultdict(list)
     with visit.store.read() as tx:
-        for change in (x for each in checkouts for x in ledger.changes(tx, each["id"])):
+        for change in (x for each in checkouts for x in of_agents(tx, each["id"])):
             changed[change.owner.name].append(change)
     ended = sorted((x for x in everyone if x["status"] == "ended"), key=lambda x: x["seen_at"])
     return {
@@ -91,25 +91,21 @@ def files_page(page: Page) -> View:
     trees.sort(key=lambda tree: tree["root"])
     for tree in trees:
         try:
-            places.catch_up(there := page.call.visit(tree["id"]))
-            found = changes.listing(there, None, with_diff=False)
+            found = changes.listing(page.call.visit(tree["id"]), None, with_diff=False)
         except GitError as error:
             tree["problem"], found = str(error), []
-        else:  # what was committed while an agent is at work is not yet known to be
-            found = [x for x in found if x["status"] or not there.checkout.is_git]
-        tree["changes"] = sorted(found, key=lambda change: not change["agents"])
+        tree["changes"] = sorted(found, key=lambda change: change["agents"] in ([], [names.PERSON]))
     return {"leases": overview.held(visit), "trees": trees}
 
 
 def diff_page(page: Page) -> View:
     visit, path = page.call.visit(page.query.get("checkout")), page.query.get("path", "")
-    places.catch_up(visit)
     found = changes.listing(visit, None, with_diff=True, only=[path])
     return {
         "path": path,
         "checkout": visit.place.checkout_id,
         "change": next(iter(found), None),
-        "versions": recovery.history(visit, path, _VERSIONS),
+        "versions": versions.history(visit, path, _VERSIONS),
     }
 
 

@@ -22,6 +22,7 @@ _MARKS = {
     "edit.trespassed": "harm",
     "change.lost": "harm",
     "change.restored": "rescue",
+    "change.undone": "rescue",
 }
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from apiary_hooks.api import changes, files, overview, places, recovery
+from apiary_hooks.api import changes, files, overview, recovery, versions
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result
 from apiary_hooks.coordination import leases
@@ -69,7 +69,7 @@ def list_changes(
     limit: Limit = DEFAULT_PAGE,
 ) -> View:
     """What is uncommitted in a checkout, and whose it is, by path."""
-    places.catch_up(visit := call.visit(checkout))
+    visit = call.visit(checkout)
     page = paged(changes.listing(visit, agent, with_diff=False), ["path"], cursor, limit)
     if diff:
         only = {change["path"] for change in page["items"]}
@@ -87,8 +87,8 @@ def list_versions(
     limit: Limit = DEFAULT_PAGE,
 ) -> View:
     """The versions of files that can be restored, oldest first."""
-    places.catch_up(visit := call.visit(checkout))
-    found = recovery.listing(visit, [path] if path else [], agent, None, with_diff=False)
+    visit = call.visit(checkout)
+    found = versions.listing(visit, [path] if path else [], agent, None, with_diff=False)
     return paged(found, ["at", "version"], cursor, limit)
 
 
@@ -98,13 +98,19 @@ def restore(
     paths: list[str] | None = None,
     agent: str = "",
     version: Seq | None = None,
+    loss: Seq | None = None,
     dry_run: bool = False,
     checkout: CheckoutId = "",
 ) -> Result:
-    """Bring back `paths`, what an `agent` lost, or one `version`. What it replaces is kept."""
-    if not (paths or agent or version):
-        raise InputError("Nothing was restored. Give paths, an agent or a version.")
-    places.catch_up(visit := call.visit(checkout))
+    """Merge in what was lost in `paths`, by an `agent`, or of the version that `loss` numbers.
+
+    `version` replaces its whole file instead. What is replaced is kept.
+    """
+    if not (paths or agent or version or loss) or (version and loss):
+        raise InputError("Nothing was restored. Give paths, an agent, and a version or a loss.")
+    visit = call.visit(checkout)
+    if loss:
+        return recovery.restore_lost(visit, paths or [], agent, loss, previews=dry_run)
     return recovery.restore(visit, paths or [], agent, version or None, previews=dry_run)
 
 
@@ -112,4 +118,4 @@ def restore(
 def dismiss(call: Call, version: Seq, checkout: CheckoutId = "") -> Result:
     """Take a lost version off the list of conflicts. For the person."""
     call.require_person("dismiss a loss")
-    return recovery.dismiss(call.visit(checkout), version)
+    return recovery.dismiss(call.visit(checkout), [], None, version)

@@ -1,0 +1,38 @@
+"""Turns callers and names into the authors of the journal, in which the person is None."""
+
+from __future__ import annotations
+
+from apiary_hooks.api.visit import Visit
+from apiary_hooks.coordination import names
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.journal import changes
+from apiary_hooks.journal.causes import Cause
+
+
+def is_agent(caller: Agent) -> bool:
+    """A script acts for the person who runs it."""
+    return caller.name not in (names.PERSON, names.SCRIPT)
+
+
+def of_caller(caller: Agent) -> Agent | None:
+    return caller if is_agent(caller) else None
+
+
+def named(visit: Visit, tx: Transaction, name: str) -> Agent | None:
+    return None if names.check(name) == names.PERSON else visit.agent_named(tx, name)
+
+
+def answered_for(tx: Transaction, owner: Agent | None) -> set[str | None]:
+    """The ids of an author, and of its subagents that have ended."""
+    if not owner:
+        return {None}
+    family = (row["id"] for row in tx.all("agents.family", lineage=owner.lineage))
+    return {owner.id, *(x for x in family if changes.owner_of(tx, x).id == owner.id)}
+
+
+def cause(tx: Transaction, author: Agent | None, kind: str, command: str) -> Cause:
+    """Of a command that writes files. Each of the person's is a turn of its own."""
+    query = "agents.by_id" if author else "steps.next_turn_of_person"
+    author_id = author.id if author else None
+    return Cause(kind, author_id, tx.one(query, id=author_id)["turn"], command)

@@ -1,0 +1,1 @@
+"""Who wrote each uncommitted line, and how to commit it, undo it or get it back."""

@@ -1,0 +1,240 @@
+"""One comparison of a checkout's files with their last steps."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
+
+from apiary_hooks.journal import (
+    bases,
+    causes,
+    explaining,
+    losses,
+    snapshots,
+)
+from apiary_hooks.journal.bases import Base
+from apiary_hooks.journal.causes import BY_HAND
+from apiary_hooks.journal.explaining import Explainer, Sighting
+from apiary_hooks.journal.on_disk import is_scratch, stat_of
+from apiary_hooks.journal.removals import Removal
+from apiary_hooks.journal.snapshots import ABSENT
+from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.workspace import status
+from apiary_hooks.workspace.status import Entry
+
+if TYPE_CHECKING:
+    from apiary_hooks.journal.journal import Journal
+
+MAX_UNCOMMITTED = 1024**3  # bytes kept of one checkout; untracked bulk is the first to go without
+
+_BATCH_FILES, _BATCH_BYTES = 250, 2 * 1024 * 1024  # in one transaction, so that hooks get a turn
+_TIMES_SETTLE = 2  # seconds, within which a file can change again and keep its times
+_MAX_MOVES_COMPARED = 8
+
+
+class Look:
+    """Files are read outside the store's lock, so another look may get to some of them first.
+
+    Those are listed in `overtaken`, for another look. With `waits`, so are files being written.
+    """
+
+    def __init__(
+        self, journal: Journal, paths: Collection[str] | None, *, force: bool, waits: bool
+    ) -> None:
+        self._journal, self._force, self._waits = journal, force, waits
+        self._began = time.time()
+        self.overtaken: list[str] = []
+        self._vacated: dict[str, list[Removal]] = {}  # by the state of a file that is gone
+        self._rows = self._last_seen(paths)
+        self._limits: dict[str, int] = {}  # on the size of each file that is kept
+        self._sighted = set(explaining.sightings_of(journal.pending_calls()))
+        self._sighted &= self._sighted if paths is None else set(paths)
+        known = {*self._rows, *self._sighted, *(paths or ())}
+        self._stats = {path: stat_of(journal.on_disk(path)) for path in known}
+        self._dirty = self._ask_git(paths)
+        self._stats |= {path: stat_of(journal.on_disk(path)) for path in self._dirty.keys() - known}
+
+    def run(self) -> bool:
+        changed, unsure, budget = [], [], MAX_UNCOMMITTED
+        for path in self._most_precious_first():
+            size = self._stats[path].size
+            budget -= size if size <= snapshots.MAX_FILE else 0
+            self._limits[path] = snapshots.MAX_FILE if budget >= 0 else 0
+            if self._has_changed(path):
+                changed.append(path)
+            elif self._rows[path]["seen_at"] < self._stats[path].changed_at + _TIMES_SETTLE:
+                unsure.append(path)
+        # Deleted files come first, so that one which was only moved takes its authors along.
+        changed.sort(key=lambda path: self._stats[path].signature != ABSENT)
+        is_complete = self._record_all(changed)
+        self._record_all(unsure)
+        return is_complete
+
+    def _last_seen(self, paths: Collection[str] | None) -> dict[str, Any]:
+        key = {"checkout_id": self._journal.place.checkout_id}
+        with self._journal.store.read() as tx:
+            if paths is None:
+                rows = tx.all("files.dirty", **key)
+            else:
+                rows = [
+                    row for path in paths for row in tx.all("files.dirty_one", path=path, **key)
+                ]
+        return {row["path"]: row for row in rows}
+
+    def _ask_git(self, paths: Collection[str] | None) -> dict[str, Entry]:
+        journal = self._journal
+        if not journal.checkout.is_git:
+            there = (path for path, stat in self._stats.items() if stat.signature != ABSENT)
+            return dict.fromkeys(there, Entry(code="??", in_head=ABSENT, in_index=ABSENT))
+        if paths is None:
+            found = journal.status = status.read(journal.root, patience=journal.patience)
+        else:
+            found = status.of_paths(journal.root, paths, journal.patience)
+        return {
+            path: entry
+            for path, entry in found.dirty.items()
+            if path in self._stats
+            or (paths is None and not (entry.is_untracked and is_scratch(path)))
+        }
+
+    def _most_precious_first(self) -> list[str]:
+        """Tracked files, and then the untracked ones that are least like a heap of data."""
+
+        def kind(path: str) -> tuple[str, str]:
+            folder, slash, _ = path.partition("/")
+            return folder if slash else "", os.path.splitext(path)[1]
+
+        kinds = {path: kind(path) for path, entry in self._dirty.items() if entry.is_untracked}
+        alike = Counter(kinds.values())
+        return sorted(self._stats, key=lambda x: (alike[kinds[x]] if x in kinds else 0, x))
+
+    def _has_changed(self, path: str) -> bool:
+        row, entry = self._rows.get(path), self._dirty.get(path)
+        if self._force or path in self._sighted or not (row and entry):
+            return True
+        return (row["signature"], row["head"]) != (self._stats[path].signature, entry.in_head)
+
+    def _record_all(self, paths: list[str]) -> bool:
+        for number, batch in enumerate(self._batches(paths)):
+            if number and 0 < self._journal.deadline < time.monotonic():
+                return False
+            self._record(batch)
+        return True
+
+    def _batches(self, paths: list[str]) -> Iterator[list[str]]:
+        batch, size = list[str](), 0
+        for path in paths:
+            batch.append(path)
+            size += min(self._stats[path].size, self._limits[path])
+            if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        yield from [batch] if batch else []
+
+    def _record(self, paths: list[str]) -> None:
+        journal, found = self._journal, dict(filter(None, map(self._read, paths)))
+        # Only now: a call leaves its file before it writes, and removes it once it is recorded.
+        pending = journal.pending_calls()
+        earlier = explaining.sightings_of(pending)
+        for path in [x for x, now in found.items() if explaining.is_half_written(x, now, pending)]:
+            if self._waits or any(call.intents.get(path) for call in pending if not call.is_over):
+                self.overtaken.append(path)
+                del found[path]
+        quiet, ignored = self._of_no_interest(found, earlier)
+        found = {path: now for path, now in found.items() if path not in quiet | ignored}
+        based = self._bases(found)
+        for path, now in found.items():
+            for seen in (*earlier.get(path, ()), now, *([based[path]] if path in based else ())):
+                journal.keep(path, seen.state, seen.content)
+        if found or ignored:
+            with journal.store.write() as tx:
+                explainer = Explainer(tx, pending, journal.ended)
+                for path in ignored & self._rows.keys():
+                    journal.file(tx, path).save(is_dirty=False, signature="", seen_at=self._began)
+                for path, now in found.items():
+                    seen_before = [x for x in earlier.get(path, ()) if x.at < now.at]
+                    self._advance(
+                        journal.file(tx, path), explainer, [*seen_before, now], based.get(path)
+                    )
+
+    def _read(self, path: str) -> tuple[str, Sighting] | None:
+        journal, file = self._journal, self._journal.on_disk(path)
+        at, stat = time.time(), stat_of(file)
+        state, content = snapshots.read(
+            file, may_keep=journal.checkout.is_git, limit=self._limits[path]
+        )
+        was_clean = stat != self._stats[path] and path not in self._dirty  # when git looked
+        if was_clean or (self._waits and stat_of(file) != stat):
+            self.overtaken.append(path)
+            return None
+        self._stats[path] = stat
+        if stat.size > self._limits[path] and path in self._dirty:
+            journal.too_large.append(path)
+        return path, Sighting(at, state, content, stat.changed_at)
+
+    def _of_no_interest(
+        self, found: dict[str, Sighting], earlier: dict[str, list[Sighting]]
+    ) -> tuple[set[str], set[str]]:
+        """Files that have always been clean, and those that are ignored."""
+        clean = set() if self._force else found.keys() - self._dirty.keys()
+        quiet = {
+            path
+            for path in clean - self._rows.keys()
+            if all(seen.state == found[path].state for seen in earlier.get(path, ()))
+        }
+        journal = self._journal
+        asked = clean - quiet if journal.checkout.is_git else set()
+        return quiet, status.ignored(journal.root, asked, journal.patience)
+
+    def _bases(self, found: dict[str, Sighting]) -> dict[str, Base]:
+        """Of the dirty files whose committed text the journal does not have."""
+        wanted = {}
+        for path in found.keys() & self._dirty.keys():
+            row, head = self._rows.get(path), self._dirty[path].in_head
+            base = row["base_state"] if row and row["head"] == head else None
+            if not (base and (snapshots.has(base) or snapshots.is_withheld(base))):
+                wanted[path] = head
+        on_disk = {path: (found[path].state, found[path].content) for path in wanted}
+        return bases.read(self._journal.root, wanted, on_disk, self._journal.patience)
+
+    def _advance(
+        self, file: TrackedFile, explainer: Explainer, seen: list[Sighting], base: Base | None
+    ) -> None:
+        now, entry = seen[-1], self._dirty.get(file.path)
+        if file.seen_at > self._began or (entry and not base and file.head != entry.in_head):
+            self.overtaken.append(file.path)
+            return
+        seen = [sighting for sighting in seen[:-1] if sighting.at > file.seen_at] + [now]
+        signature = self._stats[file.path].signature
+        if entry and file.is_dirty and not base and all(x.state == file.state for x in seen):
+            file.tx.run("files.seen_again", signature=signature, seen_at=now.at, **file.key)
+            return
+        file.contents.add(now.state, now.content)
+        if entry and base:
+            file.contents.add(base.state, base.content)
+            file.contents.converts_line_ends = base.converts_line_ends
+            file.rebase(entry.in_head, base.state)
+        elif not entry:
+            if self._force and not file.step and now.state != ABSENT:
+                file.insert_step(BY_HAND, now.state, now.state)  # git may not have it
+            file.rebase("", now.state)
+        for state, cause in explainer.steps(file, seen):
+            if state not in (sighting.state for sighting in seen):
+                self._journal.keep(file.path, state, file.contents.find(state))
+            former = file.state
+            is_new = former == file.base == ABSENT and cause.kind != causes.DISCARD
+            file.add_step(state, cause, self._moved_to(state) if is_new else ())
+            if state == ABSENT:
+                self._vacated[former] = [
+                    x for x in file.removed if x.step == file.step and x.is_work
+                ]
+            losses.tell_of_intrusion(file, self._journal.checkout, cause)
+        file.save(is_dirty=entry is not None, signature=signature, seen_at=now.at)
+
+    def _moved_to(self, state: str) -> list[Removal]:
+        if state in self._vacated or len(self._vacated) > _MAX_MOVES_COMPARED:
+            return self._vacated.pop(state, [])
+        return [removal for removed in self._vacated.values() for removal in removed]

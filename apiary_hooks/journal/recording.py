@@ -1,0 +1,147 @@
+"""Records what tool calls did, from the hooks around them and at the ends of turns."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from apiary_hooks.coordination import projects
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import ApiaryError
+from apiary_hooks.journal import background, calls, copies, wording
+from apiary_hooks.journal.blame import Mark
+from apiary_hooks.journal.calls import PendingCall
+from apiary_hooks.journal.journal import Journal
+from apiary_hooks.workspace import checkout as checkouts
+from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.git import GitError
+
+
+def before_command(journal: Journal, call: PendingCall) -> list[str]:
+    """Keep every uncommitted file, whoever's it is. Returns what the person must be told."""
+    is_git = journal.checkout.is_git
+    call.missed_its_start = True  # unless the look gets through
+    try:
+        call.missed_its_start = not journal.look(None if is_git else list(call.states))
+        call.head, call.staged = journal.status.head, copies.only_staged(journal.status)
+        if any(verb.startswith("stash") for verb in call.git_verbs):
+            call.stashes = copies.stashes(journal.root)
+    finally:
+        call.began_at = time.time()
+        calls.save(call)
+        if call.missed_its_start:
+            background.finish_later(journal.root)
+    is_at_risk = call.missed_its_start and (call.discards or call.folders)
+    return _too_large(journal) + ([wording.unfinished(journal.root)] if is_at_risk else [])
+
+
+def after_call(store: Store, call: PendingCall, here: Checkout, deadline: float) -> list[str]:
+    """Returns what the person must be told. What time does not allow is left to the background."""
+    with store.read() as tx:
+        agent = tx.one("agents.by_session", host=call.host, session=call.session)
+    call.ended_at, call.turn = time.time(), agent["turn"] if agent else 0
+    if not agent:  # this very event will register it
+        calls.set_aside(call)
+        return []
+    journal = _journal_for(store, call, here, deadline)
+    journal.ended = call if journal.root == call.root else None
+    is_done = False
+    try:
+        is_done = settle(journal, call)
+    finally:
+        if not is_done:
+            calls.set_aside(call)
+            background.finish_later(journal.root)
+    return _too_large(journal)
+
+
+def settle(journal: Journal, call: PendingCall) -> bool:
+    """Record a call that is over, and forget it. False if time ran out."""
+    is_git = journal.checkout.is_git
+    if call.is_shell:
+        is_done = journal.look(None if is_git else list(call.states))
+    else:
+        is_done = journal.glance(list(call.states)) or journal.look(list(call.states))
+    if is_done and call.is_shell and is_git and journal.root == call.root:
+        _note_objects(journal, call)
+        if copies.keep_destroyed(journal, call):
+            journal.tell_of_losses()
+    if is_done:
+        calls.remove(call)
+    return is_done
+
+
+def between_turns(
+    store: Store,
+    pending: list[PendingCall],
+    here: Checkout,
+    deadline: float,
+    *,
+    was_cut_short: bool,
+) -> None:
+    """Settle the calls that never reported back. After an interruption they may never have run."""
+    for call in pending:
+        journal = _journal_for(store, call, here, deadline)
+        if was_cut_short and not call.ended_at:
+            call.is_abandoned = True
+            calls.save(call)
+            _disown(journal, call)
+        try:
+            is_done = settle(journal, call)
+        except GitError:
+            is_done = False
+        if not is_done:
+            call.ended_at = call.ended_at or (0 if was_cut_short else time.time())
+            calls.set_aside(call)
+            background.finish_later(journal.root)
+
+
+def glance(store: Store, checkout: Checkout, deadline: float, paths: Collection[str] = ()) -> None:
+    """For a hook or a command that can do without. The next look catches up."""
+    with store.read() as tx:
+        place = projects.known(tx, checkout)
+    with suppress(ApiaryError, OSError):
+        if place and checkout.is_git:
+            Journal(store, checkout, place, deadline).glance(paths)
+
+
+def _journal_for(store: Store, call: PendingCall, here: Checkout, deadline: float) -> Journal:
+    """If the call removed its own checkout, another of the project's notices that."""
+    if call.root == here.root:
+        return Journal(store, here, deadline=deadline)
+    found = checkouts.holding(call.root)
+    return Journal(store, found if found and found.root == call.root else here, deadline=deadline)
+
+
+def _note_objects(journal: Journal, call: PendingCall) -> None:
+    """Who made a commit or a stash entry, so that the guard can keep others off it."""
+    made: dict[str, bool] = {}
+    if "commit" in call.git_verbs and journal.status.head != call.head and call.ended_at:
+        made[journal.status.head] = True
+    if any(verb.startswith("stash") for verb in call.git_verbs) and call.ended_at:
+        made |= {oid: False for oid in copies.stashes(journal.root) if oid not in call.stashes}
+    if made:
+        with journal.store.write() as tx:
+            agent = tx.one("agents.by_session", host=call.host, session=call.session)
+            for oid, is_commit in made.items() if agent else ():
+                turn = call.turn if is_commit else None
+                tx.run("changes.add_object", oid=oid, agent_id=agent["id"], turn=turn)
+
+
+def _disown(journal: Journal, call: PendingCall) -> None:
+    """Other looks took what changed meanwhile for the command's doing. It may be the person's."""
+    if not call.is_shell or journal.root != call.root:
+        return
+    with journal.store.write() as tx:
+        steps = tx.all("steps.all_of_call", call_id=call.id)
+        numbers = {step["seq"] for step in steps}
+        tx.run("steps.disown", call_id=call.id)
+        for step in steps:
+            tx.run("removals.disown", step=step["seq"])
+        for file in (journal.file(tx, path) for path in {step["path"] for step in steps}):
+            file.remark(lambda mark: Mark(mark.step, None) if mark.step in numbers else mark)
+
+
+def _too_large(journal: Journal) -> list[str]:
+    return [wording.too_large(journal.root, journal.too_large)] if journal.too_large else []

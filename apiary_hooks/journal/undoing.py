@@ -1,0 +1,139 @@
+"""Finds an author's last turns, and plans how to take them back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from apiary_hooks.coordination.agents import Agent
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.journal import causes, removals, restoring
+from apiary_hooks.journal.blame import Blame, Mark
+from apiary_hooks.journal.contents import UnmergeableError
+from apiary_hooks.journal.merge import Outcome
+from apiary_hooks.journal.removals import Removal
+from apiary_hooks.journal.restoring import ConflictError
+from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.journal.writing import NO_STEP, Plan
+
+_REVERSED = (removals.LOST, removals.REPLACED, removals.REJECTED)
+
+
+@dataclass
+class Turn:
+    number: int
+    steps: list[Any]  # oldest first
+    commits: list[str]
+
+
+def turns_of(tx: Transaction, agent: Agent | None, project_id: str) -> Iterator[Turn]:
+    """Those that changed something, newest first. An agent's take in its subagents' work."""
+    who, key = (
+        ("family", {"lineage": agent.lineage}) if agent else ("person", {"project_id": project_id})
+    )
+    for row in tx.all(f"steps.turns_of_{who}", **key):
+        steps = tx.all(f"steps.of_{who}_in_turn", turn=row["turn"], **key)
+        made = tx.all("changes.commits_in_turn", turn=row["turn"], **key) if agent else []
+        if made or _has_effect(steps):
+            yield Turn(row["turn"], steps, [commit["oid"] for commit in made])
+
+
+class Undo:
+    """Takes some steps out of one file, newest first."""
+
+    def __init__(self, file: TrackedFile, steps: list[Any], everywhere: set[int]) -> None:
+        """`everywhere` numbers all the steps that are undone, in this file or another."""
+        self._file, self._steps, self._everywhere = file, steps, everywhere
+        self._authors = {step["seq"]: step["agent_id"] for step in steps}
+        self._undone = {row["seq"] for row in file.tx.all("steps.undone", **file.key)}
+        self._applied: list[Removal] = []
+
+    def plan(self) -> Plan:
+        blame = self._file.blame
+        for step in reversed(self._steps):
+            own = Mark(step["seq"], step["agent_id"], step["turn"], step["grade"] == "inferred")
+            if own in blame.sharers and own not in (line.mark for line in blame.lines):
+                raise UnmergeableError
+            blame = self._with_removed(blame, step, own).without(own.__eq__)
+        if blame.sharers and not any(line.mark for line in blame.lines):
+            raise UnmergeableError
+        return Plan(blame, [self._steps[0]["before_state"]], self._when_done)
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether some of the steps' lines are in a commit by now."""
+        return any(
+            x.status == removals.COMMITTED
+            and not x.returned_by
+            and x.versions & self._authors.keys()
+            for x in removals.find(self._file.tx, "of_path", limit=1000, **self._file.key)
+        )
+
+    def _with_removed(self, blame: Blame, step: Any, own: Mark) -> Blame:
+        found = [
+            x for x in removals.find(self._file.tx, "of_step", step=own.step) if self._applies(x)
+        ]
+        if not (work := [x for x in found if x.status != removals.CONTEXT]):
+            return blame
+        edits = {
+            status: [y for x in found if x.status == status for y in x.edits]
+            for status in (removals.CONTEXT, removals.REARRANGED)
+        }
+        merge = restoring.merge_for(self._file, blame, work[0], own, self._is_undone)
+        # Lines that were only reformatted or moved stay as they are, if any has changed since.
+        rearranged = edits[removals.REARRANGED]
+        is_wanted = _is_a_turn(step) or all(map(merge.finds_intact, rearranged))
+        if is_wanted and not merge.add_all(rearranged):
+            raise ConflictError(merge.conflicts, self._version_before(step))
+        for removal in (x for x in work if x.is_work):
+            wanted = [x for x in removal.edits if _is_a_turn(step) or not self._was_undone(x.mark)]
+            outcomes = {merge.add(edit) for edit in wanted}
+            if Outcome.CONFLICT in outcomes:
+                raise ConflictError(merge.conflicts, self._version_before(step))
+            self._applied += [removal] if outcomes == {Outcome.MERGED} else []
+        merge.add_all(edits[removals.CONTEXT])
+        return merge.result()
+
+    def _applies(self, removal: Removal) -> bool:
+        is_out = removal.returned_by is None or removal.returned_by in self._everywhere
+        return not removal.is_work or (removal.status in _REVERSED and is_out)
+
+    def _is_undone(self, mark: Mark) -> bool:
+        return mark.step in self._authors and self._authors[mark.step] == mark.author
+
+    def _was_undone(self, mark: Mark | None) -> bool:
+        return mark is not None and mark.step in self._undone
+
+    def _version_before(self, step: Any) -> int:
+        rows = self._file.tx.all("steps.of_path", limit=1000, **self._file.key)
+        earlier = (
+            x for x in rows if x["seq"] < step["seq"] and x["after_state"] == step["before_state"]
+        )
+        return int(next(earlier, step)["seq"])
+
+    def _when_done(self, by: int) -> None:
+        tx, key = self._file.tx, self._file.key
+        if by == NO_STEP and self.is_committed:
+            return
+        for removal in self._applied:
+            removals.mark_returned(tx, removal, by)
+        for step in self._steps:
+            tx.run("steps.mark_undone", seq=step["seq"], by=by)
+            if _is_a_turn(step):
+                tx.run("steps.mark_redone", by=step["seq"], **key)
+                tx.run("removals.reopen", by=step["seq"], **key)
+        # What had been lost of the turn is no longer wanted back.
+        for loss in removals.find(tx, "lost_in", **key):
+            rest = [x for x in loss.edits if not (x.mark and self._is_undone(x.mark))]
+            if len(rest) < len(loss.edits):
+                removals.mark_returned(tx, loss, by, rest)
+
+
+def _is_a_turn(step: Any) -> bool:
+    return causes.Cause(step["kind"], step["agent_id"]).is_a_turn
+
+
+def _has_effect(steps: list[Any]) -> bool:
+    first = {(x["checkout_id"], x["path"]): x["before_state"] for x in reversed(steps)}
+    return first != {(x["checkout_id"], x["path"]): x["after_state"] for x in steps}

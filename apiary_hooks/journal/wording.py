@@ -1,0 +1,89 @@
+"""What agents and the person are told about lost, undone and adopted work."""
+
+from __future__ import annotations
+
+from apiary_hooks.journal import causes
+from apiary_hooks.text import inline, shell_words, some_paths
+
+
+def vanished(author: str, paths: list[str], by: str | None, kind: str, *, is_kept: bool) -> str:
+    what, command = (
+        f"Your uncommitted work in {some_paths(paths)} vanished",
+        _restore(author, paths),
+    )
+    if not by:
+        step = f"If they want it back: {command}." if is_kept else "Not all of it was kept."
+        return (
+            f"{what} outside any tool call. The person may have removed it on purpose, so ask "
+            f"before you redo it. {step}"
+        )
+    when = (
+        f"while a command of {by}'s ran"
+        if kind == causes.INFERRED
+        else f"after a tool call by {by}"
+    )
+    return f"{what} {when}. " + (
+        f"To bring it back: {command}." if is_kept else "Not all of it was kept."
+    )
+
+
+def undid(author: str, paths: list[str], *, is_kept: bool) -> str:
+    step = f" If that was a mistake: {_restore(author, paths)}." if is_kept else ""
+    return f"You undid {author}'s uncommitted work in {some_paths(paths)}.{step}"
+
+
+def undone(by: str, turns: int, paths: list[str]) -> str:
+    which = "your last turn" if turns == 1 else f"your last {turns} turns"
+    return (
+        f"{by} undid {which}, in {some_paths(paths)}. Read these files again, and do not redo "
+        "that work unless you are asked to."
+    )
+
+
+def rewritten(by: str, paths: list[str]) -> str:
+    return (
+        f"{by} had apiary bring back or take out uncommitted lines of yours, in "
+        f"{some_paths(paths)}. Read again before you go on, and ask before you redo anything."
+    )
+
+
+def intruded_on(by: str, path: str) -> str:
+    return (
+        f"{inline(path)} changed while a command of {by}'s ran. Read it again. "
+        "`apiary blame PATH` shows whose each line is."
+    )
+
+
+def intruded(owner: str, path: str) -> str:
+    return (
+        f"{inline(path)}, which {owner} is working on, changed while your command ran. "
+        "They have been told."
+    )
+
+
+def committed(by: str, paths: list[str], oid: str) -> str:
+    return f"{by} committed your work in {some_paths(paths)}, as {oid[:12]}."
+
+
+def adopted(by: str, paths: list[str]) -> str:
+    return f"{by} took over your uncommitted work in {some_paths(paths)}."
+
+
+def too_large(root: str, paths: list[str]) -> str:
+    return (
+        f"A snapshot of {root} is incomplete: {some_paths(paths[:1])} and perhaps more is too "
+        "large, and cannot be restored. Commit or ignore large and generated files."
+    )
+
+
+def unfinished(root: str) -> str:
+    return (
+        f"{root} has more changed files than a hook has time to keep. The rest are being kept "
+        "in the background, and what this command discards first cannot be restored."
+    )
+
+
+def _restore(author: str, paths: list[str]) -> str:
+    # A path in git's :/ form means the same from any folder of the checkout.
+    named = shell_words([f":/{path}" for path in dict.fromkeys(paths)])
+    return f"`{f'apiary restore --agent {author} {named}'.strip()}`"
