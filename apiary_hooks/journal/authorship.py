@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from apiary_hooks.journal import diff
@@ -21,7 +21,7 @@ def fold(
     """
     old, key = blame.present, diff.unspaced if is_exact else diff.unformatted
     marks: dict[int, Mark] = {}
-    carried: Counter[Line] = Counter()
+    carried: list[tuple[Sequence[int], list[Line]]] = []  # where to, and which
     pieces, leaving = [], []
     for hunk in aligned(diff.hunks(blame.text, text), old, text):
         for piece, is_reformatted in _pieces(hunk, old, text, key):
@@ -29,19 +29,22 @@ def fold(
             marked = [old[i] for i in piece.old if old[i].mark]
             if is_reformatted and marked and (mark := marked[0].mark):
                 marks |= dict.fromkeys(piece.new, mark)
-                carried.update(marked)
+                carried.append((piece.new, marked))
             else:
                 leaving += marked
     arriving = [j for piece in pieces for j in piece.new if j not in marks]
     for j, line in _moved([*leaving, *known], arriving, text, key):
         marks[j] = line.mark or own
-        carried[line] += 1
+        carried.append(([j], [line]))
     swaps = []
     for piece in pieces:
         rest = _rest_of(piece, marks, old, text, is_exact) or own
         lines = [Line(text[j], ADDED, marks.get(j, rest)) for j in piece.new]
         swaps.append(Swap(piece.start, piece.end, lines, own))
-    return blame.swapped(swaps), carried
+    after = blame.swapped(swaps)
+    # A line that has become a committed one again does not live on: its change is gone.
+    now = after.present if carried else []
+    return after, Counter(x for to, lines in carried if any(now[j].mark for j in to) for x in lines)
 
 
 def _pieces(

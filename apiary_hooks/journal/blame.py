@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, groupby
+from itertools import accumulate, combinations, groupby
 from typing import NamedTuple
 
 from apiary_hooks.journal import contents, diff
@@ -93,6 +93,22 @@ class Blame:
     @property
     def base(self) -> list[bytes]:
         return [line.text for line in self.lines if line.sign != ADDED]
+
+    @property
+    def identities(self) -> list[int | Line]:
+        """The present lines, with each committed one as its position in the base."""
+        in_base = accumulate((line.sign != ADDED for line in self.lines), initial=0)
+        return [
+            line if line.sign == ADDED else at
+            for line, at in zip(self.lines, in_base, strict=False)
+            if line.sign != REMOVED
+        ]
+
+    def positions_of(self, text: list[bytes]) -> list[int | None]:
+        """Where each line of an earlier text is now, if it is still there."""
+        if text == self.base:
+            return diff.positions(range(len(text)), self.identities)
+        return diff.positions(text, self.text)
 
     @property
     def marks(self) -> list[Mark]:

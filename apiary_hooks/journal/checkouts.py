@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from typing import Any
 
 from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.journal import calls, causes, removals, reversal
-from apiary_hooks.journal.blame import Blame
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.explaining import Explainer
 from apiary_hooks.journal.tracked_file import TrackedFile
@@ -66,8 +64,7 @@ def _lose_work(store: Store, place: Place, root: str) -> None:
             for row in rows:
                 file = TrackedFile(tx, place, row["path"])
                 step = file.insert_step(cause._replace(turn=None), file.state, file.base)
-                clean = Blame.unchanged(file.blame.base)
-                edits = reversal.of_step(file.blame, clean, cause.mark(step), Counter()).removed
+                edits = reversal.of_wipe(file.blame, cause.mark(step))
                 file.note_removals(removals.LOST, edits, step, file.state, file.base)
                 file.state = file.base
                 file.save(is_dirty=False, signature="", seen_at=tx.now)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 
 from apiary_hooks.journal import authorship, bases, causes, removals, reversal, snapshots
@@ -84,7 +83,7 @@ def _keep_one(file: TrackedFile, copy: Base, base: Base, cause: Cause, may_be_lo
     clean = Blame.unchanged(file.lines(file.contents.add(base.state, base.content)))
     known = [line for removal in earlier for line in file.lines_of(removal)]
     blame = authorship.fold(clean, text, Mark(step, None), is_exact=True, known=known)[0]
-    edits = reversal.of_step(blame, clean, cause.mark(loss), Counter()).removed
+    edits = reversal.of_wipe(blame, cause.mark(loss))
     lost = [x for x in edits if may_be_lost and x.mark and x.mark.author != cause.author]
     file.note_removals(removals.LOST, lost, loss, copy.state, base.state)
     dropped = [edit for edit in edits if may_be_lost and edit not in lost]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 _MAX_PAIRS = 1_000_000  # past this, a stretch with no unique line counts as replaced whole
@@ -33,7 +33,7 @@ class Hunk(NamedTuple):
         return range(self.new_start, self.new_end)
 
 
-def hunks(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
+def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     found: list[Hunk] = []
     waiting = [Hunk(0, len(old), 0, len(new))]
     while waiting:
@@ -46,7 +46,7 @@ def hunks(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
     return found
 
 
-def positions(old: Sequence[bytes], new: Sequence[bytes]) -> list[int | None]:
+def positions(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[int | None]:
     """Where each old line is in the new list, if it is still there."""
     found: list[int | None] = []
     done = 0
@@ -71,7 +71,12 @@ def is_telling(line: bytes) -> bool:
 
 
 def _trimmed(
-    old: Sequence[bytes], new: Sequence[bytes], start: int, end: int, new_start: int, new_end: int
+    old: Sequence[Hashable],
+    new: Sequence[Hashable],
+    start: int,
+    end: int,
+    new_start: int,
+    new_end: int,
 ) -> Hunk:
     while start < end and new_start < new_end and old[start] == new[new_start]:
         start, new_start = start + 1, new_start + 1
@@ -80,7 +85,7 @@ def _trimmed(
     return Hunk(start, end, new_start, new_end)
 
 
-def _common(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]]:
+def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """Positions of some lines that the two have in the same order."""
     in_old, in_new = Counter(old), Counter(new)
     at = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old.get(line)}

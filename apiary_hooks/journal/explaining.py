@@ -140,7 +140,8 @@ class Explainer:
         return not call.is_abandoned and (is_recent or call.discards)
 
     def _new_lines(self, file: TrackedFile, seen: Sighting) -> set[bytes]:
-        known = {line.text for line in file.blame.lines}
+        lost = (x for loss in file.recent_removals(only_lost=True) for x in file.lines_of(loss))
+        known = {line.text for line in (*file.blame.lines, *lost)}
         return set(filter(diff.is_telling, file.lines(seen.state))) - known
 
     def _cause(self, call: PendingCall, kind: str) -> Cause:

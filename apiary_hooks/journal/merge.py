@@ -35,7 +35,7 @@ class Merge:
     ) -> None:
         self._blame, self._lines, self._text = blame, blame.present, blame.text
         self._before, self._own, self._may_replace = before, own, may_replace
-        self._where = diff.positions(after, self._text)
+        self._where = blame.positions_of(after)
         self._dropped: dict[int, Mark] = {}
         self._inserted: dict[int, dict[int, Mark]] = defaultdict(dict)  # by line of `before`
         self.conflicts: list[range] = []  # line numbers in the file
@@ -44,6 +44,13 @@ class Merge:
         """Whether the lines that it would remove are all there, and whose they were then."""
         there = self._where[edit.start : edit.end]
         return all(k is not None and self._lines[k].mark == edit.found for k in there)
+
+    def finds_made(self, edit: Edit) -> bool:
+        """Whether the file has it already, and in its place."""
+        there = self._where[edit.start : edit.end]
+        if wanted := self._before[edit.first : edit.last]:
+            return self._holds([k for k in self._gap(edit) if k not in there], wanted, edit)
+        return all(k is None for k in there)
 
     def add(self, edit: Edit) -> Outcome:
         """Anything but MERGED leaves the result as it was."""

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.journal import causes, contents, diff, reversal
+from apiary_hooks.journal import causes, contents, reversal
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.reversal import Edit
 
@@ -105,7 +104,9 @@ def status_of(
         cause.kind in (causes.APIARY, causes.UNDO) and not cause.author
     ):
         return REJECTED
-    is_informed = bool(gone and after[1:]) and read.issuperset(gone)
+    is_informed = bool(read and after[1:]) and (
+        read.issuperset(gone) if gone else read == set(before)
+    )
     if (
         is_informed
         or cause.kind in (causes.APIARY, causes.UNDO)
@@ -116,24 +117,6 @@ def status_of(
     if instead and cause.kind != causes.OVERWRITE and (is_generated or _resembles(gone, instead)):
         return REPLACED
     return LOST
-
-
-def returning(
-    removal: Removal, before: list[bytes], after: list[bytes], change: Counter[bytes]
-) -> list[Edit]:
-    """Those of its edits that a change makes again. `change` counts lines gained and lost."""
-    back, doubtful = [], []
-    for edit in removal.edits:
-        wanted = Counter(filter(diff.is_telling, before[edit.first : edit.last]))
-        dropped = [] if edit.found else list(filter(diff.is_telling, after[edit.start : edit.end]))
-        if wanted and all(change[line] >= count for line, count in wanted.items()):
-            change.subtract(wanted)
-            back.append(edit)
-        elif not wanted and dropped and all(change[line] < 0 for line in dropped):
-            back.append(edit)
-        elif not (wanted or dropped):
-            doubtful.append(edit)
-    return removal.edits if back and len(back + doubtful) == len(removal.edits) else back
 
 
 def _resembles(gone: list[bytes], instead: list[bytes]) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from apiary_hooks.journal import contents, diff
-from apiary_hooks.journal.blame import ADDED, REMOVED, UNEXPLAINED, Blame, Line, Mark, aligned
+from apiary_hooks.journal.blame import ADDED, REMOVED, UNEXPLAINED, Blame, Line, Mark
 from apiary_hooks.journal.diff import Hunk
 
 
@@ -42,14 +42,24 @@ def load(stored: str) -> list[Edit]:
     ]
 
 
+def hunks_between(before: Blame, after: Blame) -> list[Hunk]:
+    """Both are over one base. A diff of their texts could take one closing brace for another."""
+    return diff.hunks(before.identities, after.identities)
+
+
 def of_step(before: Blame, after: Blame, own: Mark, carried: Counter[Line]) -> Reversal:
-    """Both are over one base. What the step itself added needs no edit: its mark finds it."""
+    """What the step itself added needs no edit: its mark finds it."""
     result = Reversal([], [], [])
     if before.marks or after.marks != [own]:
         old, new, carried = _Side(before), _Side(after), Counter(carried)
-        for hunk in aligned(diff.hunks(before.text, text := after.text), old.lines, text):
+        for hunk in hunks_between(before, after):
             _reverse(hunk, old, new, own, carried, result)
     return result
+
+
+def of_wipe(blame: Blame, own: Mark) -> list[Edit]:
+    """What would bring back all of a file's changes, were they discarded."""
+    return of_step(blame, Blame.unchanged(blame.base), own, Counter()).removed
 
 
 def of_commit(before: Blame, after: Blame) -> list[Edit]:

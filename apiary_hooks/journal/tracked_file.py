@@ -16,6 +16,8 @@ from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.contents import Contents, NotKeptError
 from apiary_hooks.journal.merge import Merge
 from apiary_hooks.journal.removals import Removal
+from apiary_hooks.journal.retracing import Trace
+from apiary_hooks.journal.returns import Arrival
 from apiary_hooks.journal.reversal import Edit
 from apiary_hooks.journal.snapshots import ABSENT
 from apiary_hooks.text import real_path
@@ -204,6 +206,9 @@ class TrackedFile:
         has_written = own in after.marks
         if cause.turn is not None and not (has_written or any(by_status.values())):
             self.tx.run("steps.leave_out_of_turn", seq=own.step)
+        elif cause.turn is not None:
+            trace = Trace.of(self.blame, after, own).dump()
+            self.tx.run("steps.set_trace", seq=own.step, trace=trace)
         if cause.author and (has_written or cause.grade == "observed"):
             shown = targets.recorded(real_path(self.path))
             project_id, kind = self.place.project_id, f"change.{cause.grade}"
@@ -239,11 +244,10 @@ class TrackedFile:
         found = [x for x in self.recent_removals(only_lost=is_typed) if not x.returned_by]
         if not found or (self.blame.base and not text[1:]):
             return
-        change = Counter(text)
-        change.subtract(self.blame.text)
+        arrival = Arrival(self.blame, text)
         for removal in sorted(found, key=lambda removal: not removal.is_open_loss):
             sides = (self.lines(removal.before_state), self.lines(removal.after_state))
-            back = removals.returning(removal, *sides, change)
+            back = arrival.returning(removal, *sides)
             if removal.is_open_loss and state == removal.before_state:
                 back = removal.edits
             yield from [(removal, back)] if back else ()

@@ -8,16 +8,18 @@ from typing import Any
 
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.journal import causes, removals, restoring
+from apiary_hooks.journal import causes, removals, restoring, retracing, snapshots
 from apiary_hooks.journal.blame import Blame, Mark
 from apiary_hooks.journal.contents import UnmergeableError
 from apiary_hooks.journal.merge import Outcome
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.restoring import ConflictError
+from apiary_hooks.journal.retracing import Trace
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.journal.writing import NO_STEP, Plan
 
 _REVERSED = (removals.LOST, removals.REPLACED, removals.REJECTED)
+_SEARCHED = 1000  # of a file's steps, and of its removals
 
 
 @dataclass
@@ -47,6 +49,9 @@ class Undo:
         self._file, self._steps, self._everywhere = file, steps, everywhere
         self._authors = {step["seq"]: step["agent_id"] for step in steps}
         self._undone = {row["seq"] for row in file.tx.all("steps.undone", **file.key)}
+        self._removals = removals.find(file.tx, "of_path", limit=_SEARCHED, **file.key)
+        self._chain = file.tx.all("steps.of_path", limit=_SEARCHED, **file.key)
+        self._undos = {row["seq"] for row in self._chain if row["kind"] == causes.UNDO}
         self._applied: list[Removal] = []
 
     def plan(self) -> Plan:
@@ -55,7 +60,12 @@ class Undo:
             own = Mark(step["seq"], step["agent_id"], step["turn"], step["grade"] == "inferred")
             if own in blame.sharers and own not in (line.mark for line in blame.lines):
                 raise UnmergeableError
-            blame = self._with_removed(blame, step, own).without(own.__eq__)
+            trace = Trace.load(step["trace"])
+            inherited = [x for x in trace.inherited if not self._was_undone(x[2])]
+            blame = retracing.handed_back(blame, inherited, own)
+            found = removals.find(self._file.tx, "of_step", step=own.step)
+            exact = self._retraced(blame, step, trace, found, own)
+            blame = exact or self._with_removed(blame, step, found, own).without(own.__eq__)
         if blame.sharers and not any(line.mark for line in blame.lines):
             raise UnmergeableError
         return Plan(blame, [self._steps[0]["before_state"]], self._when_done)
@@ -67,13 +77,39 @@ class Undo:
             x.status == removals.COMMITTED
             and not x.returned_by
             and x.versions & self._authors.keys()
-            for x in removals.find(self._file.tx, "of_path", limit=1000, **self._file.key)
+            for x in self._removals
         )
 
-    def _with_removed(self, blame: Blame, step: Any, own: Mark) -> Blame:
-        found = [
-            x for x in removals.find(self._file.tx, "of_step", step=own.step) if self._applies(x)
-        ]
+    def _retraced(
+        self, blame: Blame, step: Any, trace: Trace, found: list[Removal], own: Mark
+    ) -> Blame | None:
+        """None unless all that the step did still stands, and all of it is to be taken back."""
+        edits = [edit for removal in found for edit in removal.edits]
+        states = (step["before_state"], step["after_state"])
+        if (
+            step["kind"] in (causes.DISCARD, causes.GIT)  # which may have followed a commit
+            or not all(map(snapshots.has, states))
+            or not all(map(self._applies, found))
+            or any(mark.step == own.step and mark != own for mark in blame.marks)  # adopted
+            or any(self._has_altered(x, step) for x in self._removals if x.is_work)
+            or (not _is_a_turn(step) and any(self._was_undone(edit.mark) for edit in edits))
+        ):
+            return None
+        before, after = map(self._file.lines, states)
+        if result := retracing.retraced(blame, (before, after), trace, edits, own):
+            self._applied += [removal for removal in found if removal.is_work]
+        return result
+
+    def _has_altered(self, removal: Removal, step: Any) -> bool:
+        """Whether it took some of the step's lines, or the step brought it back."""
+        if removal.returned_by:
+            return removal.returned_by == step["seq"] and not _owns_returns(step)
+        is_repeated = removal.step in self._undos  # a redo's, for which the first one stands
+        return step["seq"] in removal.versions and not (is_repeated or removal in self._applied)
+
+    def _with_removed(self, blame: Blame, step: Any, found: list[Removal], own: Mark) -> Blame:
+        """Line by line, around what others have written since."""
+        found = list(filter(self._applies, found))
         if not (work := [x for x in found if x.status != removals.CONTEXT]):
             return blame
         edits = {
@@ -106,9 +142,10 @@ class Undo:
         return mark is not None and mark.step in self._undone
 
     def _version_before(self, step: Any) -> int:
-        rows = self._file.tx.all("steps.of_path", limit=1000, **self._file.key)
         earlier = (
-            x for x in rows if x["seq"] < step["seq"] and x["after_state"] == step["before_state"]
+            x
+            for x in self._chain
+            if x["seq"] < step["seq"] and x["after_state"] == step["before_state"]
         )
         return int(next(earlier, step)["seq"])
 
@@ -122,6 +159,7 @@ class Undo:
             tx.run("steps.mark_undone", seq=step["seq"], by=by)
             if _is_a_turn(step):
                 tx.run("steps.mark_redone", by=step["seq"], **key)
+            if _owns_returns(step):
                 tx.run("removals.reopen", by=step["seq"], **key)
         # What had been lost of the turn is no longer wanted back.
         for loss in removals.find(tx, "lost_in", **key):
@@ -132,6 +170,11 @@ class Undo:
 
 def _is_a_turn(step: Any) -> bool:
     return causes.Cause(step["kind"], step["agent_id"]).is_a_turn
+
+
+def _owns_returns(step: Any) -> bool:
+    """Whether work that came back in it goes again with it. A typed line is the typist's."""
+    return _is_a_turn(step) or step["kind"] == causes.EDIT
 
 
 def _has_effect(steps: list[Any]) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 from apiary_hooks.coordination.projects import Place
@@ -66,7 +65,7 @@ def _replay_lost(file: TrackedFile, versions: list[dict[str, Any]]) -> None:
             runs.append([version])
     for run in runs:
         blame, states = _folded(file, run), (run[-1]["after_state"], run[0]["before_state"])
-        edits = reversal.of_step(blame, Blame.unchanged(blame.base), Mark(0, ""), Counter()).removed
+        edits = reversal.of_wipe(blame, Mark(0, ""))
         for version in {version["agent_id"]: version for version in run}.values():
             own = [edit for edit in edits if edit.mark and edit.mark.author == version["agent_id"]]
             status = removals.REJECTED if version["agent_id"] else removals.REPLACED

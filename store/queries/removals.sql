@@ -8,7 +8,8 @@ INSERT INTO removals (
 ) RETURNING *;
 
 -- name: of_step
-SELECT * FROM removals WHERE step = :step ORDER BY seq;
+-- A commit is no step, and is filed under the one before it.
+SELECT * FROM removals WHERE step = :step AND status <> 'committed' ORDER BY seq;
 
 -- name: of_path
 -- One file's newest removals.

@@ -11,6 +11,9 @@ INSERT INTO steps (
 -- It only followed a new commit, so an undo has nothing to take back.
 UPDATE steps SET turn = NULL WHERE seq = :seq;
 
+-- name: set_trace
+UPDATE steps SET trace = :trace WHERE seq = :seq;
+
 -- name: by_seq
 SELECT s.*, a.name AS author FROM steps s LEFT JOIN agents a ON a.id = s.agent_id WHERE s.seq = :seq;
 
