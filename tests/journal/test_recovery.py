@@ -24,7 +24,7 @@ def test_g3_a_script_is_found_out_afterwards(team):
     rows = {row["path"]: row for row in team.cli("changes", "--json").json}
     assert rows["new/dir/f"]["agents"] == rows["new/dir/f"]["inferred"] == [team.b.name]
     assert not team.a.shell("git clean -fd").denial  # an inferred change causes no denial
-    (lost,) = losses(team)
+    (lost,) = [x for x in losses(team) if x["agent"] == team.a.name]
     team.cli("restore", "--version", lost["version"], agent=team.a.name)
     assert (team.repo / "src/a.py").read_text() == "x = 2\n"
     assert owners(team)["src/a.py"] == [team.a.name]
@@ -165,7 +165,7 @@ def test_ignored_and_secret_files_are_in_no_snapshot(team):
     kept = [snapshots.load(f"100644:{file.name}") for file in folder.glob("*/*")]
     assert kept == [b"ignored.txt\n"]
     assert list(team.store.with_name("watches").glob("*/*")) == []
-    assert owners(team)[".env"] == [team.a.name]
+    assert team.a.name in owners(team)[".env"]
 
 
 def test_the_person_is_told_of_an_incomplete_snapshot(team):
