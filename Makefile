@@ -3,7 +3,7 @@ PYTHON ?= python3
 ROUNDS ?= 50
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser test-postgres test-packaging test-dense lint soak fuzz bench bench-search fit-recall screenshot
+.PHONY: demo test test-hosts test-browser test-postgres test-hook-managers test-packaging test-dense lint soak fuzz bench bench-search fit-recall screenshot
 
 demo: .venv/ready
 	$(BIN)/apiary demo
@@ -24,6 +24,11 @@ test-browser: .venv/ready-browser
 # It needs PostgreSQL's initdb and pg_ctl, and starts a scratch cluster on loopback.
 test-postgres: .venv/ready-test .venv/ready-postgres
 	$(BIN)/python -m pytest -m postgres --rounds $(ROUNDS)
+
+# It needs npm.
+test-hook-managers: .venv/ready-hook-managers
+	tests/hosts/install husky
+	$(BIN)/python -m pytest -m hook_managers tests/journal
 
 screenshot: .venv/ready-browser
 	$(BIN)/python docs/images/screenshot.py
@@ -55,7 +60,7 @@ bench:
 	.venv/bench/bin/python -m pip install --quiet '.[postgres]'
 	tests/hosts/install claude
 	missed=0; python=.venv/bench/bin/python; \
-	for name in hook_cost resident_cost server_load hub_load; do \
+	for name in hook_cost journal_cost resident_cost server_load hub_load; do \
 		$$python benchmarks/$$name.py || missed=1; \
 	done; \
 	tests/hosts/offline $$python benchmarks/resident_cost.py --in-claude || missed=1; \

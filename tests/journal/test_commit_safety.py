@@ -7,8 +7,16 @@ import subprocess
 
 import pytest
 
-from apiary_hooks.journal import calls
-from tests.support.team import LINES, authors, changed, git_hook, losses, owners, person_saves
+from tests.support.team import (
+    LINES,
+    authors,
+    changed,
+    git_hook,
+    losses,
+    owners,
+    person_saves,
+    until_watcher_has_seen,
+)
 from tests.support.world import posix_only
 
 pytestmark = posix_only
@@ -129,8 +137,7 @@ def test_j6_a_plain_commit_whose_hook_sets_work_aside_loses_nothing(lenient, end
 
     assert "vanished" not in team.b.edit("long.txt", "line 3\n", "three\n").context
     person_saves(team, "line 10\n", "ten\n")
-    saved = os.stat(team.long).st_ctime
-    team.until(lambda: any(x[0] > saved for y in calls.everywhere() for x in calls.sightings(y)))
+    until_watcher_has_seen(team)
     os.killpg(process.pid, signal.SIGKILL) if ending == "is killed" else team.go.touch()
     process.wait()
     team.a.send("PostToolUse-Bash", **call)

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from apiary_hooks.db.store import Store
-from apiary_hooks.journal import calls, pruning
+from apiary_hooks.journal import pruning
 from tests.support.team import (
     LINES,
     authors,
@@ -16,6 +16,7 @@ from tests.support.team import (
     owners,
     person_saves,
     suggested,
+    until_watcher_has_seen,
     versions,
 )
 from tests.support.world import posix_only
@@ -97,7 +98,7 @@ def test_j8_the_persons_lines_that_an_edit_removes_can_be_restored(team, tool):
 def test_j9_a_save_while_a_command_waits_for_approval_can_be_restored(team, command):
     def save_and_approve():
         person_saves(team, "line 10\n", "ten\n")
-        team.until(lambda: any(map(calls.sightings, calls.everywhere())))
+        until_watcher_has_seen(team)
 
     team.b.shell(command, before=save_and_approve)
 

@@ -2,6 +2,8 @@
 
 import re
 
+from apiary_hooks.journal import calls
+
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
 
 
@@ -24,6 +26,17 @@ def person_saves(world, old, new, path="long.txt"):
     file = world.repo / path
     assert old.encode() in file.read_bytes()
     file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))
+
+
+def until_watcher_has_seen(world, path="long.txt"):
+    """It polls a few times a second."""
+    saved = (world.repo / path).stat().st_ctime
+
+    def has_seen():
+        seen = (sighting for call in calls.everywhere() for sighting in calls.sightings(call))
+        return any(at > saved and where == path for at, where, _ in seen)
+
+    world.until(has_seen)
 
 
 def authors(world, path="long.txt"):
