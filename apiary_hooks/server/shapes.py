@@ -107,6 +107,10 @@ class Version(Shape):
     agent: str | None
     diff: str = ""
     conflict: str | None = None
+    turn: int | None = None
+    removed_by: str | None = None
+    removed_with: str | None = None
+    removed_at: str | None = None
 
 
 class Decision(Shape):
