@@ -35,7 +35,7 @@ def commit(
             caller, author = _caller_and_author(visit, tx, name)
             own = authors.answered_for(tx, author)
             found = tx.all("changes.all", checkout_id=visit.place.checkout_id)
-            fixer = authors.cause(tx, author, causes.APIARY, "a git hook")
+            fixer = authors.cause(tx, author, causes.FIX, "a git hook")
         mine = [row for row in found if row["agent_id"] in own and wanted(row["path"])]
         chosen = {row["path"] for row in mine if inferred or row["grade"] == "observed"}
         left_out = sorted(
@@ -58,6 +58,12 @@ def commit(
         made = committing.commit(journal, request)
         with visit.store.write() as tx:
             _record(tx, visit, caller, author, made, fixer.turn)
+            beside = {changes.name_of(tx, x) for each in made.touching.values() for x in each}
+    if beside:
+        note += (
+            f" Lines of {', '.join(sorted(beside))} next to these were left out, in "
+            f"{some_paths(list(made.touching))}. Check that the commit is whole without them."
+        )
     note += f" A hook's fixes to {some_paths(made.fixed)} are in your files." if made.fixed else ""
     view = {"id": made.oid, "paths": made.paths, "left_out": left_out}
     return Result(view, f"Committed {made.oid[:12]}: {some_paths(made.paths)}.{note}")

@@ -10,7 +10,7 @@ from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import log, names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
-from apiary_hooks.journal import causes, changes, removals, restoring, writing
+from apiary_hooks.journal import causes, changes, discarding, removals, restoring, writing
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.journal import Journal
 from apiary_hooks.journal.removals import Removal
@@ -91,7 +91,7 @@ def discard(visit: Visit, paths: Sequence[str], *, previews: bool) -> Result:
         )
 
     def plan(file: TrackedFile, _: Mark) -> Plan:
-        return restoring.without(file, lambda mark: mark.author in own and not mark.is_inferred)
+        return discarding.plan(file, own)
 
     sources: Sources = dict.fromkeys(mine, (None, None))
     return _write(visit, journal, sources, plan, "Discarded your change to", previews=previews)
@@ -128,7 +128,9 @@ def _lost(
     wanted = visit.selector(paths)
     victims = authors.answered_for(tx, authors.named(visit, tx, name)) if name else None
     places = (journal.place.checkout_id, *journal.former)
-    found = [loss for each in places for loss in removals.find(tx, "lost", checkout_id=each)]
+    found = [
+        loss for each in places for loss in removals.find(tx, "removals.lost", checkout_id=each)
+    ]
     by_path: dict[str, list[Removal]] = {}
     for loss in sorted(found, key=lambda loss: -loss.seq):
         is_meant = (victims is None or loss.agent_id in victims) and wanted(loss.path)
@@ -144,7 +146,7 @@ def _is_for_the_person(name: str | None) -> bool:
 def _last_edited_away(tx: Transaction, journal: Journal, path: str) -> dict[str, list[Removal]]:
     """Work that went without an alarm, and that whoever names its file may want back."""
     key = {"checkout_id": journal.place.checkout_id, "path": path}
-    for removal in removals.find(tx, "of_path", limit=_SEARCHED, **key):
+    for removal in removals.find(tx, "removals.of_path", limit=_SEARCHED, **key):
         is_the_persons = removal.status == removals.REPLACED and not removal.agent_id
         if (is_the_persons or removal.status == removals.DROPPED) and not removal.returned_by:
             return {path: [removal]}
@@ -192,5 +194,6 @@ def _write(
 
 
 def _told(result: Written, done: str) -> str:
-    told = f"{done} {result.path}." if result.diff else f"{result.path} has that already."
+    what = f"{result.path}, which deletes it" if result.is_deleted else result.path
+    told = f"{done} {what}." if result.diff else f"{result.path} has that already."
     return f"{told} {result.note}".strip()

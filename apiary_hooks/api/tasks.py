@@ -14,6 +14,7 @@ from apiary_hooks.api.visit import Result, Visit
 from apiary_hooks.coordination import (
     ids,
     log,
+    names,
     patterns,
     plans,
     task_wording,
@@ -164,9 +165,9 @@ def _tell_of_other_changes(visit: Visit, paths: list[list[str]], owner: str) -> 
     with suppress(GitError):
         for change in changes.listing(visit, None, with_diff=False):
             if any(patterns.overlap(kind, path, "file", change["path"]) for kind, path, _ in paths):
-                others = [name for name in change["agents"] if visit.hub and name != owner]
-                for name in others if change["agents"] else ["nobody known"]:
-                    by_owner.setdefault(name, []).append(inline(change["path"]))
+                for name in change["agents"]:
+                    if name != owner and (visit.hub or name == names.PERSON):
+                        by_owner.setdefault(name, []).append(inline(change["path"]))
     for name, found in by_owner.items():
         visit.caller.warn(
             f"Also uncommitted under its paths, by {name}: {text.listing(found, 2000)}. "

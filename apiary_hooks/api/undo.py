@@ -53,8 +53,10 @@ class Undoing:
                 f"There is nothing to undo: {self._name} has no turn left that {done}."
             )
         self._notes: list[str] = []
+        self._numbers = {step["seq"] for turn in self._turns for step in turn.steps}
         self._parts = self._by_checkout(journal)
         self._committed: set[str] = set()
+        self._touched: set[str] = set()  # where others' lines lie next to the turns'
 
     def preview(self, *, with_diff: bool) -> Result:
         results = self._run(Cause(causes.UNDO), previews=True)
@@ -62,6 +64,11 @@ class Undoing:
         diffs = [result.diff for _, result in _changed(results)]
         is_short = sum(diff.count("\n") + 1 for diff in diffs) <= _MAX_DIFF_SHOWN
         lines += ["", *diffs, ""] if with_diff or is_short else ["Add --diff to see the lines."]
+        if touched := sorted(self._touched & {result.path for _, result in _changed(results)}):
+            lines.append(
+                f"Others have lines next to these, in {some_paths(touched)}. Those stay, so check "
+                "that they still make sense."
+            )
         if self._agent and self._agent.status == "active" and self._agent.id != self._caller.id:
             lines.append(f"{self._name} may still be at work.")
         return self._result(results, lines if diffs else [], is_done=False)
@@ -83,6 +90,11 @@ class Undoing:
             lines = [
                 f"Undid {self._which()}, in {some_paths(paths)}. To take that back: `{again}`."
             ]
+            if staged := [x.path for part, x in _changed(results) if _is_staged(part, x.path)]:
+                lines.append(
+                    f"What was staged of {some_paths(staged)} still is. "
+                    "`git restore --staged PATH` takes it out."
+                )
         return self._result(results, lines, is_done=True)
 
     def _by_checkout(self, here: Journal) -> list[_Part]:
@@ -99,7 +111,9 @@ class Undoing:
             if step["call_id"] in running and step["agent_id"] != self._caller.id:
                 unsure.append(step["path"])
             elif part := parts[step["checkout_id"]]:
-                part.steps.setdefault(step["path"], []).append(step)
+                with here.store.read() as tx:
+                    path = undoing.present_path(tx, step, self._numbers)
+                part.steps.setdefault(path, []).append(step)
         if unsure:
             self._notes.append(
                 f"What changed in {some_paths(unsure)} during a command that has not ended is "
@@ -118,13 +132,18 @@ class Undoing:
         return None
 
     def _run(self, cause: Cause, *, previews: bool) -> list[tuple[_Part, Written]]:
-        numbers = {step["seq"] for turn in self._turns for step in turn.steps}
         results = []
         for part in self._parts:
 
             def plan(file: TrackedFile, _: Mark, part: _Part = part) -> Plan:
-                undo = undoing.Undo(file, part.steps[file.path], numbers)
+                entry = part.journal.status.dirty.get(file.path)
+                by_git = any(step["kind"] == causes.GIT for step in part.steps[file.path])
+                if by_git and entry and "U" in entry.code:
+                    raise RefusedError("git left a conflict in it. Resolve or abort that with git")
+                undo = undoing.Undo(file, part.steps[file.path], self._numbers)
                 self._committed |= {file.path} if undo.is_committed else set()
+                others = file.blame.touching(lambda mark: mark.step in self._numbers)
+                self._touched |= {file.path} if others else set()
                 return undo.plan()
 
             written = writing.rewrite(part.journal, part.steps, plan, cause, previews=previews)
@@ -142,6 +161,9 @@ class Undoing:
             rewrites.announce(part.journal, self._caller, written, "change.undone", skip=[owner.id])
 
     def _which(self) -> str:
+        if not self._agent:
+            commands = ", ".join(f"`{turn.steps[0]['cause']}`" for turn in reversed(self._turns))
+            return f"{self._name}'s last {commands}"
         numbers = [str(turn.number) for turn in reversed(self._turns)]
         return f"{self._name}'s {'turns' if numbers[1:] else 'turn'} {', '.join(numbers)}"
 
@@ -164,7 +186,9 @@ class Undoing:
     ) -> Result:
         commits = [oid for turn in self._turns for oid in turn.commits]
         problems = rewrites.left_alone([result for _, result in results])
-        notes = [*problems, *self._notes, _about_commits(commits, sorted(self._committed))]
+        notes = [*problems, *self._notes]
+        if commits or self._committed or not is_done:
+            notes.append(_about_commits(commits, sorted(self._committed)))
         if not lines:
             further = (
                 f"`apiary undo {self._name} --turns {len(self._turns) + 1}` reaches further back."
@@ -175,6 +199,7 @@ class Undoing:
             ]
             if is_barred:
                 raise RefusedError("\n".join([*lines, *notes, further]))
+            lines.append("Run this again for the turn before.")
         view: View = {
             "agent": self._name,
             "turns": [turn.number for turn in self._turns],
@@ -209,6 +234,11 @@ def _whose(visit: Visit, tx: Transaction, caller: Agent, name: str | None) -> Ag
 
 def _changed(results: list[tuple[_Part, Written]]) -> list[tuple[_Part, Written]]:
     return [(part, result) for part, result in results if result.diff]
+
+
+def _is_staged(part: _Part, path: str) -> bool:
+    entry = part.journal.status.dirty.get(path)
+    return entry is not None and not entry.is_untracked and entry.in_index != entry.in_head
 
 
 def _about_commits(commits: list[str], paths: list[str]) -> str:

@@ -25,7 +25,7 @@ def listing(
         writers = authors.answered_for(tx, authors.named(visit, tx, name)) if name else None
         steps = [
             step
-            for step in _everywhere(tx, journal, "all")
+            for step in _everywhere(tx, journal, "steps.all")
             if (step["seq"] == number if number else _is_worth_listing(step))
             and (writers is None or step["agent_id"] in writers)
             and wanted(step["path"])
@@ -38,13 +38,13 @@ def history(visit: Visit, path: str, limit: int) -> list[View]:
     visit.git_root()
     journal = visit.journal([path])
     with visit.store.read() as tx:
-        steps = _everywhere(tx, journal, "of_path", path=path, limit=2 * limit)
+        steps = _everywhere(tx, journal, "steps.of_path", path=path, limit=2 * limit)
         return _views(tx, journal, list(filter(_is_worth_listing, steps))[:limit], with_diff=True)
 
 
 def _everywhere(tx: Transaction, journal: Journal, query: str, **values: object) -> list[Any]:
     places = (journal.place.checkout_id, *journal.former)
-    found = [row for each in places for row in tx.all(f"steps.{query}", checkout_id=each, **values)]
+    found = [row for each in places for row in tx.all(query, checkout_id=each, **values)]
     return sorted(found, key=lambda step: -step["seq"])
 
 
@@ -76,7 +76,7 @@ def _views(tx: Transaction, journal: Journal, steps: list[Any], *, with_diff: bo
 def _fates(tx: Transaction, journal: Journal) -> dict[int, Removal]:
     """For each step: the open loss of its lines, or else what last took some away."""
     places = (journal.place.checkout_id, *journal.former)
-    found = (x for each in places for x in removals.find(tx, "all", checkout_id=each))
+    found = (x for each in places for x in removals.find(tx, "removals.all", checkout_id=each))
     out = [removal for removal in found if removal.is_work and not removal.returned_by]
     out.sort(key=lambda removal: (removal.is_open_loss, removal.seq))
     return {version: removal for removal in out for version in removal.versions}
@@ -91,6 +91,7 @@ def _view(tx: Transaction, step: Any, fate: Removal | None, is_present: bool) ->
         "path": step["path"],
         "agent": step["author"] or names.PERSON,
         "turn": step["turn"],
+        "made_with": step["cause"] or None,
         "grade": step["grade"],
         "status": status
         or (removals.COMMITTED if step["kind"] == causes.CHECKOUT else removals.REPLACED),

@@ -113,7 +113,7 @@ def _list(rows: list[View], as_json: bool) -> None:
         (
             str(row["version"]),
             views.local_time(datetime.fromisoformat(row["at"]).timestamp()),
-            f"{row['agent']} (inferred)" if row["grade"] == "inferred" else row["agent"],
+            _maker(row),
             str(row["turn"] or ""),
             row["status"] if row["kept"] else f"{row['status']}, not kept",
             row["path"],
@@ -126,6 +126,12 @@ def _list(rows: list[View], as_json: bool) -> None:
     for row in rows:
         if "diff" in row:
             output.say(f"\nVersion {row['version']}:\n{row['diff']}")
+
+
+def _maker(row: View) -> str:
+    by_apiary = (row["made_with"] or "").startswith("apiary ")
+    how = "inferred" if row["grade"] == "inferred" else row["made_with"] if by_apiary else ""
+    return f"{row['agent']} ({how})" if how else str(row["agent"])
 
 
 def _remover(row: View) -> str:

@@ -92,9 +92,10 @@ def _copies(*, moves: bool = False, valued: str = "", spares: str = "-n --no-clo
             run.writes("removes", sources, folders=True)
         for source in sources:
             target = os.path.join(last, os.path.basename(source.rstrip("/"))) if into else last
-            if os.path.isdir(run.path(source) or "") and not moves:
+            exists = os.path.lexists(run.path(target) or "")
+            if exists and os.path.isdir(run.path(source) or "") and not moves:
                 run.is_understood = False  # it merges folders, file by file
-            elif not (given.has(spares) and os.path.lexists(run.path(target) or "")):
+            elif not (given.has(spares) and exists):
                 run.writes("overwrites", [target])
 
     return rule

@@ -166,7 +166,8 @@ class ToolCall:
                     not self._is_shell or state != call.states[named.path]
                 ):  # it may have left it alone
                     self._written.append(named.target)
-                    self._work.seen += [named.in_state(state)] if state and is_whole else []
+                    if is_whole and state and state != snapshots.ABSENT:
+                        self._work.seen.append(named.in_state(state))
         for call, _ in found:
             from apiary_hooks.journal import recording
 

@@ -20,11 +20,14 @@ def fold(
     `known` are lines from elsewhere, which keep their authors if they turn up.
     """
     old, key = blame.present, diff.unspaced if is_exact else diff.unformatted
-    marks: dict[int, Mark] = {}
+    former, marks = blame.text, dict[int, Mark]()
     carried: list[tuple[Sequence[int], list[Line]]] = []  # where to, and which
     pieces, leaving = [], []
-    for hunk in aligned(diff.hunks(blame.text, text), old, text):
-        for piece, is_reformatted in _pieces(hunk, old, text, key):
+    for hunk in aligned(diff.hunks(former, text), old, text):
+        is_marked = hunk.new and any(old[i].mark for i in hunk.old)
+        for piece, is_reformatted in (
+            parts(hunk, former, text, key) if is_marked else [(hunk, False)]
+        ):
             pieces.append(piece)
             marked = [old[i] for i in piece.old if old[i].mark]
             if is_reformatted and marked and (mark := marked[0].mark):
@@ -47,14 +50,11 @@ def fold(
     return after, Counter(x for to, lines in carried if any(now[j].mark for j in to) for x in lines)
 
 
-def _pieces(
-    hunk: Hunk, old: list[Line], text: list[bytes], key: Callable[[bytes], bytes]
+def parts(
+    hunk: Hunk, old: list[bytes], text: list[bytes], key: Callable[[bytes], bytes]
 ) -> Iterator[tuple[Hunk, bool]]:
     """The parts of a hunk, each with whether only its formatting changed."""
-    if not (hunk.new and any(old[i].mark for i in hunk.old)):
-        yield hunk, False
-        return
-    was, now = [key(old[i].text) for i in hunk.old], [key(text[j]) for j in hunk.new]
+    was, now = [key(old[i]) for i in hunk.old], [key(text[j]) for j in hunk.new]
     i, j = hunk.start, hunk.new_start
     for part in [*diff.hunks(was, now), Hunk(len(was), len(was), len(now), len(now))]:
         while i < hunk.start + part.start:

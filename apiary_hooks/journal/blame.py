@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, combinations, groupby
+from itertools import accumulate, combinations, groupby, pairwise
 from typing import NamedTuple
 
 from apiary_hooks.journal import contents, diff
@@ -95,6 +95,11 @@ class Blame:
         return [line.text for line in self.lines if line.sign != ADDED]
 
     @property
+    def is_emptied(self) -> bool:
+        """Whether a committed file is gone or empty. The first line is only its mode."""
+        return len(self.text) < 2 <= len(self.base)
+
+    @property
     def identities(self) -> list[int | Line]:
         """The present lines, with each committed one as its position in the base."""
         in_base = accumulate((line.sign != ADDED for line in self.lines), initial=0)
@@ -117,6 +122,12 @@ class Blame:
     def remarked(self, change: Callable[[Mark], Mark]) -> Blame:
         lines = [x._replace(mark=change(x.mark)) if x.mark else x for x in self.lines]
         return Blame(lines, map(change, self.sharers))
+
+    def touching(self, is_chosen: Callable[[Mark], bool]) -> set[str | None]:
+        """The other authors whose changes lie right next to chosen ones, and may depend on them."""
+        marks = (line.mark for line in self.lines if contents.is_text(line.text))
+        pairs = (pair for x, y in pairwise(marks) if x and y for pair in ((x, y), (y, x)))
+        return {y.author for x, y in pairs if x.author != y.author and is_chosen(x) > is_chosen(y)}
 
     def without(self, is_chosen: Callable[[Mark], bool]) -> Blame:
         """The file with the chosen changes taken back."""

@@ -62,6 +62,11 @@ class PendingCall(Record):
     def is_over(self) -> bool:
         return bool(self.ended_at) or self.is_abandoned
 
+    def makes_folder_of(self, path: str) -> bool:
+        """As `mv src lib` does: before it ran, nothing told that `lib` would be a folder."""
+        parents = (path[:at] for at, character in enumerate(path) if character == "/")
+        return any(self.states.get(parent) == snapshots.ABSENT for parent in parents)
+
     def names(self, path: str) -> bool:
         return path in self.states or any(path.startswith(folder) for folder in self.folders)
 

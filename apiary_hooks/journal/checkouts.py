@@ -49,8 +49,8 @@ def _take_up(tx: Transaction, checkout: Checkout, own: Any, gone: list[Any]) -> 
     is_new = own["worktree"] is None and not tx.one("steps.of_checkout", checkout_id=own["id"])
     for old in moved if is_new else ():
         if tx.one("steps.of_checkout", checkout_id=old["id"]):
-            for table in ("steps", "files", "changes", "removals"):
-                tx.run(f"{table}.move", old=old["id"], new=own["id"])
+            for query in ("steps.move", "files.move", "changes.move", "removals.move"):
+                tx.run(query, old=old["id"], new=own["id"])
             break
     tx.run("projects.mark_present", id=own["id"], worktree=name)
 

@@ -15,14 +15,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apiary_hooks.errors import RefusedError
-from apiary_hooks.journal import bases, branch_update, copies, diff, git_hooks, snapshots, writing
+from apiary_hooks.journal import (
+    bases,
+    branch_update,
+    copies,
+    fixes,
+    git_hooks,
+    separating,
+    snapshots,
+    writing,
+)
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.contents import UnmergeableError
 from apiary_hooks.journal.git_hooks import Clone
 from apiary_hooks.journal.journal import Journal
-from apiary_hooks.journal.merge import Merge
-from apiary_hooks.journal.reversal import Edit
 from apiary_hooks.journal.snapshots import ABSENT, SYMLINK
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.journal.writing import Plan
@@ -49,6 +56,7 @@ class Commit:
     oid: str
     paths: list[str]
     fixed: list[str]  # by a hook, and brought back into the working tree
+    touching: dict[str, set[str | None]]  # by path: who has lines next to the committed ones
 
 
 def commit(journal: Journal, request: Request) -> Commit:
@@ -77,6 +85,7 @@ class _Attempt:
         self._chosen: dict[str, Content] = {}
         self._marks: set[Mark] = set()
         self._fixed: list[str] = []
+        self._touching: dict[str, set[str | None]] = {}
 
     def run(self) -> Commit | None:
         """None if the branch moved meanwhile."""
@@ -100,7 +109,8 @@ class _Attempt:
         copies.keep(self._journal, unstaged, self._request.fixer, may_be_lost=False, is_staged=True)
         if clone:
             clone.run_after_commit()
-        return Commit(oid, sorted(status.differences(self._root, base, tree)), self._fixed)
+        paths = sorted(status.differences(self._root, base, tree))
+        return Commit(oid, paths, self._fixed, self._touching)
 
     def _choose(self) -> bool:
         """Work out each file's committed text. False if the journal has seen a newer commit."""
@@ -110,6 +120,8 @@ class _Attempt:
                 if (file := self._journal.file(tx, path)).head != self._dirty[path].in_head:
                     return False
                 self._marks.update(filter(is_chosen, file.marks))
+                if others := file.blame.touching(is_chosen):
+                    self._touching[path] = others
                 try:
                     state = _committed_state(file, is_chosen)
                     is_on_disk = state == file.state and snapshots.is_withheld(state)
@@ -169,9 +181,9 @@ class _Attempt:
         try:
             message = clone.run_before_commit(message)
         except RefusedError as error:
-            if (fixes := self._bring_back_fixes(clone, tree)) and not self._fixed:
+            if (changed := self._bring_back_fixes(clone, tree)) and not self._fixed:
                 # They are all to lines that others have changed, so a retry would fail again.
-                clone.stage(fixes)
+                clone.stage(changed)
                 return clone.run_before_commit(message)
             step = f"\nIts fixes to {some_paths(self._fixed)} are in your files now. Commit again."
             raise RefusedError(
@@ -192,9 +204,8 @@ class _Attempt:
 
         def plan(file: TrackedFile, own: Mark) -> Plan:
             old, new = (file.lines(file.contents.add(*x[file.path])) for x in (given, fixed))
-            merge = Merge(file.blame, new, old, own, self._marks.__contains__)
-            merge.add_all(_edits_between(old, new))
-            return Plan(merge.result(), [fixed[file.path][0]])
+            blame = fixes.merged(file.blame, old, new, own, self._marks.__contains__)
+            return Plan(blame, [fixed[file.path][0]])
 
         written = writing.rewrite(self._journal, changed, plan, self._request.fixer, previews=False)
         self._fixed = [result.path for result in written if result.diff]
@@ -205,20 +216,8 @@ def _committed_state(file: TrackedFile, is_chosen: Callable[[Mark], bool]) -> st
     blame = file.blame
     if all(map(is_chosen, blame.marks)):
         return file.state
-    if blame.sharers or (snapshots.mode_of(file.state) == SYMLINK):
+    separating.check(file, blame, is_chosen)
+    if snapshots.mode_of(file.state) == SYMLINK:
         raise UnmergeableError
     like = file.base if file.state == ABSENT else file.state
     return file.contents.state_of(blame.committing(is_chosen).base, like)
-
-
-def _edits_between(old: list[bytes], new: list[bytes]) -> list[Edit]:
-    """Line by line where that can be, so that one conflict does not hold back its neighbours."""
-    edits = []
-    for hunk in diff.hunks(old, new):
-        if len(hunk.old) == len(hunk.new):
-            edits += [
-                Edit(i, i + 1, j, j + 1, None) for i, j in zip(hunk.old, hunk.new, strict=True)
-            ]
-        else:
-            edits.append(Edit(*hunk, None))
-    return edits

@@ -92,7 +92,9 @@ def _keep_one(file: TrackedFile, copy: Base, base: Base, cause: Cause, may_be_lo
 
 def _had_other_changes(file: TrackedFile, cause: Cause) -> bool:
     step = file.tx.one("steps.of_call", call_id=cause.call_id, path=file.path)
-    return bool(file.marks or (step and removals.find(file.tx, "of_step", step=step["seq"])))
+    return bool(
+        file.marks or (step and removals.find(file.tx, "removals.of_step", step=step["seq"]))
+    )
 
 
 def _in_stash(root: str, oid: str) -> Copies:

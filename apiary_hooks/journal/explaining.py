@@ -114,9 +114,10 @@ class Explainer:
         """`commands` are newest first."""
         path, able = file.path, [call for call in commands if self._was_running(call, seen)]
         for call in able:
-            if call.names(path) and (
+            is_named = call.names(path) and (
                 seen.state == ABSENT or path in call.whole or not _removes(call, path)
-            ):
+            )
+            if is_named or call.makes_folder_of(path):
                 return self._cause(call, _kind_of_named(call, path))
         by_git = [call for call in able if call.discards or "commit" in call.git_verbs]
         if by_git and not self._new_lines(file, seen):

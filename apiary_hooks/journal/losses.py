@@ -33,9 +33,13 @@ def tell(
 ) -> None:
     """Of the new losses in the files that were just looked at, and in removed checkouts."""
     with store.read() as tx:
-        found = removals.find(tx, "untold", checkout_id=place.checkout_id)
+        found = removals.find(tx, "removals.untold", checkout_id=place.checkout_id)
         found = [loss for loss in found if paths is None or loss.path in paths]
-        found += [loss for each in former for loss in removals.find(tx, "untold", checkout_id=each)]
+        found += [
+            loss
+            for each in former
+            for loss in removals.find(tx, "removals.untold", checkout_id=each)
+        ]
         written = [tx.one("steps.by_seq", seq=loss.version) for loss in found]
     # Some git hooks set unstaged changes aside, and put them back when the commit is done.
     if not found or _is_committing(root):

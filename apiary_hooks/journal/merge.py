@@ -35,6 +35,7 @@ class Merge:
     ) -> None:
         self._blame, self._lines, self._text = blame, blame.present, blame.text
         self._before, self._own, self._may_replace = before, own, may_replace
+        self._after = after
         self._where = blame.positions_of(after)
         self._dropped: dict[int, Mark] = {}
         self._inserted: dict[int, dict[int, Mark]] = defaultdict(dict)  # by line of `before`
@@ -127,8 +128,9 @@ class Merge:
         neighbours = self._where[max(edit.start - 1, 0) : edit.start + 1]
         if self._where and not self._lines:
             return False
-        if others and neighbours == [None, None]:
-            return False
+        around = filter(diff.is_telling, self._after[max(edit.start - 1, 0) : edit.start + 1])
+        if neighbours == [None, None] and (others or not set(around).isdisjoint(self._text)):
+            return False  # its surroundings were rewritten, or moved
         if not self._where[1:] and any(self._origin[k] is None for k in others):
             return False  # another file has taken the name
         wanted = set(filter(diff.is_telling, self._before[edit.first : edit.last]))

@@ -53,7 +53,7 @@ class Removal(NamedTuple):
 
 
 def find(tx: Transaction, query: str, **values: object) -> list[Removal]:
-    return [_from_row(row) for row in tx.all(f"removals.{query}", **values)]
+    return [_from_row(row) for row in tx.all(query, **values)]
 
 
 def add(tx: Transaction, status: str, edits: list[Edit], **step: object) -> list[Removal]:
@@ -67,7 +67,7 @@ def add(tx: Transaction, status: str, edits: list[Edit], **step: object) -> list
         marks = [edit.mark for edit in own if edit.mark]
         added += find(
             tx,
-            "add",
+            "removals.add",
             agent_id=author,
             status=status,
             version=max((mark.step for mark in marks), default=0),
@@ -97,6 +97,8 @@ def status_of(
         before[edit.first : edit.last],
         after[edit.start : edit.end] if edit.found else [],
     )
+    if cause.kind == causes.FIX:
+        return REPLACED
     is_own = edit.mark.author == cause.author
     # While an agent's command runs, the person may be the one who removes that agent's lines.
     is_doubtful = cause.kind in (causes.INFERRED, causes.GIT) and not edit.mark.is_inferred

@@ -1,4 +1,4 @@
-"""Plans that bring lost work back, discard an author's changes, or put a whole version in place."""
+"""Plans that bring lost work back."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from itertools import groupby
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.journal import removals
 from apiary_hooks.journal.blame import Blame, Mark
-from apiary_hooks.journal.contents import UnmergeableError
 from apiary_hooks.journal.merge import Merge, Outcome
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.reversal import Edit
@@ -69,12 +68,6 @@ def merge_for(
     if after[1:] and not blame.text[1:] and not (removal.step and _left_lines(file, removal)):
         blame = Blame.unchanged(blame.base)
     return Merge(blame, before, after, own, may_replace)
-
-
-def without(file: TrackedFile, is_chosen: Callable[[Mark], bool]) -> Plan:
-    if file.blame.sharers and not all(map(is_chosen, file.blame.marks)):
-        raise UnmergeableError
-    return Plan(file.blame.without(is_chosen), [file.base])
 
 
 def _left_lines(file: TrackedFile, removal: Removal) -> bool:

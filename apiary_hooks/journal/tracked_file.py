@@ -99,6 +99,8 @@ class TrackedFile:
             telling = [line for line in self.lines_of(removal) if diff.is_telling(line.text)]
             if twin or (telling and all(carried[line] for line in telling)):
                 removals.mark_returned(self.tx, removal, own.step)
+        if after.is_emptied:  # whoever does that takes over the earlier deletions
+            after = Blame([x._replace(mark=own) if x.sign == REMOVED else x for x in after.lines])
         if not text or cause.kind == causes.OVERWRITE:
             after.sharers = []
         elif any(map(contents.is_whole_file, text[1:2])):
@@ -142,10 +144,11 @@ class TrackedFile:
         found: dict[int, Removal] = {}
         for checkout_id in (self.place.checkout_id, *self._former):
             key = self.key | {"checkout_id": checkout_id}
-            found |= {x.seq: x for x in removals.find(self.tx, "lost_in", **key)}
+            found |= {x.seq: x for x in removals.find(self.tx, "removals.lost_in", **key)}
             if not only_lost:
                 found |= {
-                    x.seq: x for x in removals.find(self.tx, "of_path", limit=_RECALLED, **key)
+                    x.seq: x
+                    for x in removals.find(self.tx, "removals.of_path", limit=_RECALLED, **key)
                 }
         return [found[seq] for seq in sorted(found, reverse=True) if found[seq].is_work]
 
@@ -187,10 +190,9 @@ class TrackedFile:
         has_returns: bool,
     ) -> None:
         since, reference = state, after
-        if len(after.text) < 2 <= len(after.base):
-            # The file is gone or empty. Its changes have a place only among its committed lines.
+        if after.is_emptied:
+            # Its changes have a place only among its committed lines.
             since, reference = self.base, Blame.unchanged(after.base)
-            after = Blame([x._replace(mark=own) if x.sign == REMOVED else x for x in after.lines])
         back = reversal.of_step(self.blame, reference, own, carried)
         by_status: dict[str, list[Edit]] = {removals.CONTEXT: back.committed}
         # To undo a turn is not to lose again what came back in it, unless that was all it did.
@@ -230,6 +232,8 @@ class TrackedFile:
             is_redone = cause.grade == "observed" and removal.agent_id == cause.author
             if cause.kind != causes.EDIT and not is_redone:
                 known += self.lines_of(removal._replace(edits=back))
+                for step in removal._replace(edits=back).versions:
+                    self.tx.run("steps.mark_undone", seq=step, by=None)
                 if removal.status != removals.COMMITTED:
                     sides = (self.lines(removal.before_state), self.lines(removal.after_state))
                     (merge := Merge(blame, *sides, own)).add_all(back)

@@ -41,6 +41,7 @@ class Written:
     diff: str = ""  # empty if there was nothing to change
     problem: str = ""  # why it was left alone
     note: str = ""
+    is_deleted: bool = False
     affected: set[str] = field(default_factory=set)  # the agents whose lines came or went
 
 
@@ -87,7 +88,7 @@ def _rewrite(
             raise RefusedError("what it holds now is secret or too large, and cannot be kept")
         wanted, before = file.contents.of(state), file.blame
         result = Written(path, showing.between(path, file.contents, file.state, state))
-        result.note = plan.note
+        result.note, result.is_deleted = plan.note, state == ABSENT
         if previews:
             return result
         journal.keep(path, state, wanted)

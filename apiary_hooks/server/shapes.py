@@ -108,6 +108,7 @@ class Version(Shape):
     diff: str = ""
     conflict: str | None = None
     turn: int | None = None
+    made_with: str | None = None
     removed_by: str | None = None
     removed_with: str | None = None
     removed_at: str | None = None

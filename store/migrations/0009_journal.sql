@@ -27,6 +27,7 @@ CREATE TABLE steps (
 CREATE INDEX steps_by_path ON steps (checkout_id, path, seq);
 CREATE INDEX steps_by_turn ON steps (agent_id, turn) WHERE turn IS NOT NULL;
 CREATE INDEX steps_by_call ON steps (call_id, path) WHERE call_id IS NOT NULL;
+CREATE INDEX steps_undone ON steps (undone_by) WHERE undone_by IS NOT NULL;
 CREATE INDEX steps_to_upgrade ON steps (checkout_id) WHERE status IN ('open', 'lost');
 
 -- Each file as it was last seen.

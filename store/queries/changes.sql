@@ -1,6 +1,13 @@
 -- name: add
 INSERT INTO changes (checkout_id, path, agent_id, grade) VALUES (:checkout_id, :path, :agent_id, :grade);
 
+-- name: newest_of
+-- The files that an author has changed last. The person is ''.
+SELECT DISTINCT f.path, f.step FROM changes c
+JOIN files f ON f.checkout_id = c.checkout_id AND f.path = c.path
+WHERE c.checkout_id = :checkout_id AND coalesce(c.agent_id, '') = :agent_id
+ORDER BY f.step DESC LIMIT :limit;
+
 -- name: clear
 DELETE FROM changes WHERE checkout_id = :checkout_id AND path = :path;
 

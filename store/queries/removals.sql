@@ -16,6 +16,18 @@ SELECT * FROM removals WHERE step = :step AND status <> 'committed' ORDER BY seq
 SELECT * FROM removals WHERE checkout_id = :checkout_id AND path = :path
 ORDER BY seq DESC LIMIT :limit;
 
+-- name: next_move
+-- The step that next carried a file's uncommitted work to another name, and has not been undone.
+SELECT s.seq, s.path FROM removals r JOIN steps s ON s.seq = r.returned_by
+WHERE r.checkout_id = :checkout_id AND r.path = :path AND r.step > :since
+  AND s.path <> r.path AND s.undone_by IS NULL
+ORDER BY r.seq LIMIT 1;
+
+-- name: moves_of_step
+-- The steps that gave other files what a step removed.
+SELECT s.seq FROM removals r JOIN steps s ON s.seq = r.returned_by
+WHERE r.step = :step AND s.path <> r.path;
+
 -- name: all
 SELECT * FROM removals WHERE checkout_id = :checkout_id ORDER BY seq DESC;
 

@@ -27,6 +27,14 @@ WHERE s.checkout_id = :checkout_id ORDER BY s.seq DESC;
 SELECT s.*, a.name AS author FROM steps s LEFT JOIN agents a ON a.id = s.agent_id
 WHERE s.checkout_id = :checkout_id AND s.path = :path ORDER BY s.seq DESC LIMIT :limit;
 
+-- name: moved_from
+-- The file, if any, that was deleted with the very content which a step gave a new file.
+SELECT gone.path FROM steps made JOIN steps gone ON gone.checkout_id = made.checkout_id
+WHERE made.seq = :seq AND gone.path <> made.path AND gone.after_state = 'absent'
+  AND gone.before_state = made.after_state
+  AND abs(gone.created_at - made.created_at) < 600
+LIMIT 1;
+
 -- name: of_call
 -- Whether a tool call has been credited with a step in this file.
 SELECT seq FROM steps WHERE call_id = :call_id AND path = :path LIMIT 1;
@@ -84,7 +92,7 @@ ORDER BY seq DESC LIMIT 1;
 UPDATE steps SET undone_by = :by WHERE seq = :seq;
 
 -- name: mark_redone
-UPDATE steps SET undone_by = NULL WHERE checkout_id = :checkout_id AND path = :path AND undone_by = :by;
+UPDATE steps SET undone_by = NULL WHERE undone_by = :by;
 
 -- name: undone
 SELECT seq FROM steps WHERE checkout_id = :checkout_id AND path = :path AND undone_by IS NOT NULL;

@@ -210,4 +210,4 @@ def test_edits_that_no_hook_saw_are_named_to_the_next_owner(world):
     world.cli("task", "claim", agent="ada")
     (world.repo / "src/a.py").write_text("half done")
     world.wait(3600)
-    assert "nobody known: src/a.py" in world.cli("task", "claim", task, agent="bob").err
+    assert "by HUMAN: src/a.py" in world.cli("task", "claim", task, agent="bob").err

@@ -1,5 +1,6 @@
 """The guard's verdict on each command, against what happens when it really runs."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -57,6 +58,20 @@ def peers_view(world):
     }
 
 
+def has_new_text(world, name):
+    file = world.repo / name
+    return file.is_file() and file.read_text() not in ("", git(world, "show", f"HEAD:{name}"))
+
+
+def bring_back(world, peer, caller, command):
+    told = world.cli("restore", "--agent", peer.name, code=None).err
+    if "nothing to change" in told:  # it is the peer's under another name, and no loss
+        assert "mv " in command
+        world.cli("undo", caller.name, "--yes")
+    for number in set(re.findall(r"--version (\d+)", told)):  # the caller's text is in its place
+        world.cli("restore", "--version", number)
+
+
 @pytest.fixture
 def verdicts(blocking):
     """For each command: whether it is denied at `block`, and whether it harms the peer at `nag`."""
@@ -82,9 +97,12 @@ def verdicts(blocking):
         if lost := [
             name for name, there in zip(THEIRS, now["in the tree"], strict=True) if not there
         ]:
-            world.cli("restore", "--agent", peer.name)
+            with_callers_text = [name for name in lost if has_new_text(world, name)]
+            bring_back(world, peer, caller, command)
             for name in lost:
-                assert (world.repo / name).read_bytes() == originals[name], command
+                back = (world.repo / name).read_bytes()
+                is_merged = name in with_callers_text and MARK.encode() in back
+                assert back == originals[name] or is_merged, command
         assert world.faults() == [], command
         for folder, saved in places.items():
             shutil.rmtree(folder)

@@ -66,4 +66,4 @@ def test_a_prompt_that_recalls_loads_only_the_search_engine(world):
 
     assert "bears on this" in done.out
     assert "tantivy" in done.err.split()
-    assert not {"re", "functools", "datetime", "filelock"} & set(done.err.split())
+    assert not {"filelock", "yaml", "click", "pydantic"} & set(done.err.split())

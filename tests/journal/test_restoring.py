@@ -409,3 +409,10 @@ def test_lines_that_were_lost_together_come_back_in_their_order(lenient):
     for agent in (team.b, team.a):
         team.cli("restore", "--agent", agent.name)
     assert team.long.read_text() == whole
+
+
+def test_a_restored_deletion_is_still_its_agents(team):
+    team.a.shell("rm long.txt")
+    team.git("reset", "--hard")
+    assert "deletes it" in team.person("restore", ".").out
+    assert owners(team) == {"long.txt": [team.a.name]}

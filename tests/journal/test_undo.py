@@ -164,3 +164,29 @@ def test_the_persons_restore_can_be_undone(lenient):
     team.person("undo", "HUMAN", "--yes")
 
     assert authors(team) == {"second": team.a.name, "thirty": team.b.name}
+
+
+def test_a_committed_line_is_not_unformatted(team):
+    team.a.edit("long.txt", "line 3\n", "b=2\n")
+    team.a.stop()
+    team.b.shell("sed -i.bak 's/b=2/b = 2/' long.txt; rm long.txt.bak")
+    team.git("commit", "-qam", "Formatted")
+    team.person("undo", team.b.name, "--yes", code=None)
+    assert team.git("status", "--porcelain") == ""
+
+
+def test_a_turn_that_was_stashed_can_be_undone_once_it_is_back(team):
+    team.a.edit("long.txt", "line 3\n", "three\n")
+    team.git("stash")
+    assert "is left to be undone" in team.person("undo", "--yes").out
+    team.git("stash", "pop")
+    team.person("undo", "--yes")
+    assert team.long.read_text() == LINES
+
+
+def test_gits_conflict_is_not_made_to_look_resolved(lenient):
+    team = lenient
+    team.run(["sh", "-c", "git switch -c up; echo up >> long.txt; git commit -am Up; git switch -"])
+    person_saves(team, "line 40\n", "line 40\nmine\n")
+    team.a.shell("git rebase --autostash up")
+    assert "git left a conflict" in team.person("undo", "--yes", code=1).err

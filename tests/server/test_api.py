@@ -103,14 +103,15 @@ def test_a_project_whose_folder_is_gone_can_still_be_read_and_tidied(server):
 
 
 def test_looking_between_a_tool_and_its_hook_reports_no_loss(server):
-    world, agent = server.world, server.world.agent()
+    agent = server.world.agent()
     agent.create("src/b.py", "first = 1\n")
     assert server.person.items("changes")
-    agent.before_write(world.repo / "src/b.py")
-    (world.repo / "src/b.py").write_text("second = 2\n")
-    server.person.items("changes")
-    assert server.person.http.get(f"/p/{server.project}/files").is_success
-    assert "vanished" not in agent.after_write(world.repo / "src/b.py").context
+
+    def look():
+        assert server.person.items("changes")[0]["agents"] == [agent.name]
+        assert server.person.http.get(f"/p/{server.project}/files").is_success
+
+    assert "vanished" not in agent.edit("src/b.py", "first = 1", "second = 2", after=look).context
 
 
 @posix_only
