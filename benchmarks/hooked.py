@@ -28,8 +28,9 @@ class Scratch:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(f"x = {number}\n")
         self.run(["git", "add", "."])
-        author = ["-c", "user.name=b", "-c", "user.email=b@example.com"]
-        self.run(["git", *author, "commit", "--allow-empty", "-m", "b"])
+        self.run(["git", "config", "user.name", "b"])
+        self.run(["git", "config", "user.email", "b@example.com"])
+        self.run(["git", "commit", "--allow-empty", "-m", "b"])
         self.run([self.apiary, "install", "--yes", "--host", "claude"])
         hooks = json.loads((folder / ".claude" / "settings.json").read_text())["hooks"]
         self.entries = {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
@@ -40,10 +41,11 @@ class Scratch:
 
     def edit(self, agent: int, file: str) -> tuple[float, float]:
         """The time of the hook before, and of the hook after."""
-        before = self.milliseconds(*self.hook("PreToolUse", agent, file))
+        content = f"written = {time.time()}\n" * 100
+        before = self.milliseconds(*self.hook("PreToolUse", agent, file, content=content))
         (self.repo / file).parent.mkdir(exist_ok=True)
-        (self.repo / file).write_text(f"written = {time.time()}\n" * 100)
-        return before, self.milliseconds(*self.hook("PostToolUse", agent, file))
+        (self.repo / file).write_text(content)
+        return before, self.milliseconds(*self.hook("PostToolUse", agent, file, content=content))
 
     def shell(self, command: str) -> float:
         """The time of both hooks."""
@@ -52,14 +54,21 @@ class Scratch:
         return before + self.milliseconds(*self.hook("PostToolUse", command=command))
 
     def hook(
-        self, event: str, agent: int = 0, file: str = "", command: str = "", prompt: str = "go on"
+        self,
+        event: str,
+        agent: int = 0,
+        file: str = "",
+        command: str = "",
+        prompt: str = "go on",
+        **arguments: str,
     ) -> tuple[list[str], bytes]:
         payload = {"session_id": f"s{agent}", "cwd": str(self.repo), "hook_event_name": event}
         if event == "UserPromptSubmit":
             payload["prompt"] = prompt
         if file:
-            arguments = {"file_path": str(self.repo / file), "content": "x = 1\n" * 100}
-            payload |= {"tool_name": "Write", "tool_input": arguments}
+            tool = "Edit" if "old_string" in arguments else "Write"
+            arguments["file_path"] = str(self.repo / file)
+            payload |= {"tool_name": tool, "tool_input": arguments}
         if command:
             payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
         return ["/bin/sh", "-c", self.entries[event]], json.dumps(payload).encode()

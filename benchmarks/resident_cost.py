@@ -69,17 +69,17 @@ def decisions(scratch: Scratch) -> bool:
         Pipe(scratch, hook, "opencode", "--serve") as child,
     ):
 
-        def call(event: str, file: str, expected: bytes = b"[]") -> float:
-            payload = json.loads(scratch.hook(event, file=file)[1])
+        def call(event: str, file: str, expected: bytes = b"[]", content: str = "") -> float:
+            payload = json.loads(scratch.hook(event, file=file, content=content)[1])
             payload |= {"apiary_dialect": "claude", "apiary_key": key}
             return mcp.ask("tools/call", expected, name="apiary_hook", arguments=payload)
 
         def one_round(number: int) -> dict[str, float]:
             times = {"python -I -S -c pass": scratch.milliseconds(BARE)}
-            times["before an edit"] = call("PreToolUse", file := f"src/{number % 20}.py")
-            (scratch.repo / file).write_text(f"x = {number}\n" * 100)
-            times["after an edit"] = call("PostToolUse", file)
-            time.sleep(0.03)  # it finishes its record, as it would while the model thinks
+            file, content = f"src/{number % 20}.py", f"x = {number}\n" * 100
+            times["before an edit"] = call("PreToolUse", file, content=content)
+            (scratch.repo / file).write_text(content)
+            times["after an edit"] = call("PostToolUse", file, content=content)
             times["a denied edit"] = call("PreToolUse", "src/held_1_0.py", b"deny")
             payload = {"sessionID": "o", "cwd": str(scratch.repo), "tool": "edit"}
             asked = {"id": 1, "event": "tool.execute.before", "payload": payload}
