@@ -43,7 +43,7 @@ class Run:
                 self.is_understood = False
             elif kind == "removes" and os.path.islink(path):
                 self.is_understood = False  # the link goes, and not the file that it leads to
-            elif (folders or not os.path.isdir(path)) and not path.startswith("/dev/"):
+            elif (folders or not os.path.isdir(path)) and os.path.dirname(path) not in ("/dev", "/dev/fd"):
                 getattr(self.effects, kind).append(path)
 
 
