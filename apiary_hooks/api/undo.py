@@ -74,6 +74,7 @@ class Undoing:
         return self._result(results, lines if diffs else [], is_done=False)
 
     def carry_out(self) -> Result:
+        self.preview(with_diff=False)  # if it is refused, the turn's lost work must stay listed
         author = authors.of_caller(self._caller)
         with self._visit.store.write() as tx:
             for part in self._parts:

@@ -140,7 +140,8 @@ class Undo:
         """Whether it took some of the step's lines, or the step brought it back."""
         if removal.returned_by:
             return removal.returned_by == step["seq"] and not _owns_returns(step)
-        is_repeated = removal.step in self._undos  # a redo's, for which the first one stands
+        # A redo's, for which the first one stands. A commit is only filed under the step before it.
+        is_repeated = removal.step in self._undos and removal.status != removals.COMMITTED
         return step["seq"] in removal.versions and not (is_repeated or removal in self._applied)
 
     def _check_order(self, blame: Blame, step: Any, trace: Trace, found: list[Removal]) -> None:

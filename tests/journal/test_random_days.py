@@ -38,6 +38,7 @@ class Day:
         self.rejected = {}  # with the turn that removed it, if an undo may bring it back
         self.wiped = set()  # by someone else's reset or stash, and not seen since
         self.seen = set()
+        self.saved_after = {}  # how many lines had been seen when the person saved each
         for path in COMMITTED:
             self.save(path, [self.line(PERSON) for _ in range(12)])
         self.git("add", ".")
@@ -71,6 +72,7 @@ class Day:
         key = f"k{next(self.numbers)}"
         self.author[key] = author
         self.born_in[key] = self.turn[author] if author != PERSON else None
+        self.saved_after[key] = len(self.seen) if author == PERSON else key
         value = self.dice.choice(["same words as others", f"v{key[1:]}"])
         return f"{key}={value}\n"
 
@@ -218,20 +220,22 @@ class Day:
             }
             assert {key: now[key] for key in now.keys() - head} == own
             for key in head - now.keys():
-                heirs = {self.author[x] for x in self.author if self.replaces(x, key)}
                 assert key not in disk
-                assert name in self.deleters[key] | heirs, key
+                assert name in self.deleters[key] | {self.author[x] for x in self.heirs(key)}, key
             assert not [
                 key
                 for key in own
                 if self.stands_for.get(key) in now.keys() - disk.keys() - self.contested(key)
             ]
 
-    def replaces(self, line, other):
-        while line := self.stands_for.get(line):
-            if line == other:
-                return True
-        return False
+    def heirs(self, key):
+        """What has replaced a line. Of lines saved between the same two hooks, any may have."""
+        found, new = set(), {key}
+        while new:
+            moments = {self.saved_after[x] for x, old in self.stands_for.items() if old in new}
+            new = {x for x, moment in self.saved_after.items() if moment in moments} - found
+            found |= new
+        return found
 
     def contested(self, key):
         """The line that it replaced, if anybody else has ever deleted or replaced that."""
@@ -248,7 +252,8 @@ class Day:
             due = {
                 key for key in self.wiped & self.seen if what == ["."] or self.author[key] == name
             }
-            assert not due - self.on_disk().keys() - self.rejected.keys() - self.in_history()
+            missing = due - self.on_disk().keys() - self.rejected.keys() - self.in_history()
+            assert not missing, (missing, what, done)
 
     def discard(self, agent):
         self.command("restore", "--discard", agent=agent.name, may_remove=[agent.name])
@@ -263,11 +268,12 @@ class Day:
         done = self.command(
             "undo", name, "--yes", "--json", may_remove=[name], may_revive=was_removed_by_a_turn
         )
-        if done.code == 0:
+        if "turns" in done.json:  # even if a conflict left one file alone
             (number,) = done.json["turns"]
             of_turn = {key for key in self.author if self.born_in[key] == (name, number - 1)}
-            assert own - self.on_disk().keys() == own & of_turn
             self.wiped -= of_turn
+        if done.code == 0:
+            assert own - self.on_disk().keys() == own & of_turn
             if before != self.on_disk() and self.dice.random() < 0.3:
                 self.world.cli("undo", PERSON, "--yes")
                 assert self.on_disk() == before

@@ -118,6 +118,25 @@ def test_lines_that_the_person_has_committed_stay(team):
     assert team.long.read_text() == changed(at_3="three")
 
 
+def test_they_stay_too_if_the_turn_was_undone_and_redone_first(team):
+    team.a.edit("long.txt", "line 3\n", "three\n")
+    team.person("undo", team.a.name, "--yes")
+    team.person("undo", "HUMAN", "--yes")
+    team.git("commit", "-qam", "Three")
+    team.person("undo", team.a.name, "--yes", code=None)
+    assert team.long.read_text() == changed(at_3="three")
+
+
+def test_a_refused_undo_leaves_the_turns_lost_work_listed(team):
+    team.a.edit("src/a.py", "1", "2")
+    team.git("commit", "-qam", "Two")
+    team.a.edit("long.txt", "line 3\n", "three\n")
+    team.git("reset", "-q", "--hard")
+    team.person("undo", team.a.name, "--yes", code=1)
+    team.person("restore", "--agent", team.a.name)
+    assert team.long.read_text() == changed(at_3="three")
+
+
 def test_a_turn_takes_in_its_subagents_and_other_checkouts(team):
     worktree = team.new_worktree()
     child = team.a.subagent()
