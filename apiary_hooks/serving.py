@@ -64,7 +64,7 @@ def serve(options: Options, on_listening: Callable[[str], None]) -> None:
         mcp = McpApp(site.keys, endpoint.MAX_BODY)
         logging.basicConfig(format="%(asctime)s %(message)s")
         config = uvicorn.Config(
-            app.build(site, mcp, [mcp.run]),
+            app.build(site, mcp, mcp.run),
             log_config=None,
             access_log=False,
             server_header=False,

@@ -82,19 +82,24 @@ def _unanswered(link: Link, cause: str) -> UnansweredError:
 def _send(link: Link, path: str, body: bytes, patience: float) -> httpx.Response:
     import httpx
 
-    return httpx.post(
-        link.url + path,
-        content=body,
-        headers={
-            "Authorization": f"Bearer {link.token}",
-            "Content-Type": "application/json",
-            PROTOCOL_HEADER: str(PROTOCOL),
-            VERSION_HEADER: __version__,
-        },
-        timeout=httpx.Timeout(patience, connect=min(patience / 2, _CONNECT_WITHIN)),
-        verify=_trust(link),
-        trust_env=not is_loopback(link),
-    )
+    try:
+        client = httpx.Client(verify=_trust(link), trust_env=not is_loopback(link))
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise UnreachableError(
+            f"The hub {link.url} cannot be reached ({error}). Check the proxy variables."
+        ) from error
+    with client:
+        return client.post(
+            link.url + path,
+            content=body,
+            headers={
+                "Authorization": f"Bearer {link.token}",
+                "Content-Type": "application/json",
+                PROTOCOL_HEADER: str(PROTOCOL),
+                VERSION_HEADER: __version__,
+            },
+            timeout=httpx.Timeout(patience, connect=min(patience / 2, _CONNECT_WITHIN)),
+        )
 
 
 def _trust(link: Link) -> ssl.SSLContext:

@@ -16,6 +16,7 @@ from apiary_hooks.notify.webhooks import Webhook
 from apiary_hooks.text import one_line
 
 DELIVERED = "delivered"
+UNABLE = "failed: check the server's proxy variables and SSL_CERT_FILE"
 PAUSES = (1, 4, 16)  # seconds before each retry
 
 _PATIENCE = 10
@@ -32,7 +33,11 @@ async def deliver(hook: Webhook, items: list[View], pauses: Sequence[float] = PA
         "User-Agent": f"apiary/{__version__}",
         "Apiary-Delivery": f"{hook.id}-{items[-1]['seq']}",
     }
-    async with httpx.AsyncClient(headers=headers, timeout=None) as client:
+    try:
+        client = httpx.AsyncClient(headers=headers, timeout=None)
+    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+        return f"{UNABLE} ({one_line(str(error), 200)})"
+    async with client:
         outcome, asked_pause = await _post(client, hook.url, body)
         for pause in pauses:
             if asked_pause is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -20,9 +20,10 @@ from starlette.types import ASGIApp
 from apiary_hooks import __version__, home
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.hub.messages import ERRAND_PATH, EVENT_PATH
-from apiary_hooks.server import answers, janitor, notifier, openapi
+from apiary_hooks.server import answers, chores, janitor, notifier, openapi
 from apiary_hooks.server.access import Gate
 from apiary_hooks.server.answers import Json
+from apiary_hooks.server.chores import Chore
 from apiary_hooks.server.dashboard import pages
 from apiary_hooks.server.endpoint import IN_PROJECT, Endpoint
 from apiary_hooks.server.hub import errands
@@ -31,26 +32,23 @@ from apiary_hooks.server.routes import ENDPOINTS
 from apiary_hooks.server.site import THREADS, Site
 from apiary_hooks.server.stream import Feed
 
-Chore = Callable[[], Coroutine[Any, Any, None]]
 
-
-def build(site: Site, mcp: ASGIApp, chores: Sequence[Chore]) -> Starlette:
-    """`chores` run for as long as the server does."""
+def build(site: Site, mcp: ASGIApp, run_mcp: Chore) -> Starlette:
     feed, desk = Feed(site), Desk(site)
-    chores = [
-        feed.run,
-        desk.run,
-        partial(janitor.run, site),
-        partial(notifier.run, site),
-        *chores,
-    ]
+    background: dict[str, Chore] = {
+        "streams": feed.run,
+        "hub": desk.run,
+        "janitor": partial(janitor.run, site),
+        notifier.NAME: partial(notifier.run, site),
+        "mcp": run_mcp,
+    }
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Any]]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
         async with anyio.create_task_group() as group:
-            for chore in chores:
-                group.start_soon(chore)
+            for name, chore in background.items():
+                group.start_soon(chores.keep_going, name, chore, site.health)
             yield {"site": site}
             group.cancel_scope.cancel()
         site.stores.close()
@@ -87,8 +85,13 @@ def _route(path: str) -> Route:
     return Route(path, answer, methods=list(by_method))
 
 
-async def _health(_: Request) -> Response:
-    return Json({"status": "ok", "version": __version__})
+async def _health(request: Request) -> Response:
+    failing = request.state.site.health.failing
+    status = "down" if chores.DATABASE in failing else "degraded" if failing else "ok"
+    return Json(
+        {"status": status, "failing": failing, "version": __version__},
+        503 if status == "down" else 200,
+    )
 
 
 async def _failed(_: Request, error: Exception) -> Response:

@@ -12,21 +12,26 @@ from apiary_hooks.coordination import log
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.server import once
+from apiary_hooks.server.chores import DATABASE
 from apiary_hooks.server.site import Site
 from apiary_hooks.vault import records
 
-_EVERY = 5  # seconds
+_EVERY, _STUCK_AFTER = 5, 30  # seconds
 _PRUNES_EVERY = 720  # rounds
 
 
 async def run(site: Site) -> None:
     for round_number in count():
+        site.health.note_failure(DATABASE, after=_STUCK_AFTER)
         try:
             await site.with_store(
                 _sweep, site.keys.lapsed(), prunes=round_number % _PRUNES_EVERY == 0
             )
         except (ApiaryError, OSError) as error:
             logging.getLogger(__name__).warning("The janitor skipped a round: %s", error)
+            site.health.note_failure(DATABASE)
+        else:
+            site.health.note_success(DATABASE)
         await anyio.sleep(_EVERY)
 
 

@@ -12,7 +12,10 @@ from apiary_hooks.db.store import Store
 from apiary_hooks.errors import StoreError
 from apiary_hooks.notify import news, webhooks
 from apiary_hooks.notify.webhooks import Webhook
+from apiary_hooks.server.chores import Health
 from apiary_hooks.server.site import Site
+
+NAME = "notifier"
 
 _EVERY = 2  # seconds; what comes within them is one message
 
@@ -24,7 +27,7 @@ async def run(site: Site) -> None:
 
     async def tell(hook: Webhook, items: list[View]) -> None:
         with suppress(StoreError):
-            await site.with_store(_note, hook, await _deliver(hook, items))
+            await site.with_store(_note, hook, await _deliver(hook, items, site.health))
         sending.remove(hook.id)
 
     async with anyio.create_task_group() as group:
@@ -51,11 +54,12 @@ def _due(store: Store, busy: frozenset[str]) -> list[tuple[Webhook, list[View]]]
         ]
 
 
-async def _deliver(hook: Webhook, items: list[View]) -> str:
+async def _deliver(hook: Webhook, items: list[View], health: Health) -> str:
     from apiary_hooks.notify import sending  # most servers never need httpx
 
     if (outcome := await sending.deliver(hook, items)) != sending.DELIVERED:
         _log.warning("%s %s", hook.id, outcome)
+    (health.note_failure if outcome.startswith(sending.UNABLE) else health.note_success)(NAME)
     return outcome
 
 

@@ -35,7 +35,11 @@ def description() -> Json:
         [(x, "validation") for x in models], ref_template=_REFERENCE
     )
     references = {model: reference for (model, _), reference in found.items()}
-    health = {"200": _answer("The server is up.", references[shapes.Health]), "4XX": _FAILURE}
+    health = {
+        "200": _answer("The server is up.", references[shapes.Health]),
+        "503": _answer("Its database is down.", references[shapes.Health]),
+        "4XX": _FAILURE,
+    }
     paths: dict[str, Json] = {
         "/api/health": {"get": {"operationId": "health", "security": [], "responses": health}},
         "/api/stream": {"get": _stream("follow_all", [])},

@@ -30,6 +30,7 @@ class Done(Said, Generic[Item]):
 
 class Health(Shape):
     status: str
+    failing: list[str]
     version: str
 
 

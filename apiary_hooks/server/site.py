@@ -12,6 +12,7 @@ import anyio.to_thread
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.pool import Pool
 from apiary_hooks.db.store import Store
+from apiary_hooks.server.chores import Health
 from apiary_hooks.vault.keyrings import HeldKeys
 
 THREADS = 16  # each may hold a connection to the database
@@ -25,6 +26,7 @@ class Site:
     hosts: frozenset[str]  # the names that it answers to
     stores: Pool
     store_id: str
+    health: Health = field(default_factory=Health)
     keys: HeldKeys = field(default_factory=HeldKeys)
     keyring_key: str = field(default_factory=secrets.token_hex, repr=False)
 
