@@ -15,7 +15,7 @@ from mcp.server.stdio import stdio_server
 
 from apiary_hooks import __version__, faults
 from apiary_hooks.api import overview
-from apiary_hooks.errors import ApiaryError, HubError, InputError, StoreError
+from apiary_hooks.errors import ApiaryError, HubError, StoreError
 from apiary_hooks.hub import links
 from apiary_hooks.mcp import (
     board_tools,
@@ -35,6 +35,7 @@ INSTRUCTIONS = (
     "command such as `apiary commit`, the tool of that name does the same, also from a sandbox."
 )
 
+_PREFIX_WITH_PROTOCOL_ERRORS = "msa_"  # the clients of mcp-vl-msa-rs expect them
 _CARRY_ON = "Nothing was stored. Carry on with your work without apiary, and tell the person."
 
 _MODULES = (coordination_tools, task_tools, guard_tools, board_tools, memory_tools, library_tools)
@@ -61,7 +62,9 @@ def build(
         def report_progress(done: int, total: int) -> None:
             anyio.from_thread.run(context.session.report_progress, done, total)
 
-        tool = offered.get(params.name)
+        if not (tool := offered.get(params.name)):
+            unknown = f"There is no tool {params.name!r:.60}. List the tools again."
+            raise MCPError(types.INVALID_PARAMS, unknown)
         call = Call(connect(context.request), request, Event(), report_progress)
         running.append(call)
         try:
@@ -71,7 +74,7 @@ def build(
         finally:
             running.remove(call)
             call.abandoned.set()  # or a claim that waits would outlive the client
-        if failed and tool and tool.manner == "library":
+        if failed and prefix == _PREFIX_WITH_PROTOCOL_ERRORS:
             raise MCPError(types.INVALID_PARAMS, text)
         block = types.TextContent(type="text", text=storable(text))
         return types.CallToolResult(content=[block], is_error=failed, _meta={"mode": call.mode})
@@ -118,15 +121,13 @@ def _listed(name: str, tool: Tool) -> types.Tool:
     return listed
 
 
-def _answer(tool: Tool | None, call: Call) -> tuple[str, bool]:
+def _answer(tool: Tool, call: Call) -> tuple[str, bool]:
     """The text of the result, and whether it is a failure."""
     try:
-        if not tool:
-            raise InputError(f"There is no tool {call.request.tool!r:.60}. List the tools again.")
         result = tool.run(call, call.connection.own_arguments(call.request))
     except Exception as error:  # noqa: BLE001
         message = printable(_explained(error))
-        is_json = tool and tool.manner == "memory"
+        is_json = tool.manner == "memory"
         return compact_json(
             {"ok": False, "error": message, "mode": call.mode}
         ) if is_json else message, True

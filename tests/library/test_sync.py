@@ -75,11 +75,11 @@ def test_a_tool_reads_only_in_the_project_and_where_the_person_allows(world):
     (world.repo / "linked").symlink_to(outside)
     server = world.mcp("--tools", "library")
 
-    def attempt(path, part="result"):
+    def attempt(path):
         arguments = {"collection": "docs", "path": str(path), "follow_symlinks": True}
-        return json.dumps(server.ask("tools/call", part, name="sync_path", arguments=arguments))
+        return json.dumps(server.ask("tools/call", name="sync_path", arguments=arguments))
 
-    assert all("outside this project" in attempt(x, "error") for x in (outside, "..", "linked"))
+    assert all("outside this project" in attempt(x) for x in (outside, "..", "linked"))
     assert attempt(".").count("leads outside") == 2
     assert world.sql("SELECT * FROM documents") == []
     world.person("library", "allow", outside, agent="ada", code=1)

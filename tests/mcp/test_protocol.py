@@ -42,7 +42,7 @@ def test_a_prefix_and_a_choice_of_sets(world):
         "succubus_board",
     ]
     assert server.call("succubus_say", summary="hello").json["ok"]
-    assert "no tool 'say'" in server.call("say", summary="hello", fails=True).text
+    assert "no tool 'say'" in server.refusal("say", summary="hello")
     assert "is not a set" in world.cli("mcp", "--tools", "bees", code=2).err
 
 
@@ -97,3 +97,13 @@ def test_a_call_that_is_running_when_input_closes_gets_its_answer(world):
     server.send(id=9, method="tools/call", params={"name": "task", "arguments": {"title": "Piped"}})
     assert server.close() == 0
     assert "Added" in json.loads(server.process.stdout.read())["result"]["content"][0]["text"]
+
+
+def test_x6_an_unknown_tool_is_a_protocol_error_and_a_failed_one_is_a_result(world):
+    missing = {"collection": "none", "doc_id": "none"}
+    client = world.mcp()
+    assert client.ask("tools/call", "error", name="no_such_tool")["code"] == -32602
+    client.call("fetch_doc", fails=True, **missing)
+    compatible = world.mcp("--tools", "library", "--prefix", "msa_")
+    error = compatible.ask("tools/call", "error", name="msa_fetch_doc", arguments=missing)
+    assert error["code"] == -32602

@@ -50,6 +50,11 @@ class McpClient:
         assert result.get("isError", False) == fails, block["text"]
         return ToolResult(block["text"], fails)
 
+    def refusal(self, tool, /, *, meta=None, **arguments):
+        """The message of a protocol error."""
+        asked = {"name": tool, "arguments": arguments, "_meta": meta or {}}
+        return self.ask("tools/call", "error", **asked)["message"]
+
     def name(self, **options):
         return self.call("whoami", **options).text.removeprefix("You are ").rstrip(".")
 
