@@ -23,10 +23,13 @@ else:  # the package around this only adds datetime, which would be a tenth of a
 PATIENCE = 10.0
 
 _BUSY = 5
+_WRITE = "BEGIN IMMEDIATE"
 _OVERDUE = 0.6  # seconds
 _MAX_LEFT_IN_WAL = 512 * 1024
 _MAX_WAL_AT_REST = 4 * 1024 * 1024  # what it is cut back to after a burst
 _ROOM = 256 * 1024
+_USED = ".used"  # beside the store, so that one cut to nothing is not taken for a new one
+_SYNC_CHECKPOINTS = "PRAGMA checkpoint_fullfsync = ON"  # or on macOS a power cut can corrupt it
 _left_open: list[Connection] = []
 
 
@@ -111,6 +114,8 @@ class _SqliteTransaction(Transaction):
                 self.execute("COMMIT")
         finally:
             self._connection.rollback()
+        if not failure and self._begin == _WRITE:
+            _checkpoint(self._connection)
 
     def execute(self, sql: str, values: dict[str, object] | None = None) -> tuple[list[Any], int]:
         began = time.monotonic()
@@ -123,6 +128,42 @@ class _SqliteTransaction(Transaction):
                 if not is_busy or (waited := time.monotonic() - began) > self._patience:
                     _fail(error)
             time.sleep(_pause_after(waited))
+
+
+def _checkpoint(connection: Connection) -> None:
+    """Fold a long log into the store, under the write lock.
+
+    Before 3.51.3, SQLite can corrupt a store if one connection checkpoints just as another begins
+    the log afresh (sqlite.org/wal.html, "The WAL-Reset Bug"). Its own checkpoints take no lock.
+    """
+    try:
+        if os.path.getsize(f"{store_file()}-wal") > _MAX_WAL_AT_REST:
+            connection.execute(_WRITE)
+            other = connect(store_file(), timeout=0, isolation_level=None)
+            try:
+                other.executescript(f"{_SYNC_CHECKPOINTS}; PRAGMA wal_checkpoint(PASSIVE);")
+            finally:
+                other.close()
+    except (Error, OSError):
+        return  # the next write tries again
+    finally:
+        connection.rollback()
+
+
+def _prepare(file: str) -> bool:
+    """Create the file if there is none. Returns whether it is known to have been used."""
+    was_used = os.path.exists(file + _USED)
+    if not os.path.exists(file):
+        home.make_folder(home.path())
+        home.discard(file + _USED)
+        # SQLite gives its journal files the mode of this one.
+        os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
+        return False
+    if was_used and not os.path.getsize(file):
+        from apiary_hooks.db import failures
+
+        raise failures.damaged("it was cut to 0 bytes, and what it held is lost", file)
+    return was_used
 
 
 def _pause_after(waited: float) -> float:
@@ -147,16 +188,15 @@ class Store:
     def __init__(self, *, patience: float = PATIENCE, durable: bool = True) -> None:
         file, self._patience = store_file(), patience
         try:
-            if not os.path.exists(file):
-                # SQLite gives its journal files the mode of this one.
-                home.make_folder(home.path())
-                os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
+            was_used = _prepare(file)
             # The server lends a store to one thread after another.
             self._connection = connect(
                 file, timeout=patience, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = Row
             self._inode = os.stat(file).st_ino
+            self._connection.execute(_SYNC_CHECKPOINTS)
+            self._connection.execute("PRAGMA wal_autocheckpoint = 0")  # see `_checkpoint`
             self._version = migrations.bring_up_to_date(self._connection, file, patience)
             self._connection.execute("PRAGMA foreign_keys = ON")
             # Under NORMAL a power cut can lose the last commits, and never corrupts.
@@ -164,6 +204,8 @@ class Store:
             self._connection.execute(f"PRAGMA fullfsync = {int(durable)}")  # macOS needs it
             self._connection.execute(f"PRAGMA journal_size_limit = {_MAX_WAL_AT_REST}")
             self._connection.execute("PRAGMA busy_timeout = 0")  # transactions do their own waiting
+            if not was_used and os.access(home.path(), os.W_OK):
+                os.close(home.private(file + _USED, os.O_CREAT | os.O_WRONLY))
         except (Error, OSError) as error:
             _fail(error)
 
@@ -201,7 +243,7 @@ class Store:
 
     def write(self) -> AbstractContextManager[Transaction]:
         """Takes the write lock at once, so what it reads stays true until it commits."""
-        return _SqliteTransaction(self._connection, "BEGIN IMMEDIATE", self._patience, self.access)
+        return _SqliteTransaction(self._connection, _WRITE, self._patience, self.access)
 
     def copy_to(self, file: str) -> None:
         """A consistent copy, while others go on writing. `file` must be empty or missing."""

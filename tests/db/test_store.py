@@ -9,7 +9,7 @@ import pytest
 
 from apiary_hooks import home
 from apiary_hooks.db import migrations, queries
-from apiary_hooks.db.store import Store
+from apiary_hooks.db.store import Store, store_file
 from tests.support.world import ROOT, posix_only
 
 
@@ -136,3 +136,27 @@ def test_apiary_home_moves_everything(world):
     assert len(world.live_names()) == 1
     shutil.rmtree(elsewhere)
     assert list(world.home.iterdir()) == []
+
+
+def test_x5_a_checkpoint_is_fully_synced_and_made_under_the_write_lock(monkeypatch):
+    checkpoints = []
+
+    def watched(file, **options):
+        def note(statement):
+            if "wal_checkpoint" in statement:
+                checkpoints.append(writer._connection.in_transaction)
+
+        (connection := sqlite3.connect(file, **options)).set_trace_callback(note)
+        return connection
+
+    with Store(durable=False) as writer:
+        monkeypatch.setattr("apiary_hooks.db.store.connect", watched)
+        with writer.write() as tx:
+            tx.execute("CREATE TABLE filler (bytes BLOB)")
+            assert tx.execute("PRAGMA checkpoint_fullfsync")[0][0][0] == 1
+            assert tx.execute("PRAGMA wal_autocheckpoint")[0][0][0] == 0
+        for _ in range(40):
+            with writer.write() as tx:
+                tx.execute("INSERT INTO filler VALUES (randomblob(500000))")
+        assert os.path.getsize(f"{store_file()}-wal") < 5 * 2**20
+    assert set(checkpoints) == {True}
