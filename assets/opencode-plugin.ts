@@ -169,15 +169,20 @@ function version1(ctx: any) {
   const toast = (message: string) => ctx.client.tui.showToast({ body: { message, variant: "warning" } })
   const sessions = new Sessions(ctx.directory, (text) => void safely(toast)(text))
   const interrupted = new Set<string>()
+  // Without these, a turn that is extended in Plan mode would go on as Build, and could write.
+  const manners = new Map<string, object>()
   const onIdle = async (id: string) => {
     // `opencode run` exits before the model would see another prompt.
-    const continued = interrupted.has(id) || process.argv.includes("run")
+    const continued = interrupted.has(id) || !manners.has(id) || process.argv.includes("run")
     const { extend } = await sessions.tell("session.idle", id, { continued })
-    if (extend) await ctx.client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text: extend }] } })
+    const body = { ...manners.get(id), parts: [{ type: "text", text: extend }] }
+    if (extend) await ctx.client.session.promptAsync({ path: { id }, body })
   }
   return {
     "chat.message": safely(async ({ sessionID }: any, output: any) => {
       interrupted.delete(sessionID)
+      const { agent, model, tools, variant = model?.variant } = output.message
+      manners.set(sessionID, { agent, model, tools, variant })
       const typed = output.parts.filter((part: any) => part.type === "text" && !part.synthetic)
       const prompt = typed.map((part: any) => part.text).join("\n")
       const { context } = await sessions.ask("chat.message", sessionID, { prompt })
