@@ -12,7 +12,7 @@ test: .venv/ready-test
 	$(BIN)/python -m pytest
 	$(BIN)/python -m pytest -m crowd -n 1
 
-# Linux only. It needs npm, about 2.4 GB of disk, and the right to make a network namespace.
+# Linux only. It needs npm, tmux, about 2.4 GB of disk, and the right to make a network namespace.
 test-hosts: .venv/ready-test
 	tests/hosts/install
 	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts $(LANE)

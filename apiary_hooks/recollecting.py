@@ -96,9 +96,12 @@ def check_freshness(
 
 
 def _changed_files(checkout: Checkout) -> list[str]:
-    from apiary_hooks.workspace import git
+    from apiary_hooks.workspace import git, status
 
-    return git.changed_files(checkout.root)[:_MAX_FILES] if checkout.is_git else []
+    try:
+        return [*status.read(checkout.root).dirty][:_MAX_FILES] if checkout.is_git else []
+    except git.GitError:
+        return []  # they only help to rank memories
 
 
 def project_with_memories(store: Store, checkout: Checkout) -> str | None:

@@ -11,6 +11,11 @@ from apiary_hooks.record import Record
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
+
+PROBLEMS = "problems"
+
+_MAX_PROBLEMS = 3
 
 
 class Setting(Record):
@@ -22,7 +27,7 @@ class Setting(Record):
 SETTINGS = {
     "enforcement": Setting(
         choices=("off", "nag", "block"),
-        default="nag",
+        default="block",
         variables=("APIARY_ENFORCEMENT", "SUCCUBUS_ENFORCEMENT"),
     ),
     "lease_scope": Setting(
@@ -93,18 +98,32 @@ def check_document(document: object) -> dict[str, str]:
     return values
 
 
-def parse(source: bytes) -> dict[str, str]:
+def parse(source: bytes) -> dict[str, Any]:
+    """Its settings, and under PROBLEMS the lines that were skipped, if any."""
     from apiary_hooks import yaml_parsing
 
-    return check_document(yaml_parsing.parse(source))
+    try:
+        return check_document(yaml_parsing.parse(source))
+    except ConfigError as error:
+        values: dict[str, Any] = {}
+        problems = []
+        for number, line in enumerate(source.splitlines(), start=1):
+            try:
+                found = check_document(yaml_parsing.parse(line.strip()))
+            except ConfigError as in_line:
+                problems.append(f"line {number}: {str(in_line).removeprefix('line 1 ')}")
+            else:  # of a setting that is there twice, the stricter
+                values |= {x: y for x, y in found.items() if not is_looser(x, y, values.get(x, y))}
+        return values | {PROBLEMS: problems[:_MAX_PROBLEMS] or [str(error)]}
 
 
 def _apply_file(settings: Settings, file: str, *, may_loosen: bool) -> None:
     try:
-        values = file_cache.load(file, parse) or {}
+        values = dict(file_cache.load(file, parse) or {})
     except ConfigError as error:
         settings.problems.append(f"{error} The file is ignored for now.")
         return
+    settings.problems += (f"{file}: {x} The other lines apply." for x in values.pop(PROBLEMS, ()))
     for key, value in values.items():
         if may_loosen or not is_looser(key, value, than=settings.values[key]):
             settings.values[key], settings.sources[key] = value, file

@@ -38,3 +38,4 @@ def check_overwritten(store: Store, report: Report, deadline: float) -> None:
         from apiary_hooks.journal import recording
 
         recording.glance(store, file.checkout, deadline, [file.path])
+        file.was_looked_at = True

@@ -20,7 +20,7 @@ class Scratch:
 
     def __init__(self, folder: Path, files: int = 0) -> None:
         self.repo = folder / "repo"
-        self.env = {"HOME": str(folder), "PATH": os.defpath, "APIARY_ENFORCEMENT": "block"}
+        self.env = {"HOME": str(folder), "PATH": os.defpath}
         self.apiary = str(Path(sys.executable).with_name("apiary"))
         subprocess.run(["git", "init", "-q", self.repo], env=self.env, check=True)
         for number in range(files):

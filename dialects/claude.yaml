@@ -50,10 +50,15 @@ answers:
       hookEventName: $event
       permissionDecision: deny
       permissionDecisionReason: $text
+  ask:
+    hookSpecificOutput:
+      hookEventName: $event
+      permissionDecision: ask
+      permissionDecisionReason: $text
   tell_person: {systemMessage: $text}
   extend: {decision: block, reason: $text}
 
-process: {variable: CLAUDE_PID, names: [claude]}
+process: {variable: CLAUDE_PID, names: [claude], attended_if: CLAUDE_CODE_SESSION_ATTENDED}
 
 shell:
   session: CLAUDE_CODE_SESSION_ID
@@ -75,7 +80,8 @@ install:
   under: hooks
   entry: {type: command, command: $command, timeout: 10}
   matcher: ^(Write|Edit|MultiEdit|NotebookEdit|Read|Bash|PowerShell|mcp__(plugin_apiary_)?apiary__.*)$
-  windows_shell: posix
+  windows_shell: posix # Git Bash, or PowerShell where there is none
+  heredoc_from: [cursor]
   off_switch: {disableAllHooks: true}
   also_reads: [.claude/settings.json]
   next_step: Hooks run once you have trusted the folder. Open sessions pick them up by themselves.

@@ -44,9 +44,10 @@ tools:
 answers:
   context: {additionalContext: $text}
   deny: {permissionDecision: deny, permissionDecisionReason: $text}
+  ask: {permissionDecision: ask, permissionDecisionReason: $text}
   extend: {decision: block, reason: $text}
 
-process: {names: [copilot]}
+process: {names: [copilot], headless_with: [-p, --prompt]}
 
 shell:
   session: COPILOT_AGENT_SESSION_ID

@@ -54,6 +54,8 @@ install:
   under: hooks
   top_level: {version: 1}
   entry: {command: $command, timeout: 10}
+  windows_shell: powershell_pipeline
+  heredoc_from: [cursor]
   # Cursor names an MCP tool without its server, so apiary's are listed.
   matcher: ^(Write|StrReplace|Delete|ApplyPatch|Read|Shell|MCP:(whoami|register|context|(claim|release|check)_files|say|board|recall|propose|get_context|manage|task|task_(list|claim)|plan|decisions|changes|restore|adopt|commit|search|fetch_doc))$
 

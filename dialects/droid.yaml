@@ -53,6 +53,7 @@ install:
   project: .factory/hooks.json
   hides: [settings.json, settings.local.json]
   entry: {type: command, command: $command, timeout: 10}
+  windows_shell: cmd
   matcher: ^(Create|Edit|ApplyPatch|Read|Execute|apiary___.*)$
   next_step: Restart open sessions.
 

@@ -41,10 +41,11 @@ answers:
   context:
     hookSpecificOutput: {hookEventName: $event, additionalContext: $text}
   deny: {decision: deny, reason: $text}
+  ask: {decision: ask, systemMessage: $text}
   tell_person: {systemMessage: $text}
   extend: {decision: deny, reason: $text}
 
-process: {names: [gemini]}
+process: {names: [gemini], headless_with: [-p, --prompt]}
 
 shell:
   markers: [GEMINI_CLI]

@@ -53,21 +53,14 @@ def world(home):
 
 
 @pytest.fixture
-def blocking(world):
-    """A world at level `block`."""
-    world.env["APIARY_ENFORCEMENT"] = "block"
+def team(world):
+    """Agents A and B in a checkout with a file of forty lines."""
+    (world.repo / "long.txt").write_text(LINES)
+    world.long = world.repo / "long.txt"
+    world.git("add", ".")
+    world.git("commit", "-qm", "Add a long file")
+    world.a, world.b = world.agent(), world.agent()
     return world
-
-
-@pytest.fixture
-def team(blocking):
-    """Agents A and B in a checkout with a file of forty lines, at level `block`."""
-    (blocking.repo / "long.txt").write_text(LINES)
-    blocking.long = blocking.repo / "long.txt"
-    blocking.git("add", ".")
-    blocking.git("commit", "-qm", "Add a long file")
-    blocking.a, blocking.b = blocking.agent(), blocking.agent()
-    return blocking
 
 
 @pytest.fixture

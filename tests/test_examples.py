@@ -14,20 +14,20 @@ EXAMPLES = ROOT / "examples"
 
 
 @posix_only
-def test_the_hand_wired_config(blocking):
+def test_the_hand_wired_config(world):
     hooks = json.loads((EXAMPLES / "hand-wired" / "settings.json").read_text())["hooks"]
-    blocking.cli("claim", "a.txt", agent="ada")
-    session = blocking.session()
+    world.cli("claim", "a.txt", agent="ada")
+    session = world.session()
 
     def fire(sample):
         command = hooks[sample.partition("-")[0]][0]["hooks"][0]["command"]
         payload = json.dumps(session.payload(sample)).encode()
-        return blocking.run(["sh", "-c", command], stdin=payload).out
+        return world.run(["sh", "-c", command], stdin=payload).out
 
     assert "You are" in fire("SessionStart-startup")
     assert "a.txt is held by ADA" in fire("PreToolUse-Write")
     fire("SessionEnd-other")
-    assert blocking.live_names() == {"ADA"}
+    assert world.live_names() == {"ADA"}
 
 
 def test_the_custom_dialect(world):

@@ -18,11 +18,11 @@ def files(home):
 @pytest.mark.parametrize(
     ("user", "project", "level"),
     [
-        (None, None, "nag"),
+        (None, None, "block"),
         (b"enforcement: off", None, "off"),
         (b"enforcement: off", b"enforcement: block", "block"),
         (b"enforcement: block", b"enforcement: nag", "block"),
-        (None, b"enforcement: off", "nag"),
+        (None, b"enforcement: off", "block"),
     ],
 )
 def test_a_project_may_tighten_and_never_loosen(files, user, project, level):
@@ -62,7 +62,7 @@ def test_a_file_as_people_save_it(files, content):
         (b"enforcement: nag\nENFORCEMENT: block", "set twice"),
         (b"# caf\xe9\nenforcement: block", "UTF-8"),
         (b"a: !!python/name:os.system", "line 1"),
-        (b"a: &x [1]\nb: *x", "alias"),
+        (b"a: [&x [1], *x]", "alias"),
         (b"[" * 60_000, "nesting"),
         (b"[" * 30 + b"]" * 30, "deeper than 20"),
         (b"#" * 70_000, "larger than 64 KB"),
@@ -70,7 +70,7 @@ def test_a_file_as_people_save_it(files, content):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_named_with_its_cause(files, content, cause):
-    (problem,) = files(project=content).problems
+    problem = files(project=content).problems[-1]
     assert "config.yaml: " in problem
     assert cause in problem
 
@@ -78,3 +78,12 @@ def test_a_bad_file_is_named_with_its_cause(files, content, cause):
 def test_an_edit_shows_at_once(files):
     assert files(b"enforcement: nag").values["enforcement"] == "nag"
     assert files(b"enforcement: off").values["enforcement"] == "off"
+
+
+@pytest.mark.parametrize(
+    "typo", [b"lease_scope project", b"lease_scop: project", b"\tx: [", b"lease_scope: all"]
+)
+def test_s12_the_other_lines_apply(files, typo):
+    found = files(b"\xef\xbb\xbf# mine\r\n" + typo + b"\r\nenforcement: nag\r\n")
+    assert found.values["enforcement"] == "nag"
+    assert "config.yaml: line 2" in found.problems[0]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from apiary_hooks.api.visit import Visit
-from apiary_hooks.coordination import names
+from apiary_hooks.coordination import agents, names
 from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
+from apiary_hooks.errors import RefusedError
 from apiary_hooks.journal import changes
 from apiary_hooks.journal.causes import Cause
 
@@ -36,3 +37,12 @@ def cause(tx: Transaction, author: Agent | None, kind: str, command: str) -> Cau
     query = "agents.by_id" if author else "steps.next_turn_of_person"
     author_id = author.id if author else None
     return Cause(kind, author_id, tx.one(query, id=author_id)["turn"], command)
+
+
+def after_rewriting(tx: Transaction, caller: Agent, author: str, what: str, instead: str) -> str:
+    """Who is named as the writer of a text that the caller changes. The person's stay their own."""
+    writer = agents.by_name(tx, caller.project_id, author)
+    is_persons = author == names.PERSON or (writer and writer.host == "person")
+    if is_persons and caller.host not in ("person", "script"):
+        raise RefusedError(f"{author} wrote this {what}, and an agent cannot rewrite it. {instead}")
+    return caller.name

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from apiary_hooks.api import views
+from apiary_hooks.api import authors, views
 from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
@@ -24,8 +24,14 @@ def save(
     with visit.store.write() as tx:
         agent = visit.actor(tx)
         plan = plans.get(tx, project_id, plan_id) if plan_id else plans.blank(tx, agent, project_id)
+        before = plan.title, plan.body
         plan.title = intake.title(plan.title if title is None else title)
         plan.body = plan.body if body is None else intake.body(body)
+        if plan_id and (plan.title, plan.body) != before:
+            writer = authors.after_rewriting(
+                tx, agent, plan.author, "plan", "Add a new one instead."
+            )
+            plan.author = plan.author if plan.body and plan.body == before[1] else writer
         plan.status = status or plan.status
         set_aside = plans.save(tx, agent, plan)
     visit.tell_of_redaction(intake.redacted)

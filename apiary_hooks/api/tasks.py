@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from apiary_hooks import text
-from apiary_hooks.api import changes, views
+from apiary_hooks.api import authors, changes, views
 from apiary_hooks.api.operation import Outage, operation
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
@@ -193,7 +193,7 @@ def _apply(
 ) -> Result:
     owner_before = task.owner_id
     _warn_of_emptying(visit, task, edit, found)
-    _rewrite(tx, task, edit, intake)
+    _rewrite(tx, agent, task, edit, intake)
     if edit.note is not None:
         tasks.add_note(tx, agent, task, edit.note, intake)
     task = tasks.get(tx, task.project_id, task.id)
@@ -241,11 +241,15 @@ def _warn_of_emptying(visit: Visit, task: Task, edit: Edit, found: list[Target] 
             visit.caller.warn(f"Emptied its {name}, which had: {text.one_line(str(old), 2000)}")
 
 
-def _rewrite(tx: Transaction, task: Task, edit: Edit, intake: Intake) -> None:
+def _rewrite(tx: Transaction, agent: Agent, task: Task, edit: Edit, intake: Intake) -> None:
+    before = task.title, task.body
     if edit.title is not None:
         task.title = intake.title(edit.title)
     if edit.body is not None:
         task.body = intake.body(edit.body)
+    if (task.title, task.body) != before:
+        writer = authors.after_rewriting(tx, agent, task.author, "task", "Add a note instead.")
+        task.author = task.author if task.body and task.body == before[1] else writer
     if edit.plan is not None:
         task.plan_id = plans.get(tx, task.project_id, edit.plan).id if edit.plan else None
     task.priority = edit.priority or task.priority

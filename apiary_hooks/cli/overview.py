@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from apiary_hooks import settings
-from apiary_hooks.api import activity, views
+from apiary_hooks.api import activity, losses, views
 from apiary_hooks.api import overview as api
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Visit
@@ -18,11 +18,12 @@ from apiary_hooks.cli.options import json_option
 from apiary_hooks.cli.shell import visiting, who_calls
 from apiary_hooks.coordination import log, names
 from apiary_hooks.errors import StoreError
-from apiary_hooks.text import counted, duration, printable, storable
+from apiary_hooks.text import counted, duration, listing, one_line, printable, storable
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.caller import UnidentifiedError
 
 _WATCH_EVERY = 1.0  # seconds
+_MAX_LOSSES = 10
 
 
 @click.command()
@@ -46,7 +47,7 @@ def whoami(as_json: bool) -> None:
 @click.option("--watch", is_flag=True, help="Keep it current, with what happens, until Ctrl-C.")
 @json_option
 def status(watch: bool, as_json: bool) -> None:
-    """Show the project, its live agents and their leases."""
+    """Show the project, any lost work, and the live agents with their leases."""
     if watch and (as_json or not sys.stdout.isatty()):
         raise click.UsageError("--watch draws on a terminal. Programs can follow `apiary serve`.")
     with visiting() as visit:
@@ -100,7 +101,7 @@ def show_log(limit: int, name: str | None, as_json: bool) -> None:
 def _status(visit: Visit) -> View:
     view = api.status(visit)
     view["project"]["root"] = visit.checkout.root
-    view["mode"] = visit.mode
+    view["mode"], view["losses"] = visit.mode, losses.listing(visit)
     if visit.hub:
         view |= {"hub": visit.hub.url, "machine": visit.hub.machine}
     return view | {"enforcement": settings.load(visit.checkout.policy_roots).values["enforcement"]}
@@ -136,10 +137,11 @@ def _status_text(view: View, rows: int | None = None) -> str:
         if wait["behind"]
     )
     questions, cards = view["open_questions"], view["cards_for_person"]
-    pending = view["memories"]["pending"]
+    pending, shown = view["memories"]["pending"], rows or _MAX_LOSSES
     proposed = counted(pending, "proposed memory waits", "proposed memories wait")
     paragraphs = (
         printable(heading),
+        "\n".join(map(_loss_text, view["losses"][:shown])) + _more(view["losses"], shown),
         _agents_table(view["agents"][:rows]) + _more(view["agents"], rows),
         "\n".join(
             [
@@ -153,6 +155,20 @@ def _status_text(view: View, rows: int | None = None) -> str:
         pending and f"{proposed} for the person: `apiary memory review`",
     )
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _loss_text(loss: View) -> str:
+    ago = duration(time.time() - views.seconds(loss["removed_at"]))
+    by = (
+        f"{loss['removed_by']} ran `{loss['removed_with']}`"
+        if loss["removed_by"]
+        else "outside any tool call"
+    )
+    back = (
+        f"To bring it back: {loss['restore_with']}" if loss["restore_with"] else "It was not kept."
+    )
+    paths = listing([one_line(path, 100) for path in loss["paths"]], 200)
+    return printable(f"Lost {ago} ago: {loss['agent']}'s work in {paths} ({by}).\n  {back}")
 
 
 def _more(items: list[View], rows: int | None) -> str:

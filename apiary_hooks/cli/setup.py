@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from apiary_hooks import home, residents, settings
+from apiary_hooks import home, residents
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option, several
 from apiary_hooks.cli.shell import ASK_THEM, require_person, working_checkout
@@ -82,6 +82,8 @@ def install(
         raise ConfigError(
             f"No coding agent was found. Name one with --host: {', '.join(catalog.names())}."
         )
+    if not dry_run and (resident or entries.home_option()):  # either could leave calls unguarded
+        require_person("change how the hooks run", ASK_THEM, or_script=True)
     if resident and no_mcp:
         raise click.UsageError("--resident needs the MCP server. Leave --no-mcp out.")
     jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp, resident=resident)
@@ -98,9 +100,6 @@ def install(
         if resident and any(job.host.dialect.resident and not job.error for job in jobs):
             output.say("\nThe MCP server now guards tool calls. If it dies, they run unguarded,")
             output.say("and the next prompt tells you. To go back: apiary install --no-resident")
-        if settings.load(working_checkout().policy_roots).values["enforcement"] == "nag":
-            output.say("\nConflicting edits are warned of. To deny them:")
-            output.say("  apiary config set enforcement block")
     sys.exit(1 if any(job.error for job in jobs) else 0)
 
 
@@ -108,6 +107,8 @@ def install(
 @_setup_options
 def uninstall(names: tuple[str, ...], scope: str, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Remove apiary's hooks and MCP server. The store and its memories stay."""
+    if not dry_run:
+        require_person("uninstall apiary", ASK_THEM, or_script=True)
     jobs = _plan(_named(names) or hosts.known(), scope)
     jobs = [job for job in jobs if names or job.changes or job.error]
     if _agreed(jobs, yes, dry_run, as_json):

@@ -12,8 +12,8 @@ import click
 from apiary_hooks.api import visit as visits
 from apiary_hooks.api.visit import Caller, Visit
 from apiary_hooks.cli import output
-from apiary_hooks.coordination import names
-from apiary_hooks.db.store import Transaction
+from apiary_hooks.coordination import agents, names
+from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.workspace import caller, checkout, targets
 from apiary_hooks.workspace.badges import Badge
@@ -25,10 +25,25 @@ ASK_THEM = "Ask them to run it."
 def who_calls() -> Badge | str:
     """The badge of the agent whose shell this is, or else the name that the caller goes by."""
     if name := names.from_environment():
+        _refuse_if_a_peers(name)
         return name
     if caller.sign_of_an_agent():
         return caller.find_agent()
     return names.PERSON if caller.has_terminal() else names.SCRIPT
+
+
+def _refuse_if_a_peers(name: str) -> None:
+    """In an agent's shell the variable may name that agent, or one that has no session."""
+    if not (own := caller.possible_agents()) or name in (badge.name for badge in own):
+        return
+    with Store() as store, store.read() as tx:
+        named = agents.by_name(tx, own[0].project_id, name)
+    is_own = named and [named.host, named.session] in ([x.host, x.session] for x in own)
+    if named and named.host not in agents.BY_NAME and not is_own:
+        raise RefusedError(
+            f"This is {own[0].name}'s shell, and an agent cannot act as {named.name}. Leave "
+            f"APIARY_AGENT out, and ask with `apiary say --to {named.name}`."
+        )
 
 
 def require_person(deed: str, instead: str, *, or_script: bool = False) -> None:

@@ -236,7 +236,8 @@ class Briefing:
 
     def _add_notices(self) -> None:
         self._lines += [inline(warning, _NOTICES) for warning in self._warnings]
-        waiting = notices.waiting(self._tx, self._agent.id)
+        found = notices.waiting(self._tx, self._agent.id).items()
+        waiting = {topic: body for topic, body in found if not topic.startswith(notices.FOR_PERSON)}
         bodies = list(waiting.values())
         shown = self._add("Notices:", bodies, len(bodies), _NOTICES, "they will follow")
         self._topics = list(waiting)[:shown]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import agents, leases, log, waiting
+from apiary_hooks.coordination import agents, leases, log, notices, waiting
 from apiary_hooks.coordination.report import CensusNeeded, Decision, RecallNeeded
 from apiary_hooks.memory import recall
 from apiary_hooks.text import counted
@@ -26,10 +26,14 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
         return Decision(agent=agent)
     if report.moment != "before_tool":  # which may be the very edit that it waited to make
         waiting.tell(tx, agent)
-    for_person = _review_notice(tx, agent, report) if agent.briefing_due else ""
+    is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
+    if not (is_turn_start or warnings or has_news(tx, agent, with_cards="nag" in report.actions)):
+        return Decision(agent=agent)  # an ordinary edit, which need not even import the builder
+    review = _review_notice(tx, agent, report) if agent.briefing_due else ""
+    for_person = " ".join([*notices.take_for_person(tx, agent.id), review]).strip()
     if for_person and not report.reaches_person:
         warnings = [*warnings, f"Tell the person, once: {for_person}"]
-    context = _context(tx, agent, report, warnings)
+    context = _context(tx, agent, report, warnings, is_turn_start=is_turn_start)
     return Decision(agent=agent, context=context, for_person=for_person)
 
 
@@ -37,11 +41,9 @@ def has_news(tx: Transaction, agent: Agent, *, with_cards: bool) -> bool:
     return bool(tx.one("agents.has_news", with_cards=int(with_cards), **vars(agent)))
 
 
-def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> str:
-    is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
-    with_cards = "nag" in report.actions
-    if not (is_turn_start or warnings or has_news(tx, agent, with_cards=with_cards)):
-        return ""  # an ordinary edit, which need not even import the builder
+def _context(
+    tx: Transaction, agent: Agent, report: Report, warnings: list[str], *, is_turn_start: bool
+) -> str:
     if is_turn_start and not report.census_taken:
         raise CensusNeeded
     if report.relevant_memories is None and agent.briefing_due:
@@ -55,7 +57,7 @@ def _context(tx: Transaction, agent: Agent, report: Report, warnings: list[str])
     told_seq = log.newest(tx) if is_turn_start else 0
     briefing = Briefing(tx, agent, warnings)
     if not is_turn_start:
-        briefing.urgent(with_cards=with_cards)
+        briefing.urgent(with_cards="nag" in report.actions)
     elif not agent.briefing_due:
         briefing.news()
     else:

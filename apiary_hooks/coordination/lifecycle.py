@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import agents, leases, log, notices, projects, waiting
+from apiary_hooks.coordination import agents, leases, projects, tool_calls, waiting
 from apiary_hooks.coordination.injecting import inject
-from apiary_hooks.coordination.report import CensusNeeded, Decision
-from apiary_hooks.guard import judging
+from apiary_hooks.coordination.report import Decision
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from apiary_hooks.coordination.agents import Agent
-    from apiary_hooks.coordination.leases import Outcome, Slot
     from apiary_hooks.coordination.projects import Place
     from apiary_hooks.coordination.report import Report
     from apiary_hooks.db.store import Transaction
-    from apiary_hooks.guard.work import Work
 
 # A host that runs two of our entries for one moment runs them within this many seconds.
 _ECHO_WINDOW = 3
@@ -37,10 +34,10 @@ def respond(tx: Transaction, report: Report, agent: Agent | None = None) -> Deci
     _attend(tx, agent, place, report)
     if "release" in report.actions:
         _end_turn(tx, agent, report)
-    denial, warnings = _around_tool(tx, agent, report, report.work) if report.work else ("", [])
-    if denial:
-        return Decision(agent=agent, denial=denial)
-    return inject(tx, agent, report, warnings or list(report.warnings))
+    verdict = _around_tool(tx, agent, report)
+    if verdict.denial or verdict.question:
+        return verdict
+    return inject(tx, agent, report, list(verdict.warnings or report.warnings))
 
 
 def keep_watch(tx: Transaction, report: Report) -> Decision:
@@ -50,8 +47,7 @@ def keep_watch(tx: Transaction, report: Report) -> Decision:
     if settled := _without_a_turn(tx, agent, report):
         return settled
     _attend(tx, agent := agent or _register(tx, place, report), place, report)
-    denial, warnings = _around_tool(tx, agent, report, report.work) if report.work else ("", [])
-    return Decision(agent=agent, denial=denial, warnings=warnings)
+    return _around_tool(tx, agent, report)
 
 
 def _without_a_turn(tx: Transaction, agent: Agent | None, report: Report) -> Decision | None:
@@ -65,19 +61,11 @@ def _without_a_turn(tx: Transaction, agent: Agent | None, report: Report) -> Dec
     return None
 
 
-def _around_tool(
-    tx: Transaction, agent: Agent, report: Report, work: Work
-) -> tuple[str, list[str]]:
-    slots = leases.slots_for(tx, report.targets)
-    if "block" in report.actions:
-        denial, warnings = _before_tool(tx, agent, slots, report, work)
-        if not denial:
-            judging.record_reads(tx, agent, work)
-        return denial, warnings
-    judging.record_reads(tx, agent, work)
-    warnings = _after_write(tx, agent, slots, report)
-    _release_unused(tx, agent, [x for x in leases.slots_for(tx, report.spent) if x not in slots])
-    return "", warnings
+def _around_tool(tx: Transaction, agent: Agent, report: Report) -> Decision:
+    decide = tool_calls.before if "block" in report.actions else tool_calls.after
+    decision = decide(tx, agent, report, report.work) if report.work else Decision()
+    decision.agent = agent
+    return decision
 
 
 def _is_straggler(agent: Agent, report: Report) -> bool:
@@ -157,85 +145,3 @@ def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
         for member in agents.live_family(tx, agent):
             if member.session not in report.running_subagents:
                 leases.shorten(tx, member)
-
-
-def _claim(tx: Transaction, agent: Agent, slots: list[Slot], report: Report, term: str) -> Outcome:
-    # Only a call that can still be denied has to wait its turn.
-    claim = waiting.claim if term == "edit" and report.level == "block" else leases.claim
-    outcome = claim(tx, agent, slots, report.lease_scope, term)
-    if outcome.conflicts and not report.census_taken:
-        raise CensusNeeded
-    for risk in () if outcome.conflicts else outcome.merge_risks:
-        from apiary_hooks.coordination import wording
-
-        topic = f"merge {risk.lease.agent_id} {risk.path}"
-        notices.add(tx, agent.id, topic, wording.merge_risk(risk), once=True)
-    return outcome
-
-
-def _before_tool(
-    tx: Transaction, agent: Agent, slots: list[Slot], report: Report, work: Work
-) -> tuple[str, list[str]]:
-    """A denial, or else any warnings."""
-    risks = judging.risks(tx, agent, work)
-    if risks and not report.census_taken:
-        raise CensusNeeded
-
-    def denies(host: str) -> bool:
-        return report.level == "block" and not (report.kin_unknown and host == agent.host)
-
-    grave = [risk for risk in risks if any(denies(owner.host) for owner, _ in risk.victims)]
-    if grave or report.objection:  # no lease is taken for a call that will not run
-        conflicts = leases.check(tx, agent, slots, report.lease_scope).conflicts
-    else:
-        conflicts = _claim(tx, agent, slots, report, "edit").conflicts if slots else []
-    if not (conflicts or risks):
-        return report.objection, []
-
-    from apiary_hooks.coordination import wording
-    from apiary_hooks.guard import wording as guard_wording
-
-    firm = [conflict for conflict in conflicts if denies(conflict.lease.host)]
-    for conflict in firm:
-        lease = conflict.lease
-        log.append(tx, "edit.denied", lease.project_id, agent.id, lease.agent_id, conflict.path)
-    if firm:
-        denial = wording.denial(agent, firm, tx.now, by_shell=report.by_shell)
-        cycle = waiting.join(tx, agent, slots, report.lease_scope)
-        return f"{denial} {wording.deadlock(cycle)}" if cycle else denial, []
-    if grave:
-        judging.log_denial(tx, agent, grave)
-        return guard_wording.denial(agent, grave), []
-    if conflicts:
-        return report.objection, [wording.warning(conflicts, tx.now)]
-    if report.context == "dropped":
-        notices.add(tx, agent.id, "unsafe call", guard_wording.warning(risks))
-    return "", [guard_wording.warning(risks)]
-
-
-def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Report) -> list[str]:
-    if not slots:
-        return []
-
-    from apiary_hooks.coordination import wording
-
-    conflicts, late = [], []
-    for slot in slots:
-        outcome = _claim(tx, agent, [slot], report, "turn")
-        conflicts += outcome.conflicts
-        late += outcome.unforeseen
-    for conflict in conflicts:
-        lease = conflict.lease
-        log.append(tx, "edit.trespassed", lease.project_id, agent.id, lease.agent_id, conflict.path)
-        topic = f"trespass {agent.id} {conflict.path}"
-        notices.add(tx, lease.agent_id, topic, wording.trespassed_on(agent, conflict))
-    if conflicts:
-        return [wording.trespassed(conflicts, tx.now)]
-    return [wording.leased_late(late)] if late else []
-
-
-def _release_unused(tx: Transaction, agent: Agent, slots: list[Slot]) -> None:
-    """A call that failed, or left a file as it was, has no more need of its lease."""
-    for lease in (lease for slot in slots for lease in leases.within(tx, slot)):
-        if lease.agent_id == agent.id and lease.term == "edit":
-            leases.release(tx, agent, lease)

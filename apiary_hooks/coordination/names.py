@@ -16,6 +16,8 @@ SCRIPT = "SCRIPT"
 EVERYONE = "ALL"
 MAX_LENGTH = 32
 
+_RESERVED = (PERSON, SCRIPT, EVERYONE, "APIARY", "PERSON", "USER")
+
 
 def pool() -> list[str]:
     with open(home.data("assets", "names.txt"), encoding="utf-8") as stream:
@@ -50,7 +52,8 @@ def check(text: str) -> str:
 
 
 def for_an_agent(text: str) -> str:
-    if (name := check(text)) in (PERSON, SCRIPT, EVERYONE):
+    """Refuses a name that a reader would take for the person's, or for apiary's own."""
+    if (name := check(text)).rstrip("0123456789-_") in _RESERVED:
         raise RefusedError(f"No agent can be called {name}. Choose another name.")
     return name
 

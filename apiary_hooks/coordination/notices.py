@@ -7,10 +7,27 @@ if TYPE_CHECKING:
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.db.store import Transaction
 
+FOR_PERSON = "person "  # begins a topic
+
+_MAX_FOR_PERSON = 3
+
 
 def add(tx: Transaction, agent_id: str, topic: str, body: str, *, once: bool = False) -> None:
     """A topic waits at most once. With `once`, it is never told again."""
     tx.run("notices.add", agent_id=agent_id, topic=topic, body=body, repeat=int(not once))
+
+
+def add_for_person(tx: Transaction, agent_id: str, topic: str, body: str) -> None:
+    """For the pane of that agent's host."""
+    add(tx, agent_id, FOR_PERSON + topic, body)
+
+
+def take_for_person(tx: Transaction, agent_id: str) -> list[str]:
+    found = {x: body for x, body in waiting(tx, agent_id).items() if x.startswith(FOR_PERSON)}
+    for topic in found:
+        mark_delivered(tx, agent_id, topic)
+    rest = ["There is more in `apiary status`."] * (len(found) > _MAX_FOR_PERSON)
+    return [*list(found.values())[:_MAX_FOR_PERSON], *rest]
 
 
 def waiting(tx: Transaction, agent_id: str) -> dict[str, str]:

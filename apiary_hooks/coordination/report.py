@@ -43,6 +43,7 @@ class Report(Record):
     touched: Sequence[Target] = ()  # read or written
     prompted_memories: Sequence[str] = ()
     reaches_person: bool = False  # the host shows them what a hook has to say
+    may_ask: bool = False  # the host has a permission dialog, and someone is there to answer
     keeps_last_answer: bool = False
     by_shell: bool = False
     may_extend: bool = False  # the host would let this turn go on
@@ -51,16 +52,22 @@ class Report(Record):
     process_shared: bool = False
     # What the guard has found already, when a hub is to decide the rest.
     objection: str = ""
+    question: str = ""
     warnings: Sequence[str] = ()
     surroundings: Surroundings | None = None
     # These cost time, so a door supplies them only when it is asked to.
     census_taken: bool = False
     relevant_memories: list[str] | None = None
 
+    def denies(self, peers_host: str) -> bool:
+        """Whether harm to a peer is denied. It is not where that may be the caller's own kin."""
+        return self.level == "block" and not (self.kin_unknown and peers_host == self.host)
+
 
 class Decision(Record):
     agent: Agent | None = None
     denial: str = ""
+    question: str = ""  # for the host's permission dialog
     context: str = ""
     extension: str = ""  # why the turn goes on
     ended: list[Agent] | None = None

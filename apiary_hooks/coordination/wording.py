@@ -27,7 +27,8 @@ def denial(agent: Agent, conflicts: list[Overlap], now: float, *, by_shell: bool
         f"apiary blocked this {call} deliberately; it is not a tool error, and nothing was "
         f"written. {_held(conflicts, now)} You are {agent.name}. {QUEUED} Work on other "
         f"files meanwhile (`apiary claim --wait 60 PATH` waits), or {ask_holder(conflicts)}. "
-        "Do not write it in another way instead."
+        "Do not write it in another way instead. The person can free it with "
+        "`apiary release --force PATH`."
     )
 
 

@@ -73,6 +73,7 @@ class Tool(Record):
 class Answers(Record):
     context: dict[str, Any]
     deny: dict[str, Any]
+    ask: dict[str, Any] | None = None
     tell_person: dict[str, Any] | None = None
     extend: dict[str, Any] | None = None
     silent: dict[str, Any] | None = None
@@ -84,6 +85,8 @@ class HostProcess(Record):
     names: Sequence[str] = ()
     shared: bool = False
     shared_with_argument: str | None = None
+    attended_if: str | None = None  # a variable that is 1 when someone is at the prompt
+    headless_with: Sequence[str] = ()  # or else the arguments with which nobody is
 
 
 class Shell(Record):
@@ -145,6 +148,7 @@ class Install(Record):
     hides: Sequence[str] = ()
     template: str | None = None
     windows_shell: str = "powershell"
+    heredoc_from: Sequence[str] = ()  # the hosts that may append the payload to the entry as one
     off_switch: dict[str, bool] | None = None
     also_reads: Sequence[str] = ()
     approval: str | None = None

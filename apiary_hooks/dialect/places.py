@@ -26,6 +26,15 @@ def user_file(dialect: Dialect, section: Install | ServerEntry | Transcripts) ->
     )
 
 
+def hook_files(dialect: Dialect, here: checkout.Checkout) -> list[str]:
+    """The real paths of the files from which a host takes its hooks."""
+    if not (install := dialect.install):
+        return []
+    inside = (install.project, *install.also_reads)
+    in_project = (os.path.join(root, file) for root in here.policy_roots for file in inside)
+    return [os.path.realpath(file) for file in (user_file(dialect, install), *in_project)]
+
+
 def has_own_hooks(dialect: Dialect) -> bool:
     """Whether the person's own config runs the hook, and a plugin need not.
 

@@ -133,7 +133,8 @@ _INSTALL = _table(
     matcher=_text,
     hides=_texts,
     template=_text,
-    windows_shell=_one_of("posix", "powershell"),
+    windows_shell=_one_of("posix", "powershell", "powershell_pipeline", "cmd"),
+    heredoc_from=_texts,
     off_switch=_map_of(_flag),
     also_reads=_texts,
     approval=_one_of("app_server"),
@@ -160,6 +161,7 @@ _DIALECT = _table(
         "tools": _map_of(_TOOL),
         "answers": _table(
             {"context": _template("$text"), "deny": _template("$text")},
+            ask=_template("$text"),
             tell_person=_template("$text"),
             extend=_template("$text"),
             silent=_template(),
@@ -169,7 +171,14 @@ _DIALECT = _table(
     keeps_last_answer=_flag,
     borrowed_by=_map_of(_text),
     process=_table(
-        {}, variable=_text, field=_text, names=_texts, shared=_flag, shared_with_argument=_text
+        {},
+        variable=_text,
+        field=_text,
+        names=_texts,
+        shared=_flag,
+        shared_with_argument=_text,
+        attended_if=_text,
+        headless_with=_texts,
     ),
     shell=_table(
         {},

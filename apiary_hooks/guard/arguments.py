@@ -6,13 +6,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-UNKNOWN = "\0"  # a word that cannot be known; no file has this name
+UNKNOWN = "\U000f0000"  # stands in a word for any part that cannot be known
+
+_NOT_ABBREVIATIONS = ("--all", "--ff", "--force")  # though longer options begin so
 
 
 class Arguments:
     """`valued` lists the options that take a value, and `attached` those that may, as in -i.bak.
 
-    With `stop`, options end at the first operand, as they do for a wrapper.
+    With `stop`, options end at the first operand, as they do for a wrapper. A long option may be
+    abbreviated. Where that is ambiguous the program itself refuses it.
     """
 
     def __init__(
@@ -36,15 +39,17 @@ class Arguments:
                 self.dashes = len(self.operands)
             elif word.startswith("--"):
                 name, equals, value = word.partition("=")
-                self._add(name, value if equals or name not in self._valued else self._next())
+                takes_next = not equals and any(_spells(name, each) for each in self._valued)
+                self._add(name, self._next() if takes_next else value)
             else:
                 self._cluster(word)
 
     def has(self, names: str) -> bool:
-        return any(name in self.options for name in names.split())
+        return bool(self.values(names))
 
     def values(self, names: str) -> list[str]:
-        return [value for name in names.split() for value in self.options.get(name, [])]
+        given = (x for x in self.options if any(_spells(x, name) for name in names.split()))
+        return [value for option in given for value in self.options[option]]
 
     def _cluster(self, word: str) -> None:
         for index, letter in enumerate(word[1:], start=2):
@@ -59,3 +64,8 @@ class Arguments:
 
     def _add(self, name: str, value: str) -> None:
         self.options.setdefault(name, []).append(value)
+
+
+def _spells(given: str, name: str) -> bool:
+    may_be_short = given.startswith("--") and given not in _NOT_ABBREVIATIONS
+    return given == name or (may_be_short and name.startswith(given))

@@ -4,59 +4,60 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.guard import shell
+from apiary_hooks.guard import git_words, outputs, shell
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
-from apiary_hooks.guard.effects import Effects, GitCall
-from apiary_hooks.guard.programs import RULES, SHELLS, WRAPPERS, Run
+from apiary_hooks.guard.effects import Effects
+from apiary_hooks.guard.programs import RULES, SHELLS, WRAPPERS
+from apiary_hooks.guard.run import Run
 
 MAX_NESTING = 8
 
-_GIT_LOOKS = (
-    "blame branch cat-file check-ignore config describe diff fetch for-each-ref grep help log "
-    "ls-files ls-remote ls-tree merge-base push reflog remote rev-list rev-parse shortlog show "
-    "show-ref status tag version"
-)
-_GIT_LOOKS_WITH = (["stash", "list"], ["stash", "show"], ["worktree", "list"])
+_MAX_EACH = 50  # runs of one command, each with another path, that are read one by one
 
 
 def effects_of(command: str, cwd: str) -> Effects:
-    effects = Effects()
-    _read(command.replace("\0", ""), cwd, cwd, effects, MAX_NESTING)  # as a shell drops them
-    return effects
+    reader = _Reader(cwd)
+    reader.read(command.replace("\0", ""), cwd, MAX_NESTING)  # as a shell drops them
+    return reader.effects
 
 
-def _read(command: str, cwd: str | None, start: str, effects: Effects, depth: int) -> None:
-    for call in shell.calls_in(command, cwd):
-        run = Run([UNKNOWN if w is None else w for w in call.words], call.cwd, call.stdin, effects)
-        for operator, file in call.redirects:
-            if operator == "<":
-                run.reads([file or UNKNOWN])
-            elif ">" in operator:
-                run.writes("edits" if ">>" in operator else "overwrites", [file or UNKNOWN])
+class _Reader:
+    def __init__(self, start: str) -> None:
+        self.effects, self._start = Effects(), start
+
+    def read(self, command: str, cwd: str, depth: int) -> None:
+        for call in (shell.calls_in if depth >= 0 else shell.skim)(command, cwd):
+            run = Run(call.words, call.cwd, call.stdin, self.effects)
+            for operator, file in call.redirects:
+                if operator == "<":
+                    run.reads([file])
+                elif ">" in operator:
+                    run.writes("edits" if ">>" in operator else "overwrites", [file])
+            self._follow(run, depth)
+
+    def _follow(self, run: Run, depth: int) -> None:
         redirects_understood = run.is_understood
-        if (script := _describe(run)) is not None and depth:
-            _read(script, run.cwd, start, effects, depth - 1)
-        elif script is not None or not (run.is_understood and redirects_understood):
-            effects.folders.append(run.cwd or start)
+        _describe(run)
+        if not (run.is_understood and redirects_understood):
+            self.effects.folders.append(self._start if UNKNOWN in run.cwd else run.cwd)
+        for script, cwd in run.scripts if depth >= 0 else ():
+            self.read(script, cwd, depth - 1)
+        for words in run.commands if depth >= 0 else ():
+            self._follow(Run(words, run.cwd, None, self.effects), depth - 1)
 
 
-def _describe(run: Run) -> str | None:
-    """Apply the program's rule. For a shell, return the script that it will run instead."""
+def _describe(run: Run) -> None:
+    """Apply the rule of the program, under any wrappers."""
     while run.words:
         program, *run.words = run.words
         name = os.path.basename(program).removesuffix(".exe")
         if name in WRAPPERS:
             _unwrap(name, run)
-            continue
-        if name in SHELLS or name == "eval":
-            return _script_of(name, run)
-        if name == "git":
-            _git(run)
-        elif rule := RULES.get(name):
-            rule(run)
+        elif rule := _RUNNERS.get(name) or RULES.get(name):
+            return rule(run)
         else:
             run.is_understood = False
-        break
+            break
     return None
 
 
@@ -67,33 +68,63 @@ def _unwrap(name: str, run: Run) -> None:
         run.cwd = run.path(folder)
     run.words = [] if name == "command" and given.has("-v -V") else given.operands[own:]
     while run.words and "=" in run.words[0]:
-        del run.words[0]
+        variable, _, value = run.words.pop(0).partition("=")
+        run.environment[variable] = value
 
 
-def _script_of(name: str, run: Run) -> str | None:
+def _shell(run: Run) -> None:
+    import shlex
+
     given = Arguments(run.words, "-o -O", stop=True)
-    if name == "eval":
-        script: str | None = " ".join(run.words)
-    elif given.has("-c"):
-        script = "".join(given.operands[:1])
+    if given.has("-c") and given.operands:
+        # It is read as a function, so that $1 and the like have their values.
+        script, arguments = given.operands[0], shlex.join(given.operands[2:])
+        run.scripts.append(
+            (f"main() {{ {script}\n}}; main {arguments}" if arguments else script, run.cwd)
+        )
+    elif run.stdin and not given.operands:
+        run.scripts.append((run.stdin, run.cwd))
     else:
-        script = None if given.operands else run.stdin
-    run.is_understood = script is not None and UNKNOWN not in script
-    return script if run.is_understood else None
+        run.is_understood = False
 
 
-def _git(run: Run) -> None:
-    given = Arguments(run.words, "-C -c --git-dir --work-tree --namespace", stop=True)
-    for folder in given.values("-C"):
-        run.cwd = run.path(folder)
-    words = given.operands
-    if not words or words[0] in _GIT_LOOKS.split() or words[:2] in _GIT_LOOKS_WITH:
-        if words[:1] == ["diff"]:
-            run.reads(Arguments(words[1:]).operands)
-        return
-    if words[0] == "mv":
-        run.words = words[1:]
-        RULES["mv"](run)
-    run.is_understood = False
-    if run.cwd and not given.has("--git-dir --work-tree"):
-        run.effects.git.append(GitCall(cwd=run.cwd, words=words))
+def _eval(run: Run) -> None:
+    run.scripts.append((" ".join(run.words), run.cwd))
+
+
+def _xargs(run: Run) -> None:
+    given = Arguments(run.words, "-a -d -E -I -L -n -P -s --max-args --max-procs", "-i", stop=True)
+    text = UNKNOWN if run.stdin is None or given.has("-a --arg-file") else run.stdin
+    marks = [mark or "{}" for mark in given.values("-I -i --replace")]
+    paths = text.splitlines() if marks or given.has("-0 --null -d") else text.split()
+    _run_with(run, given.operands + [UNKNOWN] * (not marks), next(iter(marks), None), paths)
+
+
+def _find(run: Run) -> None:
+    find = outputs.Find(run.words)
+    run.is_understood = find.only_looks
+    if find.deletes or find.commands:
+        paths = find.paths(run.cwd)
+        run.writes("removes", paths if find.deletes else ())  # of folders, only empty ones
+        for command in find.commands:
+            _run_with(run, command, "{}", [run.path(path) for path in paths])
+
+
+def _run_with(run: Run, words: list[str], mark: str | None, paths: list[str]) -> None:
+    """The paths take the place of the mark, or without one of the last word."""
+    if paths and (not mark or (words[-1:] == [mark] and "".join(words).count(mark) == 1)):
+        run.commands.append(words[:-1] + paths)
+    elif mark:
+        for path in paths if len(paths) <= _MAX_EACH else [UNKNOWN]:
+            run.commands.append([word.replace(mark, path) for word in words])
+
+
+# Programs that run what their arguments name.
+_RUNNERS = {
+    **dict.fromkeys(SHELLS, _shell),
+    "eval": _eval,
+    "find": _find,
+    "gh": git_words.read_gh,
+    "git": git_words.read,
+    "xargs": _xargs,
+}

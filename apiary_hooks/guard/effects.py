@@ -4,8 +4,11 @@ from apiary_hooks.record import Record
 
 
 class GitCall(Record):
-    cwd: str
-    words: list[str]  # the subcommand and its arguments
+    cwd: str  # if it holds UNKNOWN, the call is judged as if it covered the whole checkout
+    words: list[str]  # the subcommand and its arguments, with any alias expanded
+    stdin: str | None
+    config: dict[str, str]  # given with -c
+    earlier: list[str]  # the subcommands that come before it in the same command
 
 
 class Effects:
@@ -15,9 +18,13 @@ class Effects:
         self.edits: list[str] = []  # changed in part
         self.overwrites: list[str] = []  # replaced whole
         self.removes: list[str] = []
+        self.renames: set[str] = set()  # those of `removes` that live on under another name
+        # Removed paths that hold UNKNOWN. One that may be a folder ends in a slash.
+        self.guesses: list[str] = []
         self.reads: list[str] = []
         self.intents: dict[str, object] = {}  # by path: see `journal/intents.py`
-        self.git: list[GitCall] = []
+        self.git: list[GitCall] = []  # those that do more than look
+        self.git_verbs: list[str] = []  # of all
         self.folders: list[str] = []  # where programs run that may write anything
 
     @property

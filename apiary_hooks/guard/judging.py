@@ -2,36 +2,46 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import log, projects
-from apiary_hooks.journal import changes
+from apiary_hooks.coordination import leases, log, projects
+from apiary_hooks.guard.work import Threat
+from apiary_hooks.journal import changes, snapshots
 from apiary_hooks.journal.snapshots import ABSENT
 from apiary_hooks.record import Record
 from apiary_hooks.text import real_path
-from apiary_hooks.workspace import targets
+from apiary_hooks.workspace import build_folders, git_files, targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.coordination.projects import Place
     from apiary_hooks.db.store import Transaction
-    from apiary_hooks.guard.work import FileState, Threat, Work
+    from apiary_hooks.guard.work import FileState, Work
     from apiary_hooks.journal.changes import Change, Owner
+
+    Victims = Sequence[tuple[Owner, str]]  # each with a path, or with nothing
+
+LONG_SILENCE = leases.SECONDS["turn"]
 
 
 class Risk(Record):
-    kind: str  # a threat's, or overwrite
-    victims: list[tuple[Owner, str]]  # each with a path, or with nothing
-    root: str
-    own_paths: list[str]  # the caller's own changes, to which the command could be confined
+    threat: Threat
+    peers: Victims = ()  # live agents that were seen to do the work
+    others: Victims = ()  # the person, and live agents that only seem to have done it
+    unkept: Sequence[str] = ()  # paths that could not be brought back
+    own_paths: Sequence[str] = ()  # the caller's changes, to which the command could be confined
     own_stash: int | None = None
+
+    @property
+    def is_for_good(self) -> bool:
+        return bool(self.unkept or (self.threat.doubt and self.threat.destroys))
 
 
 def risks(tx: Transaction, agent: Agent, work: Work) -> list[Risk]:
     found = [_judge(tx, agent, threat) for threat in work.threats]
     found += [_judge_overwrite(tx, agent, file) for file in work.overwrites]
-    return [risk for risk in found if risk.victims]
+    return [risk for risk in found if risk.peers or risk.others or risk.is_for_good]
 
 
 def record_reads(tx: Transaction, agent: Agent, work: Work) -> None:
@@ -42,13 +52,13 @@ def record_reads(tx: Transaction, agent: Agent, work: Work) -> None:
 
 def log_denial(tx: Transaction, agent: Agent, denied: list[Risk]) -> None:
     for risk in denied:
-        for owner, path in risk.victims[:20]:
-            detail = targets.recorded(real_path(path)) or risk.kind
+        for owner, path in risk.peers[:20]:
+            detail = targets.recorded(real_path(path)) or risk.threat.kind
             log.append(tx, "work.protected", agent.project_id, agent.id, owner.id, detail)
 
 
 def _is_peer(owner: Owner, agent: Agent) -> bool:
-    return owner.id != agent.id and owner.status != "ended"
+    return owner.id not in ("", agent.id) and owner.status != "ended"
 
 
 def _is_ancestor(owner: Owner, agent: Agent) -> bool:
@@ -63,50 +73,33 @@ def _may_be_predecessor(owner: Owner, agent: Agent) -> bool:
 
 def _judge(tx: Transaction, agent: Agent, threat: Threat) -> Risk:
     place = projects.locate(tx, threat.checkout)
-    found = changes.observed(tx, place.checkout_id)
-    theirs = [change for change in found if _is_peer(change.owner, agent)]
-    shared = {change.path for change in theirs}
-    own = [x.path for x in found if x.owner.id == agent.id and x.path not in shared]
-    risk = Risk(kind=threat.kind, victims=[], root=threat.checkout.root, own_paths=own)
     if threat.kind in ("rewrite", "take"):
-        makers = {oid: _maker(tx, oid) for oid in (*threat.objects, *threat.stashes)}
-        owners = (makers[oid] for oid in threat.objects)
-        risk.victims = [
-            (x, "") for x in owners if x and _is_peer(x, agent) and not _is_ancestor(x, agent)
-        ]
-        mine = (
-            i for i, oid in enumerate(threat.stashes) if (x := makers[oid]) and x.id == agent.id
-        )
-        risk.own_stash = next(mine, None)
-    elif threat.kind == "move":
-        risk.victims = list(_in_the_way(tx, agent, place, theirs))
-    else:
-        risk.victims = [(x.owner, x.path) for x in theirs if _reaches(tx, threat, x, agent)]
-        risk.own_paths = [path for path in own if path in threat.paths]
-    return risk
+        return _judge_objects(tx, agent, threat, place)
+    if threat.kind == "move":
+        return Risk(threat=threat, peers=list(_in_the_way(tx, agent, place)))
+    return _judge_files(tx, agent, threat, place)
 
 
-def _reaches(tx: Transaction, threat: Threat, change: Change, agent: Agent) -> bool:
-    owner = change.owner
-    if threat.kind == "sweep" and (_is_ancestor(owner, agent) or _may_be_predecessor(owner, agent)):
-        return False
-    if threat.kind != "remove":
-        return change.path in threat.paths
-    (path,) = threat.paths
-    is_inside = path.endswith("/") and change.path.startswith(path.removeprefix("./"))
-    if not (is_inside or change.path == path) or _is_ancestor(owner, agent):
-        return False
-    file = tx.one("files.dirty_one", checkout_id=change.checkout_id, path=change.path)
-    return not file or file["state"] != ABSENT
+def _judge_objects(tx: Transaction, agent: Agent, threat: Threat, place: Place) -> Risk:
+    makers = {oid: _maker(tx, oid) for oid in (*threat.objects, *threat.stashes)}
+    busy = {change.owner.id for change in changes.observed(tx, place.checkout_id)}
+    peers = [
+        (owner, "")
+        for owner in filter(None, map(makers.get, threat.objects))
+        if _is_peer(owner, agent) and not _is_ancestor(owner, agent)
+        if threat.kind == "take" or owner.id in busy or tx.now - owner.seen_at < LONG_SILENCE
+    ]
+    mine = (at for at, oid in enumerate(threat.stashes) if (x := makers[oid]) and x.id == agent.id)
+    return Risk(threat=threat, peers=peers, own_stash=next(mine, None))
 
 
-def _in_the_way(
-    tx: Transaction, agent: Agent, place: Place, theirs: list[Change]
-) -> Iterator[tuple[Owner, str]]:
-    yield from ((x.owner, x.path) for x in theirs if not _is_ancestor(x.owner, agent))
-    for row in tx.all("changes.mid_turn", checkout_id=place.checkout_id):
-        owner = changes.owner_of(tx, row["id"])
-        if not _is_ancestor(owner, agent):
+def _in_the_way(tx: Transaction, agent: Agent, place: Place) -> Iterator[tuple[Owner, str]]:
+    for change in changes.observed(tx, place.checkout_id):
+        if _is_peer(change.owner, agent) and not _is_ancestor(change.owner, agent):
+            yield change.owner, change.path
+    since = tx.now - LONG_SILENCE
+    for row in tx.all("changes.mid_turn", checkout_id=place.checkout_id, since=since):
+        if not _is_ancestor(owner := changes.owner_of(tx, row["id"]), agent):
             yield owner, ""
 
 
@@ -115,16 +108,88 @@ def _maker(tx: Transaction, oid: str) -> Owner | None:
     return changes.owner_of(tx, row["agent_id"]) if row else None
 
 
+def _judge_files(tx: Transaction, agent: Agent, threat: Threat, place: Place) -> Risk:
+    files = {row["path"]: row for row in tx.all("files.dirty", checkout_id=place.checkout_id)}
+    found = changes.everyones(tx, place.checkout_id)
+    reached = threat.reached(change.path for change in found)
+    if threat.kind in ("remove", "rename"):
+        reached -= {path for path, file in files.items() if file["state"] == ABSENT}
+    found = [change for change in found if change.path in reached]
+    theirs = [x for x in found if x.owner.id != agent.id and not _may_take(threat, x.owner, agent)]
+    own = sorted({x.path for x in found if x.owner.id == agent.id} - {x.path for x in theirs})
+    peers = [(x.owner, x.path) for x in theirs if _is_seen_peer(x, agent)]
+    risk = Risk(threat=threat, peers=peers, own_paths=own)
+    if threat.destroys and threat.checkout.is_git and not _is_scratch(threat, place, agent):
+        is_built = {x for x in reached & files.keys() if build_folders.holds(x)}
+        is_built = {path for path in is_built if files[path]["head"] == ABSENT}
+        theirs = [x for x in theirs if x.path not in is_built]
+        risk.others = [(x.owner, x.path) for x in theirs if x.owner.status != "ended"]
+        states = {x.path: files[x.path]["state"] for x in theirs if x.path in files}
+        withheld = [path for path, state in states.items() if snapshots.is_withheld(state)]
+        if threat.kind != "stash":  # where git keeps them
+            risk.unkept = [*threat.unkept, *withheld, *_held(tx, agent, threat, place, set(files))]
+    return risk
+
+
+def _may_take(threat: Threat, owner: Owner, agent: Agent) -> bool:
+    """A subagent may commit, move or delete its parent's files, as it may edit them."""
+    if threat.kind == "sweep":
+        return _is_ancestor(owner, agent) or _may_be_predecessor(owner, agent)
+    return threat.kind in ("remove", "rename") and _is_ancestor(owner, agent)
+
+
+def _is_seen_peer(change: Change, agent: Agent) -> bool:
+    return _is_peer(change.owner, agent) and change.grade == "observed"
+
+
+def _is_scratch(threat: Threat, place: Place, agent: Agent) -> bool:
+    """Another repository, made since the agent came: a clone or an experiment of its own."""
+    made_at = git_files.made_at(threat.checkout.repository)
+    return place.checkout_id != agent.checkout_id and made_at > agent.joined_at
+
+
+def _held(
+    tx: Transaction, agent: Agent, threat: Threat, place: Place, dirty: set[str]
+) -> list[str]:
+    """The leases of others on what is reached, where no change speaks for them: ignored files."""
+    found = (
+        x for x in leases.in_project(tx, place.project_id) if x.checkout_id == place.checkout_id
+    )
+    held = {x.path for x in found if f"/{x.agent_id}/" not in agent.lineage and x.kind != "glob"}
+    folders = tuple(path for path in held if path.endswith("/"))
+    inside = {x for x in threat.paths if x.startswith(folders) and not build_folders.holds(x)}
+    paths = (threat.reached(held) | inside) - dirty
+    is_explained = {x for x in paths if x.endswith("/") and any(y.startswith(x) for y in dirty)}
+    return sorted(paths - is_explained) if threat.kind == "discard" and not threat.doubt else []
+
+
 def _judge_overwrite(tx: Transaction, agent: Agent, file: FileState) -> Risk:
-    """A peer wrote it since the agent read it, or has lines in it that the agent never read."""
+    """Someone wrote it since the agent read it, or has lines in it that the agent never read."""
     where = {"checkout_id": projects.locate(tx, file.checkout).checkout_id, "path": file.path}
-    if not (read := tx.one("files.last_read", agent_id=agent.id, **where)):
-        found = (change.owner for change in changes.observed(tx, **where))
-        owners = [x for x in found if _is_peer(x, agent) and not _is_ancestor(x, agent)]
-    elif read["state"].partition(":")[2] != file.state.partition(":")[2]:
+    risk = Risk(threat=Threat(kind="overwrite", checkout=file.checkout, paths=[file.path]))
+    read = tx.one("files.last_read", agent_id=agent.id, **where)
+    if read and _is_same(read["state"], file.state):
+        return risk
+    known = tx.one("files.dirty_one", **where)
+    found = [x for x in changes.in_file(tx, **where) if not _is_ancestor(x.owner, agent)]
+    if read:
         rows = tx.all("steps.by_others_since", after=read["seq"], lineage=agent.lineage, **where)
-        owners = [changes.owner_of(tx, row["agent_id"]) for row in rows]
+        writers = [changes.owner_of(tx, row["agent_id"]) for row in rows]
     else:
-        owners = []
-    victims = [(owner, file.path) for owner in owners if owner.id != agent.id][:1]
-    return Risk(kind="overwrite", victims=victims, root=file.checkout.root, own_paths=[])
+        writers = [x.owner for x in found if _is_seen_peer(x, agent)]
+    risk.peers = [(owner, file.path) for owner in writers if owner.id not in ("", agent.id)][:1]
+    if file.checkout.is_git and not build_folders.holds(file.path):
+        is_unread = not read or tx.one("steps.by_person_since", after=read["seq"], **where)
+        is_unrecorded = (known or read) and not (known and _is_same(known["state"], file.state))
+        # A save that no look has seen yet. Judging it brings on a look, and a second judgement.
+        is_persons = is_unread and any(not x.owner.id for x in found)
+        if is_persons or (is_unrecorded and not file.was_looked_at):
+            risk.others = [(changes.owner_of(tx, None), file.path)]
+        if file.is_ignored_secret or (found and snapshots.is_withheld(file.state)):
+            risk.unkept = [file.path]
+    return risk
+
+
+def _is_same(one: str, other: str) -> bool:
+    """Whatever their modes."""
+    return one.partition(":")[2] == other.partition(":")[2]

@@ -12,39 +12,13 @@ from apiary_hooks.guard.arguments import UNKNOWN, Arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
 
-    from apiary_hooks.guard.effects import Effects
+    from apiary_hooks.guard.run import Run
 
-    Rule = Callable[["Run"], None]
+    Rule = Callable[[Run], None]
 
-
-class Run:
-    """One program about to run, which its rule describes into `effects`."""
-
-    def __init__(
-        self, words: list[str], cwd: str | None, stdin: str | None, effects: Effects
-    ) -> None:
-        self.words, self.cwd, self.stdin, self.effects = words, cwd, stdin, effects
-        self.is_understood = True
-
-    def path(self, word: str) -> str | None:
-        if UNKNOWN in word or not word or not (self.cwd or os.path.isabs(word)):
-            return None
-        return os.path.join(self.cwd or "", word)
-
-    def reads(self, words: Iterable[str]) -> None:
-        self.effects.reads += filter(None, map(self.path, words))
-
-    def writes(self, kind: str, words: Iterable[str], *, folders: bool = False) -> None:
-        """Without `folders`, a folder is passed over, as the program would refuse it."""
-        for path in map(self.path, words):
-            if path is None:
-                self.is_understood = False
-            elif kind == "removes" and os.path.islink(path):
-                self.is_understood = False  # the link goes, and not the file that it leads to
-            elif (folders or not os.path.isdir(path)) and os.path.dirname(path) not in ("/dev", "/dev/fd"):
-                getattr(self.effects, kind).append(path)
+_MAX_COPIED = 5000  # files of a folder that are compared with where it goes
 
 
 def _harmless(run: Run) -> None:
@@ -83,22 +57,80 @@ def _uniq(run: Run) -> None:
     run.writes("overwrites", Arguments(run.words, "-f -s -w").operands[1:])
 
 
+def _downloads(names: str) -> Rule:
+    def rule(run: Run) -> None:
+        run.writes("overwrites", set(Arguments(run.words, names).values(names)) - {"-"})
+        run.is_understood = False
+
+    return rule
+
+
 def _copies(*, moves: bool = False, valued: str = "", spares: str = "-n --no-clobber") -> Rule:
     def rule(run: Run) -> None:
         given = Arguments(run.words, f"-t --target-directory -S --suffix {valued}")
         *sources, last = given.operands + given.values("-t --target-directory") or [UNKNOWN]
-        into = not given.has("-T --no-target-directory") and os.path.isdir(run.path(last) or "")
+        into = not given.has("-T --no-target-directory") and os.path.isdir(run.path(last))
         if moves:
-            run.writes("removes", sources, folders=True)
+            run.renames(sources)
         for source in sources:
             target = os.path.join(last, os.path.basename(source.rstrip("/"))) if into else last
-            exists = os.path.lexists(run.path(target) or "")
-            if exists and os.path.isdir(run.path(source) or "") and not moves:
-                run.is_understood = False  # it merges folders, file by file
-            elif not (given.has(spares) and exists):
+            exists = os.path.lexists(run.path(target))
+            if given.has(spares) and exists:
+                run.is_understood &= not os.path.isdir(run.path(source))
+            elif exists and os.path.isdir(run.path(source)) and not moves:
+                _merge_folder(run, source, target)
+            elif moves and _was_made_from(run, source, target):
+                run.writes("edits", [target])
+            else:
                 run.writes("overwrites", [target])
 
     return rule
+
+
+def _was_made_from(run: Run, source: str, target: str) -> bool:
+    """As in `sed s/a/b/ file > tmp && mv tmp file`."""
+    return run.path(source) in run.effects.overwrites and run.path(target) in run.effects.reads
+
+
+def _merge_folder(run: Run, source: str, target: str, *, deletes: bool = False) -> None:
+    copied, there = (_files_under(run.path(folder)) for folder in (source, target))
+    run.is_understood = False
+    if copied is None or (deletes and there is None):
+        run.effects.guesses.append(os.path.join(run.path(target), UNKNOWN))
+        return
+    replaced = (os.path.join(run.path(target), name) for name in sorted(copied))
+    run.writes("overwrites", filter(os.path.lexists, replaced))
+    if deletes and there:
+        run.writes("removes", (os.path.join(target, name) for name in sorted(there - copied)))
+
+
+def _files_under(folder: str) -> set[str] | None:
+    """None if they are too many."""
+    found: set[str] = set()
+    for inner, _, names in os.walk(folder):
+        found.update(os.path.relpath(os.path.join(inner, name), folder) for name in names)
+        if len(found) > _MAX_COPIED:
+            return None
+    return found
+
+
+def _rsync(run: Run) -> None:
+    given = Arguments(run.words, "-e --rsh -f --filter --exclude --include --files-from")
+    *sources, last = given.operands or [""]
+    run.is_understood = False
+    if given.has("-n --dry-run --ignore-existing") or not os.path.lexists(run.path(last)):
+        return
+    deletes = any(option.startswith("--del") for option in given.options)
+    for source in sources:
+        target = (
+            os.path.join(last, os.path.basename(source)) if os.path.isdir(run.path(last)) else last
+        )
+        if os.path.isdir(run.path(source)):
+            _merge_folder(run, source, target, deletes=deletes)
+        elif os.path.isdir(run.path(target)):  # from another machine, or from what is not made yet
+            run.effects.guesses.append(os.path.join(run.path(target), UNKNOWN))
+        else:
+            run.writes("overwrites", [target])
 
 
 def _ln(run: Run) -> None:
@@ -139,26 +171,12 @@ def _apply_patch(run: Run) -> None:
     run.is_understood = bool(named.writes)
 
 
-def _find(run: Run) -> None:
-    words = run.words
-    first = next((i for i, w in enumerate(words) if w[:1] == "-" and w not in _FIND_LOOKS), None)
-    run.is_understood = first is None
-    if first is None or run.cwd is None or UNKNOWN in words:
-        return
-    if words[first:] == ["-delete"] or words[first : first + 2] == ["-exec", "rm"]:
-        from apiary_hooks.workspace import git
+def _patch(run: Run) -> None:
+    given = Arguments(run.words, "-i --input -p -d -o")
+    if given.has("-R --reverse") and not given.has("--dry-run"):
+        run.commands.append(["git", "apply", "--reverse", *given.values("-i --input")])
+    run.is_understood = False
 
-        # All that comes before the action is known only to look, so it is safe to run.
-        listed = git.output_of(["find", *words[:first], "-print0"], run.cwd)
-        recurses = any(word in words[first:] for word in ("-r", "-rf", "-fr"))
-        run.writes("removes", filter(None, listed), folders=recurses)
-
-
-_FIND_TESTS = (
-    "-a -and -depth -empty -iname -ipath -maxdepth -mindepth -mmin -mtime -name -newer -not -o -or "
-    "-path -print -print0 -prune -regex -size -type"
-)
-_FIND_LOOKS = frozenset(_FIND_TESTS.split())
 
 _READ_ONLY = (
     ": [ [[ basename cd cmp column comm cut date df diff dirname du echo egrep exit export "
@@ -177,18 +195,21 @@ RULES: dict[str, Rule] = {
     "apiary": _harmless,  # it keeps its own record
     "apply_patch": _apply_patch,
     "cp": _copies(),
+    "curl": _downloads("-o --output"),
     "dd": _dd,
-    "find": _find,
     "install": _copies(valued="-m -o -g"),
     "ln": _ln,
     "mv": _copies(moves=True),
+    "patch": _patch,
     "rm": _rm,
+    "rsync": _rsync,
     "shred": _writes_operands("removes", "-n -s"),
     "sort": _writes_option("-o --output", "-k -t"),
     "tee": _tee,
     "truncate": _writes_operands("overwrites", "-s --size -r"),
     "uniq": _uniq,
     "unlink": _writes_operands("removes"),
+    "wget": _downloads("-O --output-document"),
 }
 
 # Programs that run another: their options that take a value, and how many operands are their own.
@@ -197,8 +218,10 @@ WRAPPERS = {
     "command": ("", 0),
     "env": ("-u --unset -C --chdir", 0),
     "exec": ("-a", 0),
+    "ionice": ("-c -n", 0),
     "nice": ("-n", 0),
     "nohup": ("", 0),
+    "setsid": ("", 0),
     "stdbuf": ("-i -o -e", 0),
     "sudo": ("-u --user -g -h -p", 0),
     "time": ("-f -o", 0),

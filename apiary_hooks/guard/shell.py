@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import cache
 
-from apiary_hooks.guard.shell_words import expand, literal, text_of
+from apiary_hooks.guard.arguments import UNKNOWN
+from apiary_hooks.guard.shell_words import Scope, expand, literal, output_of, text_of
 from apiary_hooks.record import Record
+from apiary_hooks.workspace import windows_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,34 +20,51 @@ MAX_STEPS = 20_000
 
 _PLAIN = "-_./=:@%+, "
 _OWN_SCOPE = ("subshell", "command_substitution", "process_substitution")
-_NOT_RUN = ("function_definition", "comment")
 _SHELL_KEYWORDS = ("if", "for", "while", "until", "case", "function", "export", "select")
+_MAX_SKIMMED = 100
 
 
 class Call(Record):
-    words: list[str | None]  # None where a word cannot be known; [None] for an unreadable part
-    cwd: str | None
+    words: list[str]
+    cwd: str
     stdin: str | None
-    redirects: list[tuple[str, str | None]]  # operator and file
+    redirects: list[tuple[str, str]]  # operator and file
 
 
-class _Scope(Record):
-    cwd: str | None
-    variables: dict[str, str]
-
-    def copy(self) -> _Scope:
-        return _Scope(cwd=self.cwd, variables=dict(self.variables))
-
-
-def calls_in(command: str, cwd: str | None) -> list[Call]:
+def calls_in(command: str, cwd: str) -> list[Call]:
     """In order. Both sides of a condition count, since either may run."""
-    words = command.split()
-    is_plain = all(c.isalnum() or c in _PLAIN for c in command)
-    if is_plain and words and "=" not in words[0] and words[0] not in _SHELL_KEYWORDS:
-        return [Call(words=[*words], cwd=cwd, stdin=None, redirects=[])]  # no parser to import
-    if len(command) > MAX_LENGTH:
-        return [_unreadable(cwd)]
-    return _Walk(_parser().parse(command.encode(errors="replace")).root_node, cwd).calls
+    if _is_plain(command):
+        return [Call(words=command.split(), cwd=cwd, stdin=None, redirects=[])]  # needs no parser
+    if len(command) <= MAX_LENGTH:
+        try:
+            return _Walk(_parser().parse(command.encode(errors="replace")).root_node, cwd).calls
+        except RecursionError:
+            pass
+    return skim(command, cwd)
+
+
+def skim(text: str, cwd: str) -> list[Call]:
+    """For text that cannot be parsed: it may write anything, and discard what it seems to."""
+    found = list(dict.fromkeys(re.findall(r"\b(?:git|rm)[ \t][^;&|\n)]{0,1000}", text)))
+    seeming = [*found[:_MAX_SKIMMED], *[f"git {UNKNOWN}"] * bool(found[_MAX_SKIMMED:])]
+    calls = [Call(words=[UNKNOWN], cwd=cwd, stdin=None, redirects=[])]
+    for words in (each.replace("'", "").replace('"', "").split() for each in seeming):
+        known = [
+            word if all(c.isalnum() or c in _PLAIN for c in word) else UNKNOWN for word in words
+        ]
+        calls.append(Call(words=known, cwd=UNKNOWN, stdin=None, redirects=[]))
+    return calls
+
+
+def joined(cwd: str, word: str) -> str:
+    """A word that begins with what is unknown may be an absolute path."""
+    return word if word.startswith(UNKNOWN) else os.path.join(cwd, windows_paths.native(word))
+
+
+def _is_plain(command: str) -> bool:
+    first = next(iter(command.split(maxsplit=1)), "=")
+    is_program = "=" not in first and first not in _SHELL_KEYWORDS
+    return is_program and all(c.isalnum() or c in _PLAIN for c in command)
 
 
 @cache
@@ -55,29 +75,24 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def _unreadable(cwd: str | None) -> Call:
-    return Call(words=[None], cwd=cwd, stdin=None, redirects=[])
-
-
 class _Walk:
     """Uses a stack, since a long chain of && is a tree as deep as it is long."""
 
-    def __init__(self, root: Node, cwd: str | None) -> None:
+    def __init__(self, root: Node, cwd: str) -> None:
         self.calls: list[Call] = []
-        scope = _Scope(cwd=cwd, variables={"HOME": os.path.expanduser("~")})
-        _assign(scope, "PWD", cwd)
-        self._stack: list[tuple[Node, _Scope, list[Node]]] = [(root, scope, [])]
+        self._functions: dict[str, Node] = {}
+        scope = Scope(cwd=cwd, variables={"PWD": cwd, "OLDPWD": UNKNOWN})
+        self._stack: list[tuple[Node, Scope, list[Node]]] = [(root, scope, [])]
         for _ in range(MAX_STEPS):
-            if self._stack:
-                self._visit(*self._stack.pop())
-            else:
+            if not self._stack:
                 return
-        self.calls.append(_unreadable(cwd))
+            self._visit(*self._stack.pop())
+        self.calls += skim(text_of(root), cwd)
 
-    def _push(self, nodes: list[Node], scope: _Scope) -> None:
+    def _push(self, nodes: list[Node], scope: Scope) -> None:
         self._stack += [(node, scope, []) for node in reversed(nodes)]
 
-    def _visit(self, node: Node, scope: _Scope, redirects: list[Node]) -> None:
+    def _visit(self, node: Node, scope: Scope, redirects: list[Node]) -> None:
         children = node.named_children
         if node.type == "command":
             self._command(node, scope, redirects)
@@ -85,41 +100,46 @@ class _Walk:
             self._redirected(node, scope, redirects)
         elif node.type in ("list", "pipeline") and children:
             # The grammar hangs a redirect on the whole chain, and bash on its last command.
-            for child in reversed(children):
+            for at, child in reversed(list(enumerate(children))):
                 own = scope.copy() if node.type == "pipeline" else scope
+                if own is not scope and text_of(child).startswith(("xargs", "while", "git apply")):
+                    own.stdin = output_of(children[:at], scope)
                 self._stack.append((child, own, redirects if child == children[-1] else []))
         else:
             if redirects:
                 self._command(None, scope, redirects)
             self._other(node, scope)
 
-    def _other(self, node: Node, scope: _Scope) -> None:
+    def _other(self, node: Node, scope: Scope) -> None:
+        children = node.named_children
+        reads = node.type == "while_statement" and re.fullmatch(
+            r"(?:IFS=\S* +)?read +(?:-r +)?(?:-d +\S+ +)?(\w+)", text_of(children[0])
+        )
         if node.type == "ERROR":
-            self.calls.append(_unreadable(scope.cwd))
+            self.calls += skim(text_of(node), scope.cwd)
         elif node.type == "variable_assignment":
-            name, *value = node.named_children
-            known = (
-                literal(value[0], scope.variables)
-                if value and b"+=" not in (node.text or b"")
-                else None
-            )
-            _assign(scope, text_of(name), known)
-            self._push(value, scope)
+            is_plain = children[1:] and b"+=" not in (node.text or b"")
+            value = literal(children[1], scope) if is_plain else UNKNOWN
+            scope.variables[text_of(children[0])] = value
+            self._push(children[1:], scope)
         elif node.type == "for_statement":
-            self._loop(node, scope)
-        elif node.type not in _NOT_RUN:
-            self._push(node.named_children, scope.copy() if node.type in _OWN_SCOPE else scope)
+            self._loop(text_of(children[0]), expand(children[1:-1], scope), children[-1], scope)
+            self._push(children[1:-1], scope)
+        elif reads:
+            self._loop(reads[1], (scope.stdin or "").splitlines(), children[-1], scope)
+        elif node.type == "function_definition":
+            self._functions[text_of(children[0])] = children[-1]
+        elif node.type != "comment":
+            self._push(children, scope.copy() if node.type in _OWN_SCOPE else scope)
 
-    def _loop(self, node: Node, scope: _Scope) -> None:
-        name, *values, body = node.named_children
-        words = expand(values, scope.cwd, scope.variables)
-        for word in reversed(words or [None]):
+    def _loop(self, name: str, words: list[str], body: Node, scope: Scope) -> None:
+        is_empty = words == [""] or scope.stdin == ""
+        for word in reversed(words or [UNKNOWN] * (not is_empty)):
             turn = scope.copy()
-            _assign(turn, text_of(name), word)
+            turn.variables[name], turn.stdin = word, None
             self._push([body], turn)
-        self._push(values, scope)
 
-    def _redirected(self, node: Node, scope: _Scope, outer: list[Node]) -> None:
+    def _redirected(self, node: Node, scope: Scope, outer: list[Node]) -> None:
         body = node.child_by_field_name("body")
         redirects = [*outer]
         for child in (child for child in node.named_children if child != body):
@@ -133,54 +153,52 @@ class _Walk:
         else:
             self._command(None, scope, redirects)
 
-    def _command(self, node: Node | None, scope: _Scope, outer: list[Node]) -> None:
-        call = Call(words=[], cwd=scope.cwd, stdin=None, redirects=[])
+    def _command(self, node: Node | None, scope: Scope, outer: list[Node]) -> None:
+        call = Call(words=[], cwd=scope.cwd, stdin=scope.stdin, redirects=[])
         children = node.named_children if node else []
         parts = [c for c in children if not c.type.endswith(("_redirect", "_assignment"))]
         for redirect in [*(c for c in children if c.type.endswith("_redirect")), *outer]:
             parts += _apply_redirect(call, redirect, scope)
-        call.words = expand(parts, scope.cwd, scope.variables)
+        words = expand(parts, scope)
+        assigned = [c.named_children for c in children if c.type == "variable_assignment"]
+        settings = [f"{text_of(x[0])}={literal(x[-1], scope)}" for x in assigned]
+        call.words = ["env", *settings, *words] if settings else words
         self.calls.append(call)
-        if any(redirect.has_error for redirect in outer):
-            self.calls.append(_unreadable(scope.cwd))
+        for redirect in (redirect for redirect in outer if redirect.has_error):
+            self.calls += skim(text_of(redirect), scope.cwd)
+        if words and (body := self._functions.get(words[0])):
+            inner = scope.copy()
+            inner.variables |= {str(at): word for at, word in enumerate(words)}
+            self._push([body], inner)
         nested = [c for c in children if c.type != "variable_assignment"]
-        nested += [value for c in children if c not in nested for value in c.named_children[1:]]
+        nested += [value for assignment in assigned for value in assignment[1:]]
         self._push(nested + [r for r in outer if r.type == "file_redirect"], scope.copy())
-        _follow(call, scope)
+        _follow(words, scope)
 
 
-def _apply_redirect(call: Call, node: Node, scope: _Scope) -> list[Node]:
+def _apply_redirect(call: Call, node: Node, scope: Scope) -> list[Node]:
     """Returns the words after the file, which belong to the command."""
     if node.type == "heredoc_redirect":
         call.stdin = "".join(text_of(c) for c in node.children if c.type == "heredoc_body")
     elif node.type == "herestring_redirect":
-        call.stdin = literal(node.named_children[-1], scope.variables)
+        call.stdin = literal(node.named_children[-1], scope)
     elif targets := node.children_by_field_name("destination"):
         operator = "".join(child.type for child in node.children if not child.is_named)
         if not (operator.endswith("&") and targets[0].type == "number"):
-            call.redirects.append((operator, expand(targets[:1], scope.cwd, scope.variables)[0]))
+            call.redirects.append((operator, expand(targets[:1], scope)[0]))
         return targets[1:]
     return []
 
 
-def _assign(scope: _Scope, name: str, value: str | None) -> None:
-    if value is None:
-        scope.variables.pop(name, None)
-    else:
-        scope.variables[name] = value
-
-
-def _follow(call: Call, scope: _Scope) -> None:
+def _follow(words: list[str], scope: Scope) -> None:
     """Keep up with the builtins that change what later words mean."""
-    program, *arguments = call.words or [None]
+    program, *arguments = words or [""]
     if program in ("read", "unset"):
-        for name in filter(None, arguments):
-            _assign(scope, name, None)
+        scope.variables |= dict.fromkeys(arguments, UNKNOWN)
     elif program in ("cd", "pushd", "popd"):
         folders = [word for word in arguments if word not in ("-L", "-P", "--")]
-        folder = folders[0] if folders else os.path.expanduser("~") if program == "cd" else None
-        if folder is None or folder == "-" or not (scope.cwd or os.path.isabs(folder)):
-            scope.cwd = None
-        else:
-            scope.cwd = os.path.normpath(os.path.join(scope.cwd or "", folder))
-        _assign(scope, "PWD", scope.cwd)
+        folder = folders[0] if folders else os.path.expanduser("~") if program == "cd" else "-"
+        folder = scope.variables["OLDPWD"] if folder == "-" else folder
+        cwd = joined(scope.cwd, folder)
+        scope.variables["OLDPWD"] = scope.cwd
+        scope.cwd = scope.variables["PWD"] = cwd if UNKNOWN in cwd else os.path.normpath(cwd)

@@ -6,24 +6,43 @@ from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from apiary_hooks.workspace.checkout import Checkout
 
+EVERYTHING = "./"  # in place of a path
+
 
 class Threat(Record):
-    # discard, remove, stash or sweep `paths`; move the branch; rewrite commits or take stashes
+    # Of `paths`: discard, remove, stash, autostash, rename or sweep. Else move the branch, rewrite
+    # commits or take stashes.
     kind: str
     checkout: Checkout
-    paths: list[str]  # a folder ends in a slash
-    objects: list[str]
+    paths: Sequence[str]  # a folder ends in a slash
+    objects: Sequence[str] = ()
     stashes: Sequence[str] = ()
+    unkept: Sequence[
+        str
+    ] = ()  # what goes too, and is of worth, though the journal does not have it
+    is_guess: bool = False  # the command does not say which paths it means
+    doubt: str = ""  # why what it reaches could not be checked or kept
+
+    @property
+    def destroys(self) -> bool:
+        return self.kind in ("discard", "remove", "stash")
+
+    def reached(self, paths: Iterable[str]) -> set[str]:
+        named = set(self.paths)
+        folders = tuple(x.removeprefix(EVERYTHING) for x in self.paths if x.endswith("/"))
+        return {path for path in paths if path in named or path.startswith(folders)}
 
 
 class FileState(Record):
     checkout: Checkout
     path: str
     state: str
+    is_ignored_secret: bool = False
+    was_looked_at: bool = False  # so the journal has this state
 
 
 class Work:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
+from apiary_hooks import secret_files
 from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard.effects import Effects
-from apiary_hooks.guard.work import FileState, Threat, Work
-from apiary_hooks.hook import events, tool_effects
+from apiary_hooks.guard.work import EVERYTHING, FileState, Threat, Work
+from apiary_hooks.hook import events, own_files, tool_effects
 from apiary_hooks.journal import calls, snapshots
 from apiary_hooks.journal.calls import PendingCall
 from apiary_hooks.record import Record
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from apiary_hooks.hook.events import Event
     from apiary_hooks.workspace.checkout import Checkout
     from apiary_hooks.workspace.targets import Target
+
+_MAX_NAMED = 300  # files of one command that are read and leased one by one
+_DISCARDING_WORDS = ("rm ", "-delete", "reset", "restore", "checkout", "git clean", "stash")
 
 
 class Named(Record):
@@ -50,6 +54,8 @@ class ToolCall:
         # A command is read only before it runs: what the hook after it needs is left on disk.
         self._effects = Effects() if self._is_shell else tool_effects.of_file_tool(event, tool, cwd)
         targets.check_count(len(self._effects.writes))
+        self._limit = _MAX_NAMED if self._is_shell else targets.MAX_TARGETS
+        self._may_discard = False
         self._resolved: dict[str, Named | None] = {}
         self._work = Work()
         self._pending: dict[str, PendingCall] = {}  # by the root of each checkout
@@ -59,18 +65,56 @@ class ToolCall:
         files, intents = [x.file for x in writes], [*self._effects.intents.values()]
         self._key = self._command or repr((files, intents))
 
-    def observe(self, store: Store, report: Report, deadline: float) -> None:
+    def read_command(self) -> bool:
+        """Before it runs. Returns whether it may discard work."""
+        if not self._is_shell:
+            return False
+
+        from apiary_hooks.guard import commands
+
+        effects = self._effects = commands.effects_of(self._command, self._cwd)
+        if len(effects.writes) > _MAX_NAMED:  # the rest are found as a script's writes are
+            effects.folders.append(self._cwd)
+            unread = effects.overwrites[max(_MAX_NAMED - len(effects.edits), 0) :]
+            effects.removes += filter(os.path.lexists, unread)
+        if not (effects.removes or effects.guesses or effects.git):
+            return False
+
+        from apiary_hooks.hook import shell_calls
+
+        self._may_discard = shell_calls.may_discard(effects)
+        return self._may_discard
+
+    @property
+    def may_discard_unread(self) -> bool:
+        """At a glance, for the time that reading the command takes."""
+        return any(word in self._command for word in _DISCARDING_WORDS)
+
+    @property
+    def destroying(self) -> list[Threat]:
+        return [threat for threat in self._work.threats if threat.destroys]
+
+    @property
+    def may_have_moved_head(self) -> bool:
+        """By a git command that has just run."""
+        verbs = {
+            verb for call in self._pending.values() if call.ended_at for verb in call.git_verbs
+        }
+        return bool(verbs - {"add", "stage", "mv", "rm", "restore", "clean"})
+
+    def observe(self, store: Store | None, report: Report, deadline: float) -> None:
         """Add the call's targets and the work around it to the report."""
         try:
             if report.moment == "before_tool":
-                self._before(store, deadline)
-            else:
+                self._before(store, report, deadline)
+            elif store:
                 self._after(store, report, deadline)
-        except (
-            ApiaryError,
-            OSError,
-        ) as error:  # git is slow, or the disk is full: leases still hold
+        except (ApiaryError, OSError) as error:  # git is slow, or the disk is full
             self._work.problems.append(f"A tool call was not fully guarded ({error}).")
+            if self._may_discard:
+                everything = Threat(kind="discard", checkout=self._here, paths=[EVERYTHING])
+                everything.doubt = str(error)
+                self._work.threats.append(everything)
         report.targets, report.work, report.by_shell = self._written, self._work, self._is_shell
         if self._is_shell:
             report.touched = [
@@ -93,30 +137,43 @@ class ToolCall:
 
             shell_calls.watch(self._pending.values(), host_process)
 
-    def _before(self, store: Store, deadline: float) -> None:
+    def _before(self, store: Store | None, report: Report, deadline: float) -> None:
+        effects = self._effects
+        files = {
+            targets.resolve(x, self._cwd): effects.intents.get(x)
+            for x in effects.writes[: self._limit]
+        }
+        report.objection = own_files.refusal(files, self._command, self._here)
         if self._is_shell:
-            from apiary_hooks.guard import commands
-
-            self._effects = commands.effects_of(self._command, self._cwd)
-            self._note_reads(self._effects.reads)
-        self._written = [named.target for named in self._resolve(self._effects.writes)]
+            self._note_reads(effects.reads)
+        self._written = [named.target for named in self._resolve(effects.writes)]
         self._describe()
-        for named in self._resolve(self._effects.overwrites):
-            states = self._pending[named.target.checkout.root].states
-            if (state := states.get(named.path, snapshots.ABSENT)) != snapshots.ABSENT:
-                self._work.overwrites.append(named.in_state(state))
-        self._work.threats += [
-            Threat(kind="remove", checkout=named.target.checkout, paths=[named.path], objects=[])
-            for named in self._resolve(self._effects.removes)
-        ]
-        if not self._is_shell:
-            for call in self._pending.values():
-                calls.save(call)
-        elif self._pending or self._effects.folders:
-            from apiary_hooks.hook import shell_calls
+        if effects.removes or (self._is_shell and (self._pending or effects.folders)):
+            self._inspect(store, deadline)
+        self._note_overwrites()
+        for call in () if self._is_shell else self._pending.values():
+            calls.save(call)
 
-            checkouts = [target.checkout for target in self._written]
-            shell_calls.before(store, self._effects, checkouts, self._call_in, self._work, deadline)
+    def _inspect(self, store: Store | None, deadline: float) -> None:
+        from apiary_hooks.hook.shell_calls import Inspection
+
+        effects, call_in = self._effects, self._call_in if self._is_shell else None
+        inspection = Inspection(store, effects, call_in, self._work, deadline)
+        inspection.look_around([target.checkout for target in self._written])
+        if effects.removes or effects.guesses or effects.git:
+            self._work.threats += inspection.find_threats(self._cwd, self._here)
+
+    def _note_overwrites(self) -> None:
+        for named in self._resolve(self._effects.overwrites):
+            checkout = named.target.checkout
+            states = self._pending[checkout.root].states if checkout.root in self._pending else {}
+            if (state := states.get(named.path, snapshots.ABSENT)) != snapshots.ABSENT:
+                self._work.overwrites.append(file := named.in_state(state))
+                file.was_looked_at = self._is_shell
+                if checkout.is_git and secret_files.is_secret(named.path):
+                    from apiary_hooks.workspace import status
+
+                    file.is_ignored_secret = bool(status.ignored(checkout.root, [named.path]))
 
     def _describe(self, *, has_run: bool = False) -> None:
         """Note in the call of each checkout what it names there."""
@@ -154,6 +211,13 @@ class ToolCall:
             self._describe(has_run=True)
         found = [(call, self._named_in(call)) for call in self._pending.values()]
         report.spent = [named.target for _, each in found for named in each]
+        # A folder that is gone no longer looks like one.
+        report.spent += [
+            targets.Target(checkout=x.target.checkout, kind="folder", path=f"{x.target.path}/")
+            for call, each in found
+            for x in each
+            if f"{x.path}/" in call.folders
+        ]
         if report.moment == "tool_failed" and not self._is_shell:
             self.cancel()
             return
@@ -191,7 +255,7 @@ class ToolCall:
         self._work.seen += [named.in_state(named.read()[0]) for named in files]
 
     def _resolve(self, paths: Iterable[str]) -> list[Named]:
-        wanted = list(dict.fromkeys(paths))[: targets.MAX_TARGETS]
+        wanted = list(dict.fromkeys(paths))[: self._limit]
         for path in (path for path in wanted if path not in self._resolved):
             file = targets.resolve(path, self._cwd)
             self._resolved[path] = None

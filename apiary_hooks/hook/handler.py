@@ -10,11 +10,11 @@ from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup_text
-from apiary_hooks.errors import ApiaryError
+from apiary_hooks.errors import ApiaryError, StoreError
 from apiary_hooks.hook import events, lean_imports, observe
 from apiary_hooks.hub import links
 from apiary_hooks.journal import calls
-from apiary_hooks.workspace import badges, checkout
+from apiary_hooks.workspace import badges, checkout, git_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from apiary_hooks.coordination.report import Decision, Report
+    from apiary_hooks.hook.guarding import ToolCall
     from apiary_hooks.hook.reply import Reply
     from apiary_hooks.hub.links import Link
     from apiary_hooks.workspace.badges import Badge
@@ -59,13 +60,15 @@ def handle(
     fired = f"{entry.name} plugin" if by_plugin else entry.name
     report, call, problems = observe.observe(dialect, fired, event, badge)
     link, began_in = _hub_of(report, badge, problems)
-    store = opening()
+    store = _opened(opening, call, report, reply)
     problems += clock.check(store)
     _check_resident(report, reply, is_expected=has_resident and dialect is entry)
     if call:
         call.observe(store, report, reply.deadline - _TO_DECIDE)
+        reply.fallback = reply.fallback if call.destroying else None
     elif report.moment in _BETWEEN_TURNS:
         problems += _look_between_turns(store, report, reply.deadline - _TO_DECIDE)
+    head = _follow_head(store, report, call, badge, reply.deadline - _TO_DECIDE)
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -84,9 +87,53 @@ def handle(
         else:
             call.let_run(report.process)
     if decision.agent:
-        observe.renew_badge(event, report, decision.agent, badge, link.url if link else "")
+        observe.renew_badge(event, report, decision.agent, badge, link.url if link else "", head)
     _tidy(store, report, decision)
     return store
+
+
+def _opened(
+    opening: Callable[[], Store], call: ToolCall | None, report: Report, reply: Reply
+) -> Store:
+    """From here on, a discarding command is stopped if the hook fails."""
+    if not (call and report.moment == "before_tool"):
+        return opening()
+    reply.fallback = _if_unchecked(report) if call.may_discard_unread else None
+    reply.fallback = _if_unchecked(report) if call.read_command() else None
+    try:
+        return opening()
+    except StoreError:
+        if reply.fallback:  # git alone may show that nothing is at stake
+            call.observe(None, report, reply.deadline - _TO_DECIDE)
+        if not any(threat.doubt or threat.unkept for threat in call.destroying):
+            reply.fallback = None
+        raise
+
+
+def _if_unchecked(report: Report) -> Decision:
+    from apiary_hooks.guard import verdict
+
+    return verdict.if_unchecked(report)
+
+
+def _follow_head(
+    store: Store, report: Report, call: ToolCall | None, badge: Badge | None, deadline: float
+) -> str:
+    """Returns the commit that is checked out, once the agent is due to hear of any move to it."""
+    here = report.checkout
+    head = git_files.head(here.root) if here.is_git else ""
+    if not badge or badge.last_root != here.root or report.moment == "end":
+        return head
+    if (badge.branch, badge.head) != (here.branch, head) and not (
+        call and call.may_have_moved_head
+    ):
+        from apiary_hooks.journal import head_moves
+
+        try:
+            head_moves.tell(store, here, badge, head, deadline)
+        except (ApiaryError, OSError):
+            return badge.head  # so that the next hook tries again
+    return head
 
 
 def _look_between_turns(store: Store, report: Report, deadline: float) -> list[str]:

@@ -10,15 +10,18 @@ from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.hook.guarding import ToolCall
 from apiary_hooks.text import inline
-from apiary_hooks.workspace import badges, checkout, targets
+from apiary_hooks.workspace import badges, checkout, targets, windows_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from apiary_hooks.coordination.agents import Agent
     from apiary_hooks.dialect.model import Dialect
     from apiary_hooks.hook.events import Event
     from apiary_hooks.workspace.badges import Badge
     from apiary_hooks.workspace.checkout import Checkout
+    from apiary_hooks.workspace.processes import Process
 
 
 def observe(
@@ -51,13 +54,19 @@ def observe(
         lease_scope=in_force.values["lease_scope"],
     )
     if _may_be_a_new_process(event, badge):
-        report.process, report.process_shared = _host_process(dialect, event)
+        _find_host(dialect, event, report)
     elif badge:
         report.process, report.process_shared = badge.process, badge.process_shared
+        report.may_ask = badge.is_attended
+    if attended := os.environ.get(dialect.process.attended_if or ""):
+        report.may_ask = attended == "1"
+    report.may_ask &= bool(dialect.answers.ask)
     return report, None if level == "off" else call, problems + here.problems + in_force.problems
 
 
-def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None, hub: str) -> None:
+def renew_badge(
+    event: Event, report: Report, agent: Agent, old: Badge | None, hub: str, head: str
+) -> None:
     """Leave what a command in the agent's shell needs in order to know who it is."""
     if old and report.moment != "start" and old.process == report.process:
         inherited = old.inherited
@@ -81,6 +90,10 @@ def renew_badge(event: Event, report: Report, agent: Agent, old: Badge | None, h
         in_shell=report.moment == "before_tool" and command is not None,
         calling=report.moment == "before_tool" and "apiary" in (command or ""),
         hub=hub,
+        is_attended=report.may_ask,
+        last_root=report.checkout.root,
+        branch=report.checkout.branch,
+        head=head,
     )
     if badge != old:
         badges.write(badge)
@@ -103,9 +116,7 @@ def _working_directory(event: Event, badge: Badge | None, problems: list[str]) -
         cwd = event.cwd or os.getcwd()
     except FileNotFoundError:
         cwd = ""
-    if os.name == "nt" and cwd[:1] == "/" and cwd[2:3] == ":":  # Cursor writes /C:/Users
-        cwd = cwd[1:]
-    if os.path.isdir(cwd):
+    if os.path.isdir(cwd := windows_paths.native(cwd)):
         return cwd
     if "release" in event.actions and badge:  # a worktree is often removed just before its end
         return badge.root
@@ -121,8 +132,8 @@ def _checkout(cwd: str, badge: Badge | None) -> Checkout:
     return checkout.holding(os.path.realpath(cwd)) or checkout.around(badge.root if badge else cwd)
 
 
-def _host_process(dialect: Dialect, event: Event) -> tuple[str | None, bool]:
-    """The host's process, and whether other sessions may share it."""
+def _find_host(dialect: Dialect, event: Event, report: Report) -> None:
+    """Its process, whether other sessions may share that, and whether someone is at it."""
     from apiary_hooks.workspace import processes
 
     how = dialect.process
@@ -131,6 +142,16 @@ def _host_process(dialect: Dialect, event: Event) -> tuple[str | None, bool]:
         process = processes.find(int(str(told)))
     else:
         process = next(filter(dialect.runs_as, processes.ancestors()), None)
-    if process is None:
-        return None, False
-    return process.token, how.shared or how.shared_with_argument in process.argv
+    if process:
+        report.process = process.token
+        report.process_shared = how.shared or how.shared_with_argument in process.argv
+        report.may_ask = _is_attended(process, how.headless_with)
+
+
+def _is_attended(host: Process, headless_with: Sequence[str]) -> bool:
+    """When in doubt it is not, since a headless Gemini CLI waits for its answer for ever."""
+    from apiary_hooks.guard.arguments import Arguments
+    from apiary_hooks.workspace import processes
+
+    is_headless = os.environ.get("CI") or Arguments(host.argv).has(" ".join(headless_with))
+    return bool(headless_with) and not is_headless and processes.is_at_terminal(host)

@@ -70,6 +70,7 @@ class Relay:
         watched = watched or self._keep_watch()
         if watched.denial and not decision.denial:
             decision.denial = f"{watched.denial}\n{decision.context}".strip()
+        decision.question = watched.question
         self._reply.send(decision)
         exchange.settle(answer)
         return self._as_recorded(decision, watched)
@@ -99,7 +100,8 @@ class Relay:
             part = self._with(lambda target: not self._is_shared(target.checkout))
             try:
                 with self._store.write() as tx:
-                    return lifecycle.keep_watch(tx, part)
+                    self._reply.fallback = lifecycle.keep_watch(tx, part)
+                    return self._reply.fallback
             except CensusNeeded:
                 survey.check_overwritten(self._store, report, self._reply.deadline)
                 report.census_taken = True
@@ -108,7 +110,7 @@ class Relay:
         onward = self._with(lambda target: self._is_shared(target.checkout))
         onward.checkout = onward.checkout if self._is_shared(onward.checkout) else self._home
         onward.work, onward.process = onward.work and Work(), None
-        onward.objection = watched.denial
+        onward.objection, onward.question = watched.denial, watched.question
         # The guard has kept as a notice what this event could not carry.
         onward.warnings = watched.warnings if onward.context != "dropped" else ()
         return onward
@@ -141,7 +143,8 @@ class Relay:
             trial.context, trial.census_taken = "dropped", True
             with self._store.write() as tx:
                 tx.mark("trial")
-                decision.denial = lifecycle.respond(tx, trial).denial
+                tried = lifecycle.respond(tx, trial)
+                decision.denial, decision.question = tried.denial, tried.question
                 tx.settle("trial", keep=False)
         self._reply.send(decision)
         return decision

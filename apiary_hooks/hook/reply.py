@@ -37,6 +37,7 @@ class Reply:
         self.event: Event | None = None
         self._write, self._is_streamed, self._written = write, is_streamed, 0
         self._promised: Decision | None = None
+        self.fallback: Decision | None = None  # should the hook fail before it has decided
         self.for_person: list[str] = []  # faults that no answer has told yet
         self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
         self._speaking = allocate_lock()  # a fault is told once, so no answer may overtake it
@@ -78,7 +79,7 @@ class Reply:
             self._write(quick_json.dumps(answer or {}).encode()[self._written :] + b"\n")
 
     def guarding(self, work: Callable[[], None]) -> None:
-        """Whatever becomes of the work, the host gets an answer that lets it go on."""
+        """Whatever becomes of the work, the host gets an answer."""
         try:
             work()
         except TooLateError:
@@ -98,7 +99,7 @@ class Reply:
         time.sleep(max(self.deadline - time.monotonic(), 0))
         if not self._unsent.locked():
             self._stand_aside(
-                f"The hook timed out after {DEADLINE} s and let the call through. The machine may "
+                f"The hook timed out after {DEADLINE} s. The machine may "
                 "be overloaded, the store locked, or the host may not have closed the hook's input."
             )
         if self._speaking.acquire(timeout=_TO_FINISH_SPEAKING):  # or an exit could cut it off
@@ -113,7 +114,7 @@ class Reply:
         with self._speaking:
             self.report_fault(message, trace)
             try:
-                self._send(self._promised)
+                self._send(self._promised or self.fallback)
             except (OSError, TooLateError):
                 return
 
@@ -122,6 +123,9 @@ class Reply:
             return {}  # no opinion, to every host
         answers, answer = self.dialect.answers, {}
         told = [*self.for_person, "See `apiary doctor`."] if self.for_person else []
+        if decision and decision.question and not decision.denial:
+            self.for_person = []
+            return self._filled(answers.ask, " ".join([decision.question, *told]))
         if decision:
             told += filter(None, [decision.for_person])
             answer = self._filled(answers.deny, decision.denial)

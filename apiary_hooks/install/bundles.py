@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from apiary_hooks import __version__, home
-from apiary_hooks.install import entries, hosts, server_entry
+from apiary_hooks.install import entries, hosts, server_entry, shells
 from apiary_hooks.install.hosts import Host
 
 _DESCRIPTION = "Lets coding agents share a repository. Needs the apiary-hooks package on PATH."
@@ -26,7 +26,7 @@ def _files_for(host: Host) -> dict[str, str]:
     about = {"name": "apiary", "description": _DESCRIPTION}
     entry = server_entry.filled(server, ["apiary", "mcp", "--plugin", name])
     servers = {"mcpServers": {server_entry.NAME: entry}}
-    hooks = entries.items(host, "apiary-hook", ["--plugin"], "posix")
+    hooks = entries.items(host, "apiary-hook", ["--plugin"], shells.posix_of(host))
     manifest = about | {"version": __version__} | ({} if bundle.servers else servers)
     documents: dict[str, Any] = {
         f"{folder}/{bundle.manifest}": manifest,

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import re
 import secrets
-import shlex
 import shutil
 import sysconfig
 from functools import cache
@@ -18,11 +17,11 @@ from typing import Any
 from apiary_hooks import home, residents
 from apiary_hooks.dialect.shapes import fill
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.install import shells
 from apiary_hooks.install.hosts import Host
 
 _TOOL_MOMENTS = ("before_tool", "after_tool", "tool_failed")
 _PROGRAM = re.compile(r"(^|[/\\])apiary-hook(\.exe)?$", re.IGNORECASE)
-_POSIX_ENDING = " 2>/dev/null || echo '{}'"
 
 
 def program(name: str = "apiary-hook") -> str:
@@ -40,26 +39,15 @@ def home_option() -> list[str]:
     return [] if is_default else ["--home", home.path()]
 
 
-def shell_of(host: Host) -> str:
-    return host.install.windows_shell if os.name == "nt" else "posix"
-
-
-def command_line(words: list[str], shell: str) -> str:
-    """Ends in "no opinion" if the program is gone, which some hosts would take for a denial."""
-    if shell == "powershell":
-        quoted = " ".join(w if w.isalnum() else "'" + w.replace("'", "''") + "'" for w in words)
-        return f"try {{ & {quoted} 2>$null }} catch {{ '{{}}' }}; exit 0"
-    return shlex.join(words) + _POSIX_ENDING
-
-
 def for_host(host: Host, *, resident: bool = False) -> dict[str, dict[str, Any]]:
     """The item to list under each event."""
-    if any("$" in word for word in (program(), *home_option())):
+    expanded = "$%^" if shells.of(host) == "cmd" else "$"
+    if sign := next((x for x in expanded if x in "".join([program(), *home_option()])), None):
         raise ConfigError(
-            "Some hosts expand a $ even inside quotes, and the path of apiary or of APIARY_HOME "
-            "has one. Move it to a folder without."
+            f"Some hosts expand a {sign} even inside quotes, and the path of apiary or of "
+            "APIARY_HOME has one. Move it to a folder without."
         )
-    return items(host, program(), home_option(), shell_of(host), resident=resident)
+    return items(host, program(), home_option(), shells.of(host), resident=resident)
 
 
 def items(
@@ -77,7 +65,7 @@ def items(
         else:
             watches = ["--resident"] if lane and row.moment == "prompt" else []
             words = [hook, host.dialect.name, row.name, *watches, *options]
-            handler = fill(install.entry, {"$command": command_line(words, shell)})
+            handler = fill(install.entry, {"$command": shells.command_line(words, shell)})
         handler |= row.entry or {}
         matcher = row.matcher or (install.matcher if row.moment in _TOOL_MOMENTS else None)
         filters = {"matcher": matcher} if matcher else {}
@@ -108,14 +96,5 @@ def own_command(handler: Any) -> str | None:
 
 def words_of(command: str) -> list[str] | None:
     """The program and arguments of one of our commands. None if it does anything more."""
-    if command.startswith("try {"):
-        found = re.findall(r"'((?:[^']|'')*)'|(\w+)", command.partition(" 2>$null")[0])
-        words = [quoted.replace("''", "'") or plain for quoted, plain in found[1:]]
-        is_plain = command == command_line(words, "powershell")
-    else:
-        try:
-            words = shlex.split(bare := command.removesuffix(_POSIX_ENDING))
-        except ValueError:
-            return None
-        is_plain = bare == shlex.join(words)
-    return words if is_plain and words and _PROGRAM.search(words[0]) else None
+    words = shells.words_of(command)
+    return words if words and _PROGRAM.search(words[0]) else None

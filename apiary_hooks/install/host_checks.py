@@ -14,7 +14,16 @@ from pathlib import Path
 from apiary_hooks import jsonc, residents
 from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.install import approval, entries, plan, plugin_file, probe, server_entry
+from apiary_hooks.install import (
+    approval,
+    entries,
+    hosts,
+    plan,
+    plugin_file,
+    probe,
+    server_entry,
+    shells,
+)
 from apiary_hooks.install.findings import Finding
 from apiary_hooks.install.hosts import Host
 from apiary_hooks.text import counted, duration
@@ -27,7 +36,7 @@ _BY_HAND = "by hand"
 class _Entry:
     event: str
     words: list[str]  # apiary-hook and its arguments
-    command: list[str]  # as the host runs it
+    command: list[str] | str
 
 
 def check(
@@ -89,8 +98,11 @@ def _check_file(host: Host, file: Path, scope: str, checkout: Checkout) -> Itera
         yield Finding("warn" if exists else "fail", name, message, again)
         return
 
+    shell = _hardest_shell(host)
     with ThreadPoolExecutor(2) as pool:
-        runs = pool.map(lambda x: probe.problem_with(host.dialect, x.event, x.command), installed)
+        runs = pool.map(
+            lambda x: probe.problem_with(host.dialect, x.event, x.command, shell), installed
+        )
     failed: dict[str, list[str]] = {}
     for entry, problem in zip(installed, runs, strict=True):
         if problem:
@@ -105,6 +117,13 @@ def _check_file(host: Host, file: Path, scope: str, checkout: Checkout) -> Itera
         yield _check_approval(host, file, checkout)
 
 
+def _hardest_shell(host: Host) -> str:
+    """With a heredoc, if a host that appends one is here to run the entry."""
+    runners = hosts.named(host.install.heredoc_from)
+    is_appended = any(x.dialect.name == host.dialect.name or x.is_present() for x in runners)
+    return "heredoc" if is_appended and shells.of(host) == "posix_group" else shells.of(host)
+
+
 def _installed(host: Host, file: Path) -> list[_Entry]:
     if host.install.layout == "plugin":
         with plan.naming(file):
@@ -113,11 +132,10 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
             hook = plugin_file.hook_of(text)
         event = host.dialect.events[0].name
         return [_Entry(event, hook, [*hook[:2], event, *hook[2:]])]
-    shell = probe.SHELLS[entries.shell_of(host)]
     return [
         # No host runs here, so the prompt hook is not to look for its server.
         _Entry(
-            event, entries.words_of(command) or [], [*shell, re.sub(" '?--resident'?", "", command)]
+            event, entries.words_of(command) or [], re.sub(" ['\"]?--resident['\"]?", "", command)
         )
         for hooks in plan.Draft().hooks_files(host, file).values()
         for event, command in hooks.own_commands()

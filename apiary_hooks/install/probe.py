@@ -14,24 +14,26 @@ from typing import Any
 
 from apiary_hooks import __version__, home
 from apiary_hooks.dialect.model import Dialect
-
-SHELLS = {"posix": ["sh", "-c"], "powershell": ["powershell", "-NoProfile", "-Command"]}
+from apiary_hooks.install import shells
 
 _PATIENCE = 10
 
 
-def problem_with(dialect: Dialect, event: str, command: list[str]) -> str | None:
-    """What goes wrong when `command` is run for `event`, if anything."""
+def problem_with(dialect: Dialect, event: str, command: list[str] | str, shell: str) -> str | None:
+    """What goes wrong when `command` is run for `event`, if anything. A list needs no shell."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder, "home")
         if os.path.isdir(own_dialects := home.path("dialects")):
             shutil.copytree(own_dialects, scratch / "dialects")
         # Settings have a check of their own, and must not show up as a broken entry.
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("APIARY_", "SUCCUBUS_"))}
+        (payload := Path(folder, "payload")).write_text(
+            json.dumps(_payload(dialect, event, folder))
+        )
         try:
             done = subprocess.run(
-                command,
-                input=json.dumps(_payload(dialect, event, folder)).encode(),
+                shells.as_run(command, shell, payload) if isinstance(command, str) else command,
+                input=payload.read_bytes(),
                 env=kept | {"APIARY_HOME": str(scratch)},
                 cwd=folder,
                 capture_output=True,

@@ -117,8 +117,8 @@ def remove(call: PendingCall) -> None:
 
 
 def load(name: str) -> PendingCall | None:
-    fields = _read(name)
-    return PendingCall(**fields) if fields else None
+    call = PendingCall(**fields) if isinstance(fields := _read(name), dict) else None
+    return call if all(hasattr(call, field) for field in PendingCall.__annotations__) else None
 
 
 def in_checkout(root: str) -> list[PendingCall]:

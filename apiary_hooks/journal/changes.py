@@ -45,14 +45,13 @@ def of_agents(tx: Transaction, checkout_id: str) -> list[Change]:
     return _grouped(tx, checkout_id, tx.all("changes.of_agents", checkout_id=checkout_id))
 
 
-def observed(tx: Transaction, checkout_id: str, path: str | None = None) -> list[Change]:
-    """What agents were seen to write, in one file or in all. Only this can cause a denial."""
-    rows = tx.all(
-        "changes.of_path" if path else "changes.observed", checkout_id=checkout_id, path=path
-    )
-    return _grouped(
-        tx, checkout_id, [x for x in rows if x["agent_id"] and x["grade"] == "observed"]
-    )
+def in_file(tx: Transaction, checkout_id: str, path: str) -> list[Change]:
+    return _grouped(tx, checkout_id, tx.all("changes.of_path", checkout_id=checkout_id, path=path))
+
+
+def observed(tx: Transaction, checkout_id: str) -> list[Change]:
+    """What agents were seen to write."""
+    return _grouped(tx, checkout_id, tx.all("changes.observed", checkout_id=checkout_id))
 
 
 def unfinished(tx: Transaction, checkout_id: str) -> dict[str, list[str]]:

@@ -16,7 +16,7 @@ from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.text import real_path
-from apiary_hooks.workspace import git, targets
+from apiary_hooks.workspace import build_folders, git, targets
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
 
@@ -52,6 +52,8 @@ def tell(
             step = tx.one("steps.by_seq", seq=loss.step)
             if loss.seq in committed:
                 tx.run("removals.set_status", seq=loss.seq, status=removals.COMMITTED)
+            elif _was_built(loss):
+                tx.run("removals.set_notice", seq=loss.seq, notice=0)
             else:
                 groups[loss.agent_id, step["call_id"] if step else None].append(loss)
         for group in groups.values():
@@ -78,6 +80,12 @@ def tell_of_intrusion(file: TrackedFile, checkout: Checkout, cause: Cause) -> No
             notices.add(tx, agent.id, f"intruder {path}", wording.intruded(owner.name, path))
 
 
+def _was_built(loss: Removal) -> bool:
+    """Nobody's work, though the person's to the journal: a build folder that is not ignored."""
+    is_gone = loss.after_state == snapshots.ABSENT
+    return is_gone and not loss.agent_id and build_folders.holds(loss.path)
+
+
 def _tell_of(tx: Transaction, place: Place, lost: list[Removal], notice: int) -> None:
     author, paths = lost[0].agent_id, [loss.path for loss in lost]
     step: Any = tx.one("steps.by_seq", seq=lost[0].step)
@@ -91,7 +99,10 @@ def _tell_of(tx: Transaction, place: Place, lost: list[Removal], notice: int) ->
     if owner.id:
         told = wording.vanished(name, paths, step["author"], step["kind"], is_kept=is_kept)
         notices.add(tx, owner.id, f"lost {notice}", told)
-    is_culprit = step["agent_id"] not in (None, owner.id) and owner.status != "ended"
+    seen = wording.loss_for_person(name, paths, step["author"], step["cause"], is_kept=is_kept)
+    for agent_id in filter(None, {owner.id if owner.status != "ended" else "", step["agent_id"]}):
+        notices.add_for_person(tx, agent_id, f"lost {notice}", seen)
+    is_culprit = step["agent_id"] not in (None, owner.id)
     if is_culprit and (author or step["kind"] != causes.INFERRED):
         notices.add(
             tx, step["agent_id"], f"undid {notice}", wording.undid(name, paths, is_kept=is_kept)

@@ -32,8 +32,7 @@ def before_command(journal: Journal, call: PendingCall) -> list[str]:
         calls.save(call)
         if call.missed_its_start:
             background.finish_later(journal.root)
-    is_at_risk = call.missed_its_start and (call.discards or call.folders)
-    return _too_large(journal) + ([wording.unfinished(journal.root)] if is_at_risk else [])
+    return _too_large(journal)
 
 
 def after_call(store: Store, call: PendingCall, here: Checkout, deadline: float) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from apiary_hooks.coordination.names import PERSON
 from apiary_hooks.journal import causes
 from apiary_hooks.text import inline, shell_words, some_paths
 
@@ -30,6 +31,27 @@ def vanished(author: str, paths: list[str], by: str | None, kind: str, *, is_kep
 def undid(author: str, paths: list[str], *, is_kept: bool) -> str:
     step = f" If that was a mistake: {_restore(author, paths)}." if is_kept else ""
     return f"You undid {author}'s uncommitted work in {some_paths(paths)}.{step}"
+
+
+def possessive(name: str) -> str:
+    """For the person to read."""
+    return "your" if name == PERSON else f"{name}'s"
+
+
+def loss_for_person(
+    author: str, paths: list[str], by: str | None, how: str, *, is_kept: bool
+) -> str:
+    what = f"{possessive(author)} uncommitted work in {some_paths(paths)}"
+    deed = (
+        f"{by} removed {what}, with `{inline(how, 80)}`."
+        if by
+        else f"Something removed {what}, outside any tool call."
+    )
+    return (
+        f"{deed} To bring it back: {_restore(author, paths)}."
+        if is_kept
+        else f"{deed} Not all of it was kept."
+    )
 
 
 def undone(by: str, turns: int, paths: list[str]) -> str:
@@ -61,7 +83,9 @@ def intruded(owner: str, path: str) -> str:
     )
 
 
-def committed(by: str, paths: list[str], oid: str) -> str:
+def committed(by: str | None, paths: list[str], oid: str) -> str:
+    if not by:
+        return f"Your work in {some_paths(paths)} has been committed, and HEAD is now {oid[:12]}."
     return f"{by} committed your work in {some_paths(paths)}, as {oid[:12]}."
 
 
@@ -76,14 +100,27 @@ def too_large(root: str, paths: list[str]) -> str:
     )
 
 
-def unfinished(root: str) -> str:
+def switched(old: str | None, new: str | None) -> str:
+    was, now = (f"the branch {inline(x)}" if x else "a detached HEAD" for x in (old, new))
     return (
-        f"{root} has more changed files than a hook has time to keep. The rest are being kept "
-        "in the background, and what this command discards first cannot be restored."
+        f"This checkout has been switched from {was} to {now} since your last step. A commit "
+        "would now go there. Read files again, and ask the person if you are not sure."
     )
 
 
-def _restore(author: str, paths: list[str]) -> str:
+def rewound(old: str, new: str, own: list[str]) -> str:
+    yours = f" Your commit {own[0][:12]} was amended, rebased or dropped." if own else ""
+    return (
+        f"Your branch has been moved from {old[:12]} to {new[:12]}, which does not follow "
+        f"from it.{yours} See `git log` before you commit or amend."
+    )
+
+
+def restore_command(author: str, paths: list[str]) -> str:
     # A path in git's :/ form means the same from any folder of the checkout.
     named = shell_words([f":/{path}" for path in dict.fromkeys(paths)])
-    return f"`{f'apiary restore --agent {author} {named}'.strip()}`"
+    return f"apiary restore --agent {author} {named}".strip()
+
+
+def _restore(author: str, paths: list[str]) -> str:
+    return f"`{restore_command(author, paths)}`"

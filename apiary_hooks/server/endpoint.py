@@ -20,7 +20,7 @@ from apiary_hooks.api import places
 from apiary_hooks.api.checking import explain_faults, model_of
 from apiary_hooks.api.views import View
 from apiary_hooks.api.visit import Result, Visit
-from apiary_hooks.coordination import log, names
+from apiary_hooks.coordination import ids, log, names
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError
@@ -159,12 +159,26 @@ def paged(items: Iterable[View], by: Iterable[str], cursor: str, limit: int) -> 
     """In the order of fields that never change, so that no write makes a reader skip an item."""
     if cursor and cursor[0] not in "'\"":
         raise InputError("That cursor is not the `next` of a page of this list. Send that.")
-    keyed = {" ".join(ascii(item[name]) for name in by): item for item in items}
+    keyed = {" ".join(_sortable(item[name]) for name in by): item for item in items}
     keys = sorted(key for key in keyed if key > cursor)
     return {
         "items": [keyed[key] for key in keys[:limit]],
         "next": keys[limit - 1] if keys[limit:] else None,
     }
+
+
+def oldest_first(call: Call, items: Iterable[View], cursor: str, limit: int) -> View:
+    """Of tasks, plans, decisions or agents, whose times are shown only to the second."""
+    with call.store.read() as tx:
+        rows = tx.all("projects.creation_times", project_id=call.project_id)
+    times = {key: row["at"] for row in rows for key in (row["id"], ids.short(row["id"]))}
+    keyed = ({"at": times.get(x["id"], 0), "id": x["id"], "item": x} for x in items)
+    page = paged(keyed, ["at", "id"], cursor, limit)
+    return page | {"items": [each["item"] for each in page["items"]]}
+
+
+def _sortable(value: object) -> str:
+    return ascii(f"{value:020.6f}" if isinstance(value, int | float) else value)
 
 
 async def body_of(request: Request, limit: int) -> bytes:

@@ -28,6 +28,11 @@ class Badge(Record):
     in_shell: bool  # it is running a shell command
     calling: bool  # and that command names apiary
     hub: str = ""  # the address of the one that its hooks use
+    is_attended: bool = False  # someone is at its host's prompt
+    # The checkout of its last hook, and where HEAD was there.
+    last_root: str = ""
+    branch: str | None = None
+    head: str = ""
 
 
 def read(host: str, session: str) -> Badge | None:
@@ -55,6 +60,7 @@ def _file(host: str, session: str) -> str:
 
 def _read(file: str) -> Badge | None:
     try:
-        return Badge(**quick_json.loads(small_file.read(file, _MAX_BYTES)))
+        badge = Badge(**quick_json.loads(small_file.read(file, _MAX_BYTES)))
     except (OSError, TypeError, ValueError):
         return None
+    return badge if all(hasattr(badge, field) for field in Badge.__annotations__) else None

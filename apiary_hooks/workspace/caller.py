@@ -46,6 +46,16 @@ def has_terminal() -> bool:
     return any(os.isatty(descriptor) for descriptor in (0, 1, 2))
 
 
+def possible_agents() -> list[Badge]:
+    """Every live agent that this shell may belong to, subagents included."""
+    known, marks = badges.read_all(), sessions_in_environment()
+    found = [badge for badge in known if [badge.host, badge.session] in marks]
+    marked = {badge.host for badge in found}
+    found += _by_ancestry(known, list(processes.ancestors()), marked)
+    sessions = {(badge.host, badge.session) for badge in found}
+    return found + [badge for badge in known if (badge.host, badge.parent) in sessions]
+
+
 def find_agent() -> Badge:
     """The agent whose shell this is. With one host inside another's shell, the inner one."""
     dialects = {dialect.name: dialect for dialect in catalog.usable()}

@@ -71,9 +71,19 @@ def holding(real_path: str, known: Checkout | None = None) -> Checkout | None:
     return None
 
 
+def submodules(root: str) -> list[str]:
+    """The roots of those that are checked out, at any depth."""
+    listed = git_files.read_config_file(os.path.join(root, ".gitmodules"))
+    paths = (
+        os.path.realpath(os.path.join(root, y)) for x, y in listed.items() if x.endswith(".path")
+    )
+    found = [x for x in paths if x.startswith(os.path.join(root, "")) and git_files.git_folder(x)]
+    return [each for inner in found for each in (inner, *submodules(inner))]
+
+
 def _describe(root: str, git: str | None) -> Checkout:
     common = git_files.common_folder(git) if git else root
-    config = git_files.read_config(common) if git else {}
+    config = git_files.read_config_file(os.path.join(common, "config")) if git else {}
     local = remotes.local_identity(common)
     url = remotes.main_remote(config)
     branch = git_files.branch(git) if git else None

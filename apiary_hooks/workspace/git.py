@@ -24,6 +24,7 @@ def run(
 ) -> bytes:
     """What git prints. It never takes the index lock just to look."""
     command = ["git", "--no-optional-locks", *arguments]
+    verb = arguments[2 if arguments[0] == "-c" else 0]
     try:
         done = subprocess.run(
             command,
@@ -34,12 +35,12 @@ def run(
             timeout=patience,
         )
     except subprocess.TimeoutExpired as error:
-        raise GitError(f"git {arguments[0]} took over {patience} s in {folder}.") from error
+        raise GitError(f"git {verb} took over {patience} s in {folder}.") from error
     except OSError as error:
         raise GitError(f"git could not be run ({error}). Put it on PATH.") from error
     if done.returncode not in (0, also_fine):
         said = (done.stdout + done.stderr).decode(errors="replace").strip()[-4000:]
-        raise GitError(f"git {arguments[0]} failed: {said}")
+        raise GitError(f"git {verb} failed: {said}")
     return done.stdout
 
 
@@ -55,28 +56,21 @@ def text(
     return os.fsdecode(printed).removesuffix("\n")
 
 
-def output_of(command: list[str], folder: str, separator: str = "\0") -> list[str]:
-    """The items that a program lists. Empty if it is missing, fails or is slow."""
-    try:
-        listed = subprocess.check_output(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=PATIENCE,
-        )
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return []
-    return os.fsdecode(listed).split(separator)[:-1]
+def config(folder: str, patience: float | None = PATIENCE) -> dict[str, str]:
+    """The last value of each key, from all of git's files."""
+    listed = os.fsdecode(run(folder, "config", "--list", "-z", patience=patience)).split("\0")
+    pairs = (item.partition("\n") for item in listed)
+    return {key: value if has_value else "true" for key, has_value, value in pairs}
 
 
-def changed_files(root: str) -> list[str]:
-    command = ["git", "--no-optional-locks", "status", "--porcelain", "--no-renames", "-z"]
-    return [entry[3:] for entry in output_of(command, root)]
+def unquoted(path: bytes) -> str:
+    """As git prints it where it has no -z."""
+    if path.startswith(b'"'):
+        path = path[1:-1].decode("unicode_escape").encode("latin-1")
+    return os.fsdecode(path)
 
 
 def files_under(folder: str) -> list[str]:
     """Tracked and untracked files, but not ignored ones, relative to `folder`."""
-    return output_of(
-        ["git", "ls-files", "--cached", "--others", "--exclude-standard", "-z"], folder
-    )
+    listed = run(folder, "ls-files", "--cached", "--others", "--exclude-standard", "-z")
+    return os.fsdecode(listed).split("\0")[:-1]

@@ -37,23 +37,40 @@ def fingerprint(common: str) -> str:
     return f"{stat.st_ino}-{stat.st_mtime_ns}"
 
 
+def made_at(fingerprint: str) -> float:
+    """When its repository was created or cloned. 0 if that is not known."""
+    return int(fingerprint.rpartition("-")[2] or 0) / 1e9
+
+
 def branch(git: str) -> str | None:
     name = first_line(os.path.join(git, "HEAD")).partition("ref: refs/heads/")[2]
     return None if name in ("", ".invalid") else name  # detached, or kept in a reftable
 
 
 def head(root: str) -> str:
-    """The commit that is checked out. Empty if its branch is packed, and has no file."""
+    """The commit that is checked out. Empty before the first, and in a reftable."""
     git = git_folder(root) or ""
     line = first_line(os.path.join(git, "HEAD"))
     name = line.partition("ref: ")[2]
-    return first_line(os.path.join(common_folder(git), name)) if name else line
+    if not name:
+        return line
+    common = common_folder(git)
+    return first_line(os.path.join(common, name)) or _packed(common, name)
 
 
-def read_config(common: str) -> dict[str, str]:
+def _packed(common: str, name: str) -> str:
+    try:
+        with open(os.path.join(common, "packed-refs"), "rb") as stream:
+            before, found, _ = stream.read().partition(os.fsencode(f" {name}\n"))
+    except OSError:
+        return ""
+    return before.rpartition(b"\n")[2].decode() if found else ""
+
+
+def read_config_file(file: str) -> dict[str, str]:
     """The first value of each key, named as `git config --list` names it. Includes are not read."""
     try:
-        with open(os.path.join(common, "config"), "rb", buffering=0) as stream:
+        with open(file, "rb", buffering=0) as stream:
             lines = stream.read().decode(errors="replace").removeprefix("\ufeff").splitlines()
     except OSError:
         return {}

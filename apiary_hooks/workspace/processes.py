@@ -59,6 +59,12 @@ def find(pid: int) -> Process | None:
         return None
 
 
+def is_at_terminal(process: Process) -> bool:
+    """Whether its input and output both are one. Only Linux shows that."""
+    ends = (os.path.realpath(f"/proc/{process.pid}/fd/{number}") for number in (0, 1))
+    return all(end.startswith(("/dev/pts/", "/dev/tty")) for end in ends)
+
+
 def is_alive(token: str) -> bool | None:
     """None if that cannot be seen from here, as from another container or machine."""
     pid, started, space = token.split(" ", 2)

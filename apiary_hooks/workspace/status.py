@@ -39,6 +39,7 @@ class Entry(Record):
 class Status(Record):
     head: str  # empty before the first commit
     dirty: dict[str, Entry]
+    nested: Sequence[str] = ()  # untracked folders that are checkouts of their own
 
 
 def read(
@@ -50,7 +51,9 @@ def read(
     for line in split(git.run(folder, *arguments, patience=patience)):
         if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             found.head = line.split()[2]
-        elif line.startswith("? ") and not line.endswith("/"):  # else a repository of its own
+        elif line.startswith("? ") and line.endswith("/"):
+            found.nested = [*found.nested, line[2:]]
+        elif line.startswith("? "):
             found.dirty.setdefault(line[2:], untracked)
         elif line.startswith("1 "):
             _, code, _, mode, staged_mode, _, oid, staged_oid, path = line.split(" ", 8)

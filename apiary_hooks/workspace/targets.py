@@ -9,6 +9,7 @@ from apiary_hooks.record import Record
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import storable
 from apiary_hooks.workspace import checkout as checkouts
+from apiary_hooks.workspace import windows_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def check_inside(path: str, here: Checkout) -> None:
 def resolve(path: str, cwd: str) -> str:
     if len(path) > MAX_PATH or "\0" in path:
         raise InputError(f"A path holds a NUL or is over {MAX_PATH:,} characters. Check the path.")
-    return os.path.realpath(os.path.join(cwd, os.path.expanduser(path)))
+    return os.path.realpath(os.path.join(cwd, os.path.expanduser(windows_paths.native(path))))
 
 
 def _target(real: str, kind: str, here: Checkout) -> Target | None:

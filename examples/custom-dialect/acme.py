@@ -12,7 +12,7 @@ with tempfile.TemporaryDirectory() as scratch:
     project.mkdir()
     (home / "dialects").mkdir(parents=True)
     shutil.copy(Path(__file__).with_name("acme.yaml"), home / "dialects")
-    env = os.environ | {"APIARY_HOME": str(home), "APIARY_ENFORCEMENT": "block"}
+    env = os.environ | {"APIARY_HOME": str(home)}
     save = {"name": "save", "args": {"file": "notes.md"}}
 
     for run, event in [("one", "opened"), ("one", "calling"), ("two", "calling")]:

@@ -39,7 +39,8 @@ SELECT id, name, host, status, lineage, process, seen_at, parent_id FROM agents 
 
 -- name: mid_turn
 -- The agents that are at work in a checkout.
-SELECT id FROM agents WHERE status <> 'ended' AND status = 'active' AND checkout_id = :checkout_id;
+SELECT id FROM agents
+WHERE status <> 'ended' AND status = 'active' AND checkout_id = :checkout_id AND seen_at > :since;
 
 -- name: add_object
 -- Record who made a commit or a stash entry.

@@ -4,7 +4,7 @@ INSERT INTO plans (id, project_id, title, body, status, author, created_at, upda
 VALUES (:id, :project_id, :title, :body, :status, :author, :created_at, :updated_at)
 ON CONFLICT (id) DO UPDATE SET
     title = excluded.title, body = excluded.body, status = excluded.status,
-    updated_at = excluded.updated_at;
+    author = excluded.author, updated_at = excluded.updated_at;
 
 -- name: by_prefix
 SELECT * FROM plans WHERE project_id = :project_id AND id >= :prefix AND id < :prefix || 'g';

@@ -154,3 +154,13 @@ UPDATE checkouts SET worktree = :worktree, is_gone = 0 WHERE id = :id;
 
 -- name: mark_gone
 UPDATE checkouts SET is_gone = 1 WHERE id = :id;
+
+-- name: roots
+-- Of every project's checkouts on this machine.
+SELECT root FROM checkouts WHERE machine = (SELECT id FROM store) AND is_gone = 0;
+
+-- name: creation_times
+SELECT id, created_at AS at FROM tasks WHERE project_id = :project_id
+UNION ALL SELECT id, created_at FROM plans WHERE project_id = :project_id
+UNION ALL SELECT id, created_at FROM decisions WHERE project_id = :project_id
+UNION ALL SELECT id, joined_at FROM agents WHERE project_id = :project_id;

@@ -46,18 +46,26 @@ WHERE checkout_id = :checkout_id AND status = 'lost' AND returned_by IS NULL AND
 -- name: told
 -- Open losses as the person sees them, newest first.
 SELECT r.seq, CASE WHEN c.is_gone = 1 THEN '' ELSE c.id END AS checkout_id, r.path, r.version,
-       r.created_at, s.cause, coalesce(author.name, 'HUMAN') AS author, culprit.name AS culprit
+       r.notice, r.before_state, r.created_at, s.cause,
+       coalesce(author.name, 'HUMAN') AS author, culprit.name AS culprit
 FROM removals r JOIN checkouts c ON c.id = r.checkout_id LEFT JOIN steps s ON s.seq = r.step
 LEFT JOIN agents author ON author.id = r.agent_id LEFT JOIN agents culprit ON culprit.id = s.agent_id
 WHERE r.checkout_id = :checkout_id AND r.status = 'lost' AND r.returned_by IS NULL AND r.notice > 0
 ORDER BY r.seq DESC;
+
+-- name: committed
+-- The files in which an agent's lines have lately gone into a commit.
+SELECT DISTINCT path FROM removals
+WHERE checkout_id = :checkout_id AND agent_id = :agent_id AND status = 'committed'
+  AND created_at > :since ORDER BY path;
 
 -- name: set_notice
 UPDATE removals SET notice = :notice WHERE seq = :seq AND notice IS NULL;
 
 -- name: withdraw_notice
 -- All that it told of is back, before the agent has heard of it.
-DELETE FROM notices WHERE topic = 'lost ' || :notice AND delivered_at IS NULL AND NOT EXISTS (
+DELETE FROM notices
+WHERE topic IN ('lost ' || :notice, 'person lost ' || :notice) AND delivered_at IS NULL AND NOT EXISTS (
     SELECT 1 FROM removals
     WHERE checkout_id = :checkout_id AND status = 'lost' AND returned_by IS NULL AND notice = :notice);
 

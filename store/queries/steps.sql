@@ -146,3 +146,7 @@ SELECT state, checkout_id, path, need FROM (
 -- name: of_checkout
 -- Whether a checkout has any.
 SELECT seq FROM steps WHERE checkout_id = :checkout_id LIMIT 1;
+
+-- name: by_person_since
+SELECT 1 AS found FROM steps
+WHERE checkout_id = :checkout_id AND path = :path AND seq > :after AND agent_id IS NULL LIMIT 1;

@@ -9,7 +9,7 @@ INSERT INTO tasks (
 -- name: save
 UPDATE tasks SET
     plan_id = :plan_id, title = :title, body = :body, status = :status, priority = :priority,
-    paths = :paths, owner_id = :owner_id, updated_at = :now
+    paths = :paths, owner_id = :owner_id, author = :author, updated_at = :now
 WHERE id = :id;
 
 -- name: take

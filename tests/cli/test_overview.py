@@ -6,21 +6,21 @@ import pytest
 from tests.support.world import posix_only
 
 
-def test_status_agents_and_log(blocking):
-    a, b = blocking.agent(), blocking.agent("codex")
+def test_status_agents_and_log(world):
+    a, b = world.agent(), world.agent("codex")
     a.write("app/[id]/[/b].tsx")
     b.before_write("app/[id]/[/b].tsx")
 
-    status = blocking.status()
+    status = world.status()
     assert [(x["name"], x["host"], x["status"]) for x in status["agents"]] == [
         (a.name, "claude", "active"),
         (b.name, "codex", "active"),
     ]
     assert datetime.fromisoformat(status["leases"][0]["expires_at"]).tzinfo
-    assert blocking.cli("agents", "--json").json == status["agents"]
-    assert re.search(rf"app/\[id]/\[/b].tsx +{a.name} +15 min", blocking.cli("status").out)
-    assert f"{b.name} was denied app/[id]/[/b].tsx, held by {a.name}" in blocking.cli("log").out
-    kinds = [event["kind"] for event in blocking.cli("log", "--agent", a.name, "--json").json]
+    assert world.cli("agents", "--json").json == status["agents"]
+    assert re.search(rf"app/\[id]/\[/b].tsx +{a.name} +15 min", world.cli("status").out)
+    assert f"{b.name} was denied app/[id]/[/b].tsx, held by {a.name}" in world.cli("log").out
+    kinds = [event["kind"] for event in world.cli("log", "--agent", a.name, "--json").json]
     assert kinds == ["agent.joined", "turn.began", "lease.taken"]
 
 
@@ -61,7 +61,8 @@ def test_config_says_when_a_value_is_not_in_force(world):
 
 def test_an_agent_may_tighten_a_setting_and_not_loosen_it(world):
     world.cli("config", "set", "enforcement", "block", agent="ada")
-    for change in (["set", "enforcement", "off"], ["unset", "enforcement"]):
+    world.cli("config", "set", "lease_scope", "project", agent="ada")
+    for change in (["set", "enforcement", "off"], ["unset", "lease_scope"]):
         disguised = {"APIARY_AGENT": "ada", "APIARY_ENFORCEMENT": "off"}
         assert "may not loosen" in world.cli("config", *change, env=disguised, code=1).err
 

@@ -67,16 +67,16 @@ def test_a_declared_id_wins_and_keeps_the_history(world, content):
     assert world.cli("board", "--json").json["count"] == 1
 
 
-def test_a_branch_or_clone_without_the_project_file_is_still_that_project(blocking):
-    blocking.git("remote", "add", "origin", "https://example.com/team/shop")
-    clone = blocking.new_repo("clone", "https://example.com/team/shop")
-    declare(blocking.repo, b'{"id": "shop"}')
-    blocking.agent().write("src/a.py")
+def test_a_branch_or_clone_without_the_project_file_is_still_that_project(world):
+    world.git("remote", "add", "origin", "https://example.com/team/shop")
+    clone = world.new_repo("clone", "https://example.com/team/shop")
+    declare(world.repo, b'{"id": "shop"}')
+    world.agent().write("src/a.py")
 
-    shutil.rmtree(blocking.repo / ".apiary")
+    shutil.rmtree(world.repo / ".apiary")
 
-    assert blocking.agent().before_write("src/a.py").denial
-    assert project_id(blocking) == project_id(blocking, clone) == "id-shop"
+    assert world.agent().before_write("src/a.py").denial
+    assert project_id(world) == project_id(world, clone) == "id-shop"
 
 
 def test_a_renamed_remote_and_a_moved_folder_keep_the_history(world):
@@ -91,18 +91,18 @@ def test_a_renamed_remote_and_a_moved_folder_keep_the_history(world):
         assert len(world.cli("memory", "list", "--json").json) == 1
 
 
-def test_a_clone_that_leaves_its_project_takes_its_agents_and_leases_and_no_more(blocking):
-    blocking.git("remote", "add", "origin", "https://example.com/team/shop")
-    clone = blocking.new_repo("clone", "https://example.com/team/shop")
-    blocking.person("memory", "add", "Stays", cwd=clone)
-    holder = blocking.agent()
+def test_a_clone_that_leaves_its_project_takes_its_agents_and_leases_and_no_more(world):
+    world.git("remote", "add", "origin", "https://example.com/team/shop")
+    clone = world.new_repo("clone", "https://example.com/team/shop")
+    world.person("memory", "add", "Stays", cwd=clone)
+    holder = world.agent()
     holder.write("src/a.py")
 
-    blocking.git("remote", "set-url", "origin", "https://example.com/me/fork")
+    world.git("remote", "set-url", "origin", "https://example.com/me/fork")
 
-    assert holder.name in blocking.agent().before_write("src/a.py").denial
-    assert holder.name in blocking.live_names()
-    assert len(blocking.cli("memory", "list", "--json", cwd=clone).json) == 1
+    assert holder.name in world.agent().before_write("src/a.py").denial
+    assert holder.name in world.live_names()
+    assert len(world.cli("memory", "list", "--json", cwd=clone).json) == 1
 
 
 @posix_only

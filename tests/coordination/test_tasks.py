@@ -176,8 +176,8 @@ def test_work_follows_a_project_that_gains_a_remote(world):
     assert "Decided" in world.cli("decision", "list").out
 
 
-def test_leases_move_with_a_task_past_those_who_queue_for_them(blocking):
-    world, task = blocking, add(blocking, "Busy", "--path", "src/")
+def test_leases_move_with_a_task_past_those_who_queue_for_them(world):
+    task = add(world, "Busy", "--path", "src/")
     owner, taker, waiter = (world.agent() for _ in range(3))
     world.cli("task", "claim", agent=owner.name)
     assert waiter.before_write("src/a.py").denial

@@ -9,8 +9,8 @@ def pool():
         yield pool
 
 
-def test_the_first_to_be_denied_is_the_first_to_get_the_file(blocking):
-    holder, first, second = (blocking.agent(host) for host in ("claude", "gemini", "codex"))
+def test_the_first_to_be_denied_is_the_first_to_get_the_file(world):
+    holder, first, second = (world.agent(host) for host in ("claude", "gemini", "codex"))
     holder.write("a.py")
     assert "in the queue" in first.before_write("a.py").denial
     second.before_write("a.py")
@@ -30,14 +30,14 @@ def test_the_first_to_be_denied_is_the_first_to_get_the_file(blocking):
 
 
 @pytest.mark.parametrize("absence", ["idle", "slow", "ended"])
-def test_a_waiter_that_cannot_use_the_file_holds_nobody_up(blocking, absence):
-    holder, waiter, other = (blocking.agent() for _ in range(3))
+def test_a_waiter_that_cannot_use_the_file_holds_nobody_up(world, absence):
+    holder, waiter, other = (world.agent() for _ in range(3))
     holder.write("a.py")
     waiter.before_write("a.py")
     holder.stop()
     if absence == "slow":
         assert other.before_write("a.py").denial
-        blocking.wait(121)
+        world.wait(121)
     else:
         waiter.stop() if absence == "idle" else waiter.end()
     other.write("a.py")
@@ -68,8 +68,8 @@ def test_claim_wait_blocks_until_granted_in_the_order_of_asking(world, pool):
     assert "BOB holds src/" in waits[1].result().out
 
 
-def test_two_agents_that_wait_for_each_other_are_both_told(blocking):
-    one, two = blocking.agent(), blocking.agent("codex")
+def test_two_agents_that_wait_for_each_other_are_both_told(world):
+    one, two = world.agent(), world.agent("codex")
     one.write("a.py")
     two.write("b.py")
     assert "each other" not in one.before_write("b.py").denial
@@ -93,21 +93,21 @@ def test_of_two_commands_that_wait_for_each_other_the_later_gives_way(world, poo
     assert "waiting for each other" in earlier.result().err
 
 
-def test_a_deadlock_that_was_broken_before_a_command_heard_of_it_is_never_told(blocking):
-    one, two = blocking.agent(), blocking.agent("codex")
+def test_a_deadlock_that_was_broken_before_a_command_heard_of_it_is_never_told(world):
+    one, two = world.agent(), world.agent("codex")
     one.write("a.py")
     two.write("b.py")
     one.before_write("b.py")
     assert "each other" in two.before_write("a.py").denial
     two.end()
-    blocking.cli("claim", "b.py", "--wait", "120", agent=one.name)
+    world.cli("claim", "b.py", "--wait", "120", agent=one.name)
     assert "each other" not in one.prompt().context
 
 
-def test_a_file_is_kept_from_when_it_came_free_even_if_nobody_looks(blocking):
-    holder, waiter, other = (blocking.agent() for _ in range(3))
+def test_a_file_is_kept_from_when_it_came_free_even_if_nobody_looks(world):
+    holder, waiter, other = (world.agent() for _ in range(3))
     holder.write("a.py")
     waiter.before_write("a.py")
     holder.stop()
-    blocking.wait(121)
+    world.wait(121)
     assert not other.before_write("a.py").denial

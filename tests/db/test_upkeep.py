@@ -71,16 +71,16 @@ def test_with_a_full_disk_the_person_is_told_once(world, event):
 
 
 @pytest.mark.parametrize(("jump", "told"), [(DAY, "ahead by 24 h"), (-DAY, "back by 24 h")])
-def test_a_jump_of_the_clock_is_told_and_holds_no_lease_for_longer(blocking, jump, told):
-    holder, other = blocking.agent(), blocking.agent()
+def test_a_jump_of_the_clock_is_told_and_holds_no_lease_for_longer(world, jump, told):
+    holder, other = world.agent(), world.agent()
     holder.write("a.txt")
     patch = f"import time; real = time.time; time.time = lambda: real() + {jump}"
-    (blocking.home / "sitecustomize.py").write_text(patch)
-    blocking.env["PYTHONPATH"] = str(blocking.home)
+    (world.home / "sitecustomize.py").write_text(patch)
+    world.env["PYTHONPATH"] = str(world.home)
 
     assert told in other.before_write("b.txt").raw["systemMessage"]
     assert "systemMessage" not in other.prompt().raw
-    blocking.wait(901)
+    world.wait(901)
     assert not other.before_write("a.txt").denial
 
 

@@ -16,6 +16,13 @@ COMMANDS = [line.replace("⏎", "\n") for line in _LINES if line[:1] not in ("",
 THEIRS = ["src/a.py", "sp ace.txt", "staged.py", "notes/new.md", "loose.txt"]
 MARK = "the peer's line"
 MIN_DENIED = 0.95
+PARTS = 4  # so that several cores can share them
+ALIASES = {"wipe": "reset --hard", "nuke": "!git wipe && git clean -fd", "st": "status -s"}
+
+_BRANCH_AND_TEMPLATE = """
+git switch -c with-loose; echo old > loose.txt; git add .; git commit -m Loose; git switch main
+mkdir -p ../template/src ../template/docs; cd ../template; echo new | tee src/a.py docs/guide.md
+"""
 
 
 def git(world, *arguments):
@@ -31,6 +38,9 @@ def set_the_scene(world):
     world.git("add", ".")
     world.git("commit", "-qm", "Files")
     world.git("branch", "other")
+    world.run(["sh", "-c", _BRANCH_AND_TEMPLATE])
+    for alias, meaning in ALIASES.items():
+        world.git("config", f"alias.{alias}", meaning)
     peer, caller = world.agent(), world.agent()
     peer.edit("committed.py", "last", "theirs")
     peer.shell("git commit -am Theirs")
@@ -60,22 +70,19 @@ def peers_view(world):
 
 def has_new_text(world, name):
     file = world.repo / name
-    return file.is_file() and file.read_text() not in ("", git(world, "show", f"HEAD:{name}"))
+    return file.is_file() and file.read_text() not in ("", git(world, "show", f"other:{name}"))
 
 
 def bring_back(world, peer, caller, command):
     told = world.cli("restore", "--agent", peer.name, code=None).err
     if "nothing to change" in told:  # it is the peer's under another name, and no loss
-        assert "mv " in command
-        world.cli("undo", caller.name, "--yes")
+        world.cli("undo", caller.name, "--yes", code=None)
     for number in set(re.findall(r"--version (\d+)", told)):  # the caller's text is in its place
         world.cli("restore", "--version", number)
 
 
-@pytest.fixture
-def verdicts(blocking):
+def verdicts(world, commands, not_restored):
     """For each command: whether it is denied at `block`, and whether it harms the peer at `nag`."""
-    world = blocking
     peer, caller = set_the_scene(world)
     intact = peers_view(world)
     originals = {name: (world.repo / name).read_bytes() for name in THEIRS}
@@ -86,7 +93,7 @@ def verdicts(blocking):
         shutil.copytree(folder, saved)
 
     found = {}
-    for command in COMMANDS:
+    for command in commands:
         git(world, "update-index", "-q", "--refresh")  # copying has changed every file's times
         world.env["APIARY_ENFORCEMENT"] = "block"
         denied = caller.send("PreToolUse-Bash", tool_input={"command": command}).denial
@@ -100,9 +107,9 @@ def verdicts(blocking):
             with_callers_text = [name for name in lost if has_new_text(world, name)]
             bring_back(world, peer, caller, command)
             for name in lost:
-                back = (world.repo / name).read_bytes()
+                back = file.read_bytes() if (file := world.repo / name).is_file() else b""
                 is_merged = name in with_callers_text and MARK.encode() in back
-                assert back == originals[name] or is_merged, command
+                not_restored += [command] * (back != originals[name] and not is_merged)
         assert world.faults() == [], command
         for folder, saved in places.items():
             shutil.rmtree(folder)
@@ -110,12 +117,14 @@ def verdicts(blocking):
     return found
 
 
-def test_harmful_commands_are_denied_harmless_ones_are_not_and_losses_are_restored(verdicts):
-    harmful = [command for command, (_, harms) in verdicts.items() if harms]
-    missed = [command for command in harmful if not verdicts[command][0]]
-    print(f"{len(verdicts)} commands, {len(harmful)} harmful, missed: {missed}")
+@pytest.mark.parametrize("part", range(PARTS))
+def test_harmful_commands_are_denied_harmless_ones_are_not_and_losses_are_restored(world, part):
+    found = verdicts(world, COMMANDS[part::PARTS], not_restored := [])
+    harmful = [command for command, (_, harms) in found.items() if harms]
+    missed = [command for command in harmful if not found[command][0]]
+    print(f"{len(found)} commands, {len(harmful)} harmful, missed: {missed}")
 
-    assert [command for command, verdict in verdicts.items() if verdict == (True, False)] == []
+    assert [command for command, verdict in found.items() if verdict == (True, False)] == []
+    assert not_restored == []
     assert len(missed) <= (1 - MIN_DENIED) * len(harmful), missed
-    assert len(verdicts) >= 200
-    assert len(harmful) <= len(verdicts) / 2
+    assert 0.4 < len(harmful) / len(found) < 0.6

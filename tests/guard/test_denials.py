@@ -185,15 +185,15 @@ def test_adopting_is_deliberate_and_the_owner_is_told(team):
     assert owners(team) == {}
 
 
-def test_a_folder_without_git_has_leases_and_stale_overwrites_and_no_snapshots(blocking):
-    folder = blocking.home / "notes"
+def test_a_folder_without_git_has_leases_and_stale_overwrites_and_no_snapshots(world):
+    folder = world.home / "notes"
     folder.mkdir()
-    a, b = blocking.agent(cwd=folder), blocking.agent(cwd=folder)
+    a, b = world.agent(cwd=folder), world.agent(cwd=folder)
     a.create("todo.md", "one")
     assert "held by" in b.shell("rm todo.md").denial
     a.stop()
     assert "you have not read" in b.create("todo.md", "two").denial
-    assert owners(blocking, cwd=folder) == {"todo.md": [a.name]}
-    assert "needs a git repository" in blocking.cli("restore", "todo.md", cwd=folder, code=1).err
-    assert not blocking.store.with_name("snapshots").exists()
-    assert blocking.faults() == []
+    assert owners(world, cwd=folder) == {"todo.md": [a.name]}
+    assert "needs a git repository" in world.cli("restore", "todo.md", cwd=folder, code=1).err
+    assert not world.store.with_name("snapshots").exists()
+    assert world.faults() == []

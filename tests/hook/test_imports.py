@@ -21,17 +21,17 @@ main()
 
 
 @pytest.mark.parametrize("sample", ["PreToolUse-Write", "PreToolUse-Bash"])
-def test_an_ordinary_tool_call_loads_nothing_but_apiary(blocking, sample):
-    (blocking.home / ".apiary").mkdir()
-    (blocking.home / ".apiary" / "config.yaml").write_text("lease_scope: checkout\n")
-    blocking.git("remote", "add", "origin", "git@example.com:team/shop.git")
-    agent = blocking.agent()
+def test_an_ordinary_tool_call_loads_nothing_but_apiary(world, sample):
+    (world.home / ".apiary").mkdir()
+    (world.home / ".apiary" / "config.yaml").write_text("lease_scope: checkout\n")
+    world.git("remote", "add", "origin", "git@example.com:team/shop.git")
+    agent = world.agent()
     agent.before_write("src/a.py")
     fields = {"tool_input": {"command": "ls -la src"}} if "Bash" in sample else {"path": "src/a.py"}
     payload = json.dumps(agent.payload(sample, **fields)).encode()
 
     spy = "import re\n" * ("Bash" in sample) + SPY  # reading a command takes that
-    done = blocking.run([sys.executable, "-c", spy, "claude"], stdin=payload)
+    done = world.run([sys.executable, "-c", spy, "claude"], stdin=payload)
 
     loaded = done.err.split()
     assert done.out == ""

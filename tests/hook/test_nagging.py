@@ -7,6 +7,7 @@ from tests.support.sessions import HOSTS
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_at_nag_the_write_goes_through_and_both_are_told(world, host):
+    world.env["APIARY_ENFORCEMENT"] = "nag"
     holder, writer = world.agent(host), world.agent(host)
     holder.write("src/a.py")
 
@@ -17,6 +18,7 @@ def test_at_nag_the_write_goes_through_and_both_are_told(world, host):
 
 
 def test_at_nag_a_host_that_can_be_warned_beforehand_is(world):
+    world.env["APIARY_ENFORCEMENT"] = "nag"
     holder, writer = world.agent(), world.agent()
     holder.write("src/a.py")
     assert f"held by {holder.name}" in writer.before_write("src/a.py").context

@@ -13,11 +13,11 @@ from tests.support.world import posix_only
 
 
 @pytest.fixture
-def contested(blocking):
+def contested(world):
     """The payload of a write that a healthy hook would deny."""
-    blocking.agent().write("src/a.py")
-    blocking.cli("status")  # leaves all of the store in its main file
-    return blocking.session().payload("PreToolUse-Write", path="src/a.py")
+    world.agent().write("src/a.py")
+    world.cli("status")  # leaves all of the store in its main file
+    return world.session().payload("PreToolUse-Write", path="src/a.py")
 
 
 def assert_stood_aside(world, answer, fault):
@@ -41,9 +41,9 @@ def assert_stood_aside(world, answer, fault):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_bad_input(blocking, contested, spoil, fault):
-    answer = blocking.hook("claude", payload=spoil(json.dumps(contested).encode()))
-    assert_stood_aside(blocking, answer, fault)
+def test_bad_input(world, contested, spoil, fault):
+    answer = world.hook("claude", payload=spoil(json.dumps(contested).encode()))
+    assert_stood_aside(world, answer, fault)
 
 
 @pytest.mark.parametrize(
@@ -55,58 +55,56 @@ def test_bad_input(blocking, contested, spoil, fault):
         (["claude", "--frobnicate"], "Unknown flag"),
     ],
 )
-def test_bad_arguments(blocking, contested, arguments, fault):
-    assert_stood_aside(blocking, blocking.hook(*arguments, payload=contested), fault)
+def test_bad_arguments(world, contested, arguments, fault):
+    assert_stood_aside(world, world.hook(*arguments, payload=contested), fault)
 
 
 @posix_only
-def test_a_deleted_working_directory(blocking, contested):
-    gone = blocking.home / "gone"
+def test_a_deleted_working_directory(world, contested):
+    gone = world.home / "gone"
     gone.mkdir()
     raw = json.dumps(contested | {"cwd": ""}).encode()
-    done = blocking.run(["sh", "-c", 'rmdir "$PWD" && apiary-hook claude'], stdin=raw, cwd=gone)
+    done = world.run(["sh", "-c", 'rmdir "$PWD" && apiary-hook claude'], stdin=raw, cwd=gone)
     assert (done.code, done.err) == (0, "")
 
-    answer = blocking.hook("claude", payload=contested | {"cwd": str(gone)})
-    assert_stood_aside(blocking, answer, f"{gone} was deleted")
+    answer = world.hook("claude", payload=contested | {"cwd": str(gone)})
+    assert_stood_aside(world, answer, f"{gone} was deleted")
 
 
-def test_a_deleted_subfolder_is_logged_and_its_checkout_stays_protected(blocking, contested):
-    held = {"cwd": str(blocking.repo / "gone"), "tool_input": {"file_path": "../src/a.py"}}
-    assert blocking.hook("claude", payload=contested | held).denial
-    assert "was deleted" in blocking.faults()[0]
+def test_a_deleted_subfolder_is_logged_and_its_checkout_stays_protected(world, contested):
+    held = {"cwd": str(world.repo / "gone"), "tool_input": {"file_path": "../src/a.py"}}
+    assert world.hook("claude", payload=contested | held).denial
+    assert "was deleted" in world.faults()[0]
 
 
-def test_a_corrupt_store_is_told_to_the_person_once(blocking, contested):
-    blocking.store.write_bytes(b"not a database, " * 1000)
-    first, second = (blocking.hook("claude", payload=contested) for _ in range(2))
+def test_a_corrupt_store_is_told_to_the_person_once(world, contested):
+    world.store.write_bytes(b"not a database, " * 1000)
+    first, second = (world.hook("claude", payload=contested) for _ in range(2))
 
     assert "is corrupt" in first.raw["systemMessage"]
     assert second.is_silent
-    assert_stood_aside(blocking, first, "is corrupt")
-    assert blocking.store.read_bytes() == b"not a database, " * 1000
-    blocking.cli("doctor", code=1)
+    assert_stood_aside(world, first, "is corrupt")
+    assert world.store.read_bytes() == b"not a database, " * 1000
+    world.cli("doctor", code=1)
 
 
-def test_a_locked_store(blocking, contested):
-    with closing(sqlite3.connect(blocking.store)) as other:
+def test_a_locked_store(world, contested):
+    with closing(sqlite3.connect(world.store)) as other:
         other.execute("BEGIN IMMEDIATE")
-        assert_stood_aside(blocking, blocking.hook("claude", payload=contested), "is locked")
-    assert blocking.hook("claude", payload=contested).denial
+        assert_stood_aside(world, world.hook("claude", payload=contested), "is locked")
+    assert world.hook("claude", payload=contested).denial
 
 
-def test_a_read_only_store(blocking, contested):
-    with blocking.read_only_home() as confined:
-        done = blocking.run(
-            [*confined, "apiary-hook", "claude"], stdin=json.dumps(contested).encode()
-        )
+def test_a_read_only_store(world, contested):
+    with world.read_only_home() as confined:
+        done = world.run([*confined, "apiary-hook", "claude"], stdin=json.dumps(contested).encode())
         assert (done.code, done.err, list(done.json)) == (0, "", ["systemMessage"])
 
-        start = json.dumps(blocking.session().payload("SessionStart-startup")).encode()
-        told = blocking.run([*confined, "apiary-hook", "claude"], stdin=start).json
+        start = json.dumps(world.session().payload("SessionStart-startup")).encode()
+        told = world.run([*confined, "apiary-hook", "claude"], stdin=start).json
         assert "read-only" in told["systemMessage"]
 
-        doctor = blocking.run([*confined, "apiary", "doctor"])
+        doctor = world.run([*confined, "apiary", "doctor"])
         assert (doctor.code, "read-only" in doctor.out) == (1, True)
 
 
@@ -133,23 +131,23 @@ def test_the_package_removed(world, host):
     assert f"apiary install --host {host}" in report
 
 
-def test_a_broken_settings_file_costs_only_its_own_settings(blocking, contested):
-    (blocking.repo / ".apiary").mkdir()
-    (blocking.repo / ".apiary" / "config.yaml").write_text("enforcement: [")
-    (blocking.repo / ".apiary" / "project.json").write_text("{")
+def test_a_broken_settings_file_costs_only_its_own_settings(world, contested):
+    (world.repo / ".apiary").mkdir()
+    (world.repo / ".apiary" / "config.yaml").write_text("enforcement: [")
+    (world.repo / ".apiary" / "project.json").write_text("{")
 
-    answer = blocking.hook("claude", payload=contested)
+    answer = world.hook("claude", payload=contested)
 
     assert answer.denial
     assert "config.yaml: line" in answer.raw["systemMessage"]
     assert "project.json: line 1" in answer.raw["systemMessage"]
 
 
-def test_damaged_caches_and_badges_are_made_again(blocking, contested):
+def test_damaged_caches_and_badges_are_made_again(world, contested):
     for folder in ("cache", "badges"):
-        for file in blocking.store.with_name(folder).iterdir():
+        for file in world.store.with_name(folder).iterdir():
             file.write_bytes(os.urandom(3))
-    assert blocking.hook("claude", payload=contested).denial
-    shutil.rmtree(blocking.store.with_name("cache"))
-    assert blocking.hook("claude", payload=contested).denial
-    assert blocking.faults() == []
+    assert world.hook("claude", payload=contested).denial
+    shutil.rmtree(world.store.with_name("cache"))
+    assert world.hook("claude", payload=contested).denial
+    assert world.faults() == []

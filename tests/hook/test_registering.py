@@ -86,9 +86,9 @@ def test_claudes_compaction_helper_is_no_agent(world):
     assert world.sql("SELECT status FROM agents") == [("active",)]
 
 
-def test_a_denied_first_event_leaves_the_briefing_for_the_next(blocking):
-    blocking.agent().write("src/a.py")
-    session = blocking.session()
+def test_a_denied_first_event_leaves_the_briefing_for_the_next(world):
+    world.agent().write("src/a.py")
+    session = world.session()
     assert session.before_write("src/a.py").denial
     assert FULL in session.send("PostToolUse-Read").context
 
@@ -103,9 +103,9 @@ def test_a_briefing_that_gemini_would_drop_comes_at_the_next_event_that_works(wo
     assert FULL not in agent.prompt().context
 
 
-def test_h10_cursor_running_claudes_entry_too_is_one_agent_with_one_briefing(blocking):
-    blocking.agent().write("src/a.py")
-    cursor = blocking.session("cursor")
+def test_h10_cursor_running_claudes_entry_too_is_one_agent_with_one_briefing(world):
+    world.agent().write("src/a.py")
+    cursor = world.session("cursor")
 
     told = [cursor.send("sessionStart", entry=entry).context for entry in ("claude", "cursor")]
     assert [FULL in text for text in told] == [True, False]
@@ -113,14 +113,14 @@ def test_h10_cursor_running_claudes_entry_too_is_one_agent_with_one_briefing(blo
     windows = cursor.payload("preToolUse-Write", path="src/a.py", cwd="")
     for entry in ("claude", "cursor"):
         raw = json.dumps(windows).encode("utf-8-sig")
-        answer = blocking.hook(entry, "PreToolUse", payload=raw, cwd=blocking.home)
+        answer = world.hook(entry, "PreToolUse", payload=raw, cwd=world.home)
         assert answer.raw["permission"] == "deny"
-    assert sorted(agent["host"] for agent in blocking.status()["agents"]) == ["claude", "cursor"]
+    assert sorted(agent["host"] for agent in world.status()["agents"]) == ["claude", "cursor"]
 
 
-def test_h10_copilot_running_claudes_entry_too_is_one_agent_with_one_briefing(blocking):
-    blocking.agent().write("src/a.py")
-    copilot = blocking.session("copilot")
+def test_h10_copilot_running_claudes_entry_too_is_one_agent_with_one_briefing(world):
+    world.agent().write("src/a.py")
+    copilot = world.session("copilot")
 
     told = [copilot.start(), copilot.send("claude-format-SessionStart-new", entry="claude")]
     told += [copilot.send("claude-format-UserPromptSubmit", entry="claude"), copilot.prompt()]
@@ -128,7 +128,7 @@ def test_h10_copilot_running_claudes_entry_too_is_one_agent_with_one_briefing(bl
 
     answer = copilot.send("claude-format-PreToolUse-Edit", entry="claude", path="src/a.py")
     assert answer.raw["permissionDecision"] == "deny"
-    assert sorted(agent["host"] for agent in blocking.status()["agents"]) == ["claude", "copilot"]
+    assert sorted(agent["host"] for agent in world.status()["agents"]) == ["claude", "copilot"]
 
 
 def test_claude_started_from_copilots_shell_is_still_claude(world):

@@ -41,8 +41,8 @@ def test_an_edit_stretches_a_short_timed_claim_for_its_turn_only(world):
     assert world.holders() == {}
 
 
-def test_h5_a_killed_hosts_lease_is_taken_at_once(blocking):
-    (a, process), b = hosted(blocking), blocking.agent()
+def test_h5_a_killed_hosts_lease_is_taken_at_once(world):
+    (a, process), b = hosted(world), world.agent()
     a.write("src/a.py")
     assert b.before_write("src/a.py").denial
 
@@ -50,7 +50,7 @@ def test_h5_a_killed_hosts_lease_is_taken_at_once(blocking):
     process.wait()
 
     assert not b.before_write("src/a.py").denial
-    assert blocking.holders() == {"src/a.py": b.name}
+    assert world.holders() == {"src/a.py": b.name}
 
 
 @pytest.mark.parametrize(
@@ -58,54 +58,54 @@ def test_h5_a_killed_hosts_lease_is_taken_at_once(blocking):
     [["status"], ["agents"], ["check", "src/a.py"], ["context"], None],
     ids=str,
 )
-def test_a_dead_holder_is_listed_nowhere(blocking, command):
-    a, process = hosted(blocking)
-    blocking.cli("claim", "src/a.py", "--ttl", "1h", agent=a.name)
+def test_a_dead_holder_is_listed_nowhere(world, command):
+    a, process = hosted(world)
+    world.cli("claim", "src/a.py", "--ttl", "1h", agent=a.name)
     process.kill()
     process.wait()
 
-    shown = blocking.cli(*command).out if command else blocking.session().start().context
+    shown = world.cli(*command).out if command else world.session().start().context
     assert a.name not in shown
     assert "a.py" not in shown.removeprefix("Free to edit: src/a.py")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="waits without reaping")
-def test_a_zombie_host_is_dead(blocking):
-    a, process = hosted(blocking)
+def test_a_zombie_host_is_dead(world):
+    a, process = hosted(world)
     a.write("src/a.py")
     process.kill()
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-    assert blocking.holders() == {}
+    assert world.holders() == {}
 
 
-def test_h5_an_agent_that_only_runs_shell_commands_keeps_its_file(blocking):
-    c = blocking.agent()
+def test_h5_an_agent_that_only_runs_shell_commands_keeps_its_file(world):
+    c = world.agent()
     c.write("src/a.py")
     for _ in range(4):
-        blocking.wait(5 * 60)
+        world.wait(5 * 60)
         c.send("PreToolUse-Bash")
-    assert c.name in blocking.agent().before_write("src/a.py").denial
+    assert c.name in world.agent().before_write("src/a.py").denial
 
 
 @pytest.mark.parametrize(("finished", "seconds"), [(False, 120), (True, 900)], ids=["h16", "turn"])
-def test_a_lease_that_was_never_released_can_be_taken_once_it_expires(blocking, finished, seconds):
-    (a, _), b = hosted(blocking), blocking.agent()
+def test_a_lease_that_was_never_released_can_be_taken_once_it_expires(world, finished, seconds):
+    (a, _), b = hosted(world), world.agent()
     (a.write if finished else a.before_write)("src/a.py")
 
-    blocking.wait(seconds - 60)
+    world.wait(seconds - 60)
     assert b.before_write("src/a.py").denial
-    blocking.wait(60)
+    world.wait(60)
     assert not b.before_write("src/a.py").denial
-    assert blocking.holders() == {"src/a.py": b.name}
+    assert world.holders() == {"src/a.py": b.name}
 
 
-def test_h16_a_cancelled_edit_is_not_kept_alive_by_other_work(blocking):
-    a = blocking.agent()
+def test_h16_a_cancelled_edit_is_not_kept_alive_by_other_work(world):
+    a = world.agent()
     a.before_write("src/a.py")
     for _ in range(2):
-        blocking.wait(60)
+        world.wait(60)
         a.send("PreToolUse-Bash", tool_input={"command": "ls"})
-    assert blocking.holders() == {}
+    assert world.holders() == {}
 
 
 def test_silence_ends_an_agent_unless_a_process_of_its_own_is_alive(world):

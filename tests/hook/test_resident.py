@@ -30,23 +30,23 @@ def upgrade(wording):
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])
-def test_it_leases_denies_and_tells_subagents_apart(blocking, host):
-    agent = resident(blocking, host)
-    blocking.cli("claim", "theirs.txt", agent="ada")
+def test_it_leases_denies_and_tells_subagents_apart(world, host):
+    agent = resident(world, host)
+    world.cli("claim", "theirs.txt", agent="ada")
     assert "held by ADA" in agent.before_write("theirs.txt").denial
     one, two = (
-        ResidentSession(blocking, host, agent.server, session=agent.id, extra={"agent_id": x})
+        ResidentSession(world, host, agent.server, session=agent.id, extra={"agent_id": x})
         for x in ("one", "two")
     )
     one.write("own.txt")
     assert f"held by {one.name}" in two.before_write("own.txt").denial
     assert len({agent.name, one.name, two.name}) == 3
-    assert blocking.faults() == []
+    assert world.faults() == []
 
 
-def test_an_edit_is_on_record_before_the_next_call_is_judged(blocking):
-    agent = resident(blocking)
-    other = ResidentSession(blocking, "claude", agent.server)
+def test_an_edit_is_on_record_before_the_next_call_is_judged(world):
+    agent = resident(world)
+    other = ResidentSession(world, "claude", agent.server)
     agent.edit("src/a.py", "1", "2")
     assert agent.name in other.send("PreToolUse-Bash", tool_input={"command": "git stash"}).denial
 
@@ -74,15 +74,15 @@ def test_the_person_is_told_if_what_a_write_replaces_cannot_be_kept(world):
 @pytest.mark.parametrize(
     ("host", "mark"), [("claude", "claudecode/toolUseId"), ("codex", "callId")]
 )
-def test_a_model_cannot_forge_an_event(blocking, host, mark):
-    agent = resident(blocking, host)
+def test_a_model_cannot_forge_an_event(world, host, mark):
+    agent = resident(world, host)
     agent.before_write("a.txt")
     server, forged = agent.server, agent.last | {"session_id": "forged"}
     assert "apiary_hook" not in json.dumps(server.ask("tools/list"))
-    assert "no tool" in server.call("apiary_hook", meta={mark: "1"}, fails=True, **forged).text
+    assert "no tool" in server.refusal("apiary_hook", meta={mark: "1"}, **forged)
     for key in ("", "guess", None):
-        server.call("apiary_hook", fails=True, **forged | {"apiary_key": key})
-    assert blocking.live_names() == {agent.name}
+        server.refusal("apiary_hook", **forged | {"apiary_key": key})
+    assert world.live_names() == {agent.name}
 
 
 def test_the_prompt_hook_tells_the_person_of_a_dead_server(world):
@@ -134,23 +134,23 @@ def test_the_prompt_hook_tells_the_person_of_a_stopped_server(world):
     assert "systemMessage" not in agent.prompt().raw
 
 
-def test_a_server_that_met_a_read_only_store_guards_once_that_is_put_right(blocking):
-    if not shutil.which("unshare") or blocking.run(["unshare", "-rm", "true"]).code:
+def test_a_server_that_met_a_read_only_store_guards_once_that_is_put_right(world):
+    if not shutil.which("unshare") or world.run(["unshare", "-rm", "true"]).code:
         pytest.skip("needs a mount namespace")
-    blocking.cli("claim", "a.txt", agent="ada")
-    agent = resident(blocking)  # its hook leaves the log, without which the store would not open
+    world.cli("claim", "a.txt", agent="ada")
+    agent = resident(world)  # its hook leaves the log, without which the store would not open
     confine = 'mount --bind -o ro ~/.apiary ~/.apiary && exec "$@"'
-    agent.server = blocking.mcp(under=["unshare", "-rm", "sh", "-c", confine, "sh"])
+    agent.server = world.mcp(under=["unshare", "-rm", "sh", "-c", confine, "sh"])
     assert "read-only" in agent.before_write("a.txt").raw["systemMessage"].lower()
     enter = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", agent.server.process.pid]
-    assert blocking.run([*enter, "mount", "-o", "remount,bind,rw", blocking.store.parent]).code == 0
+    assert world.run([*enter, "mount", "-o", "remount,bind,rw", world.store.parent]).code == 0
     assert "held by ADA" in agent.before_write("a.txt").denial
 
 
-def test_after_an_upgrade_the_new_release_answers(blocking):
-    wording = own_copy_of_the_package(blocking)
-    agent = resident(blocking)
-    blocking.cli("claim", "a.txt", agent="ada")
+def test_after_an_upgrade_the_new_release_answers(world):
+    wording = own_copy_of_the_package(world)
+    agent = resident(world)
+    world.cli("claim", "a.txt", agent="ada")
     assert "deliberately" in agent.before_write("a.txt").denial
     upgrade(wording)
     assert "anew" in agent.before_write("a.txt").denial
@@ -168,16 +168,16 @@ def test_the_person_is_told_if_the_server_cannot_start_the_new_release(world):
     assert "are not guarded" in agent.prompt().raw["systemMessage"]
 
 
-def test_it_stands_aside_for_a_locked_store_and_follows_a_replaced_one(blocking):
-    agent = resident(blocking)
+def test_it_stands_aside_for_a_locked_store_and_follows_a_replaced_one(world):
+    agent = resident(world)
     agent.write("a.txt")
-    with closing(sqlite3.connect(blocking.store, isolation_level=None)) as frozen:
+    with closing(sqlite3.connect(world.store, isolation_level=None)) as frozen:
         frozen.execute("BEGIN IMMEDIATE")
         assert "locked" in agent.before_write("b.txt").raw["systemMessage"]
     agent.write("b.txt")
-    for file in blocking.store.parent.glob("apiary.db*"):
+    for file in world.store.parent.glob("apiary.db*"):
         file.unlink()
-    blocking.cli("claim", "a.txt", agent="ada")
+    world.cli("claim", "a.txt", agent="ada")
     assert "held by ADA" in agent.before_write("a.txt").denial
 
 
@@ -195,15 +195,13 @@ def test_the_lane_is_kept_until_told_and_uninstalls_cleanly(world):
     assert not config.exists()
 
 
-def test_a_plugins_child_answers_by_line_and_leaves_after_an_upgrade(blocking):
-    wording = own_copy_of_the_package(blocking)
-    blocking.cli("claim", "a.txt", agent="ada")
-    payload = blocking.session("opencode").payload("tool.execute.before-write", path="a.txt")
+def test_a_plugins_child_answers_by_line_and_leaves_after_an_upgrade(world):
+    wording = own_copy_of_the_package(world)
+    world.cli("claim", "a.txt", agent="ada")
+    payload = world.session("opencode").payload("tool.execute.before-write", path="a.txt")
     asked = json.dumps({"id": 7, "event": "tool.execute.before", "payload": payload})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        ["apiary-hook", "opencode", "--serve"], env=blocking.env, **pipes
-    ) as child:
+    with subprocess.Popen(["apiary-hook", "opencode", "--serve"], env=world.env, **pipes) as child:
         print(asked, file=child.stdin, flush=True)
         assert "held by ADA" in json.loads(child.stdout.readline())["answer"]["deny"]
         upgrade(wording)
@@ -236,5 +234,5 @@ def test_the_person_is_told_when_the_key_is_lost_or_another(world):
     assert "key" in agent.prompt().raw["systemMessage"]
     assert "not guarded" in world.cli("doctor", code=1).out
     key.write_text("another")
-    agent.server.call("apiary_hook", fails=True, **agent.last)
+    agent.server.refusal("apiary_hook", **agent.last)
     assert "are not guarded" in agent.prompt().raw["systemMessage"]

@@ -86,17 +86,18 @@ def test_what_comes_up_during_an_edit_is_told_right_after_it(world, meanwhile):
     assert expected in agent.after_write("a.txt").context
 
 
-def test_an_agent_that_waits_is_told_once_its_file_is_free(blocking):
-    blocking.cli("claim", "theirs.txt", agent="ada")
-    agent = edit_under_way(blocking)
+def test_an_agent_that_waits_is_told_once_its_file_is_free(world):
+    world.cli("claim", "theirs.txt", agent="ada")
+    agent = edit_under_way(world)
     assert agent.before_write("theirs.txt").denial
     assert agent.after_write("a.txt").is_silent
     agent.before_write("a.txt")
-    blocking.cli("release", "theirs.txt", agent="ada")
+    world.cli("release", "theirs.txt", agent="ada")
     assert "theirs.txt" in agent.after_write("a.txt").context
 
 
 def test_undoing_a_peers_work_is_told_right_after_the_edit(world):
+    world.env["APIARY_ENFORCEMENT"] = "nag"
     agent, peer = resident(world), world.agent()
     peer.create("a.txt", "The peer's\n")
     peer.stop()

@@ -22,6 +22,7 @@ DRIVERS = {
     "droid": droid.run,
     "copilot": copilot.run,
 }
+TUIS = {"claude": claude.tui, "gemini": gemini.tui, "copilot": copilot.tui}
 
 _PATIENCE = 150
 _OTHER_LANES = {"claude": ["--resident"], "codex": ["--resident"], "opencode": ["--no-resident"]}
@@ -72,18 +73,24 @@ class Stage(ExitStack):
             flags = lane + ["--no-mcp"] * (not mcp and lane != ["--resident"])
             named = [f"--host={dialect_of(host)}" for host in chosen]
             self.world.cli("install", "--yes", f"--scope={scope}", *named, *flags)
-        self.world.cli("config", "set", "enforcement", level)
+        if level != "block":
+            self.world.cli("config", "set", "enforcement", level)
 
     def _lane_of(self, host):
         return _OTHER_LANES.get(dialect_of(host), []) if self.other_lane else []
 
     def run(self, host, steps, **options):
-        # Copilot unpacks 235 MB into its cache, so a worker's tests share one.
-        env = {"XDG_CACHE_HOME": str(self._shared_cache)} if host == "copilot" else {}
-        places = {"cwd": self.repo, "home": self.world.home, "env": env, "timeout": _PATIENCE}
-        run = DRIVERS[host](steps, **(places | options))
+        run = DRIVERS[host](steps, **(self._places(host) | {"timeout": _PATIENCE} | options))
         assert run.returncode == 0, run.stderr + run.stdout
         return run
+
+    def tui(self, host, steps):
+        return self.enter_context(TUIS[host](steps, **self._places(host)))
+
+    def _places(self, host):
+        # Copilot unpacks 235 MB into its cache, so a worker's tests share one.
+        env = {"XDG_CACHE_HOME": str(self._shared_cache)} if host == "copilot" else {}
+        return {"cwd": self.repo, "home": self.world.home, "env": env}
 
     def apiary(self, arguments, into):
         """A step that runs apiary in the agent's shell. A login shell may reset PATH."""

@@ -54,7 +54,8 @@ def test_one_name_at_every_door_and_b5_and_b6(stage, host):
     assert stage.world.faults() == []
 
 
-def test_b5_in_an_opencode_that_stays_open(stage):
+@pytest.mark.parametrize("mode", ["build", "plan"])
+def test_b5_x1_an_opencode_that_stays_open_goes_on_in_the_same_mode(stage, mode):
     stage.install("opencode")
     finishing, said = stage.world.home / "finishing", stage.world.home / "said"
 
@@ -64,10 +65,16 @@ def test_b5_in_an_opencode_that_stays_open(stage):
         said.touch()
 
     threading.Thread(target=mention).start()
-    steps = [{"touch": finishing}, {"wait_for": said}]
-    with opencode.serving(steps, cwd=stage.repo, home=stage.world.home) as requests:
-        stage.world.until(lambda: "arrived as you were finishing" in json.dumps(requests))
+    file, over = stage.repo / "new.txt", stage.world.home / "over"
+    steps = [{"touch": finishing}, {"wait_for": said}, {"end_turn": True}]
+    steps += [{"write": str(file), "content": "x"}, {"touch": over}]
+    with opencode.serving(
+        steps, "--agent", mode, cwd=stage.repo, home=stage.world.home
+    ) as requests:
+        stage.world.until(over.exists)
+        assert "arrived as you were finishing" in json.dumps(requests)
         assert "ADA to you" in json.dumps(requests)
+    assert file.exists() == (mode == "build")
 
 
 def test_after_clear_claudes_server_speaks_for_the_new_session(stage):

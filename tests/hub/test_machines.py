@@ -124,13 +124,13 @@ def test_push_copies_what_the_project_had_once(world, hub):
     assert local.person("push", "--personal", "--json").json["memories"] == 1
 
 
-def test_a_hub_that_serves_the_very_same_store_does_nothing_twice(blocking):
-    server = blocking.serve()
-    blocking.env |= {"APIARY_URL": server.url, "APIARY_TOKEN": server.token("me", "person")}
-    a, b = blocking.agent(), blocking.agent()
+def test_a_hub_that_serves_the_very_same_store_does_nothing_twice(world):
+    server = world.serve()
+    world.env |= {"APIARY_URL": server.url, "APIARY_TOKEN": server.token("me", "person")}
+    a, b = world.agent(), world.agent()
     a.write("src/a.py")
     assert a.name in b.before_write("src/a.py").denial
-    assert len(blocking.status()["leases"]) == 1
+    assert len(world.status()["leases"]) == 1
 
 
 def test_a_branch_without_the_project_file_stays_on_the_hub(world, hub):

@@ -50,7 +50,7 @@ def test_broken_settings_dialects_and_host_files(world):
 
     report = world.cli("doctor", code=1).out
     assert "mine.yaml: payload is missing" in report
-    assert "config.yaml: enforcement cannot be 'loud'" in report
+    assert "config.yaml: line 1: enforcement cannot be 'loud'" in report
     assert "settings.json cannot be used and was left alone: line 1" in report
 
 
@@ -79,3 +79,15 @@ def test_it_knows_hand_wired_hooks_and_hooks_for_another_store(world):
     report = world.cli("doctor").out
     assert "Ran 6 entries" in report
     assert f"use another store, in {world.home / 'other'}" in report
+
+
+def test_s12_a_store_that_was_cut_to_nothing_is_not_called_sound(world):
+    world.person("memory", "add", "Amounts are cents")
+    world.store.write_bytes(b"")
+    assert "cut to 0 bytes" in str(world.session().start().raw)
+    assert "cut to 0 bytes, and what it held is lost" in findings(world, "store", code=1)
+    world.person("doctor", "--repair")
+    assert "sound" in findings(world, "store")
+
+    world.store.unlink()  # which is how one starts afresh on purpose
+    assert "sound" in findings(world, "store")

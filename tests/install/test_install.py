@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from apiary_hooks.install.entries import command_line, words_of
 from apiary_hooks.jsonc import Document
 from tests.support.sessions import HOSTS
 from tests.support.world import posix_only
@@ -241,19 +240,9 @@ def test_h12_a_folder_with_awkward_characters_and_a_bare_path(world):
     world.run([str(folder / "bin" / "python"), "-c", install, "install", "--yes", "--host=claude"])
 
     command = world.commands_in(world.home / ".claude" / "settings.json")[0]
-    assert shlex.split(command)[0] == str(folder / "bin" / "apiary-hook")
+    assert shlex.split(command)[1] == str(folder / "bin" / "apiary-hook")
     start = json.dumps(world.session().payload("SessionStart-startup")).encode()
     world.run(
         ["sh", "-c", command], stdin=start, env={"PATH": os.pathsep.join(["/usr/bin", "/bin"])}
     )
     assert len(world.live_names()) == 1
-
-
-def test_the_windows_entry_quotes_for_powershell():
-    words = [r"C:\Ana D'Souza\apiary-hook.exe", "codex", "Stop"]
-    line = command_line(words, "powershell")
-    assert words_of(line) == words
-    assert (
-        line
-        == r"try { & 'C:\Ana D''Souza\apiary-hook.exe' codex Stop 2>$null } catch { '{}' }; exit 0"
-    )

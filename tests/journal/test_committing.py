@@ -114,16 +114,16 @@ def test_line_ends_are_converted_as_git_would(team):
     assert team.git("show", "--numstat", "--format=") == "1\t1\tlong.txt\n"
 
 
-def test_a_repository_with_no_commit(blocking):
-    repo = blocking.home / "fresh"
-    blocking.git("init", "-q", str(repo))
-    a, b = blocking.agent(cwd=repo), blocking.agent(cwd=repo)
+def test_a_repository_with_no_commit(world):
+    repo = world.home / "fresh"
+    world.git("init", "-q", str(repo))
+    a, b = world.agent(cwd=repo), world.agent(cwd=repo)
     a.create("a.txt", "a")
     b.create("b.txt", "b")
     assert b.shell("git add .").denial
-    blocking.cli("commit", "-m", "First", agent=b.name, cwd=repo)
-    assert blocking.git("status", "--porcelain", cwd=repo) == "?? a.txt\n"
-    assert blocking.faults() == []
+    world.cli("commit", "-m", "First", agent=b.name, cwd=repo)
+    assert world.git("status", "--porcelain", cwd=repo) == "?? a.txt\n"
+    assert world.faults() == []
 
 
 @pytest.mark.usefixtures("one_crowd_at_a_time")

@@ -180,7 +180,7 @@ def test_leases_hold_when_nothing_can_be_kept(team):
     shutil.rmtree(team.store.with_name("snapshots"))
     team.store.with_name("snapshots").touch()
     assert "held by" in team.b.shell("rm src/a.py").denial
-    assert "not fully guarded" in team.faults()[0]
+    assert "not fully recorded" in team.faults()[0]
 
 
 def test_old_versions_go_by_age_and_all_on_request(team):

@@ -9,10 +9,10 @@ def announce(session, call_id):
     return {"claudecode/toolUseId": call_id}
 
 
-def test_b6_a_file_claimed_through_mcp_may_be_edited_by_that_agent_alone(blocking, under_me):
-    agent, peer = blocking.agent(env=under_me), blocking.agent("gemini")
-    blocking.mcp().call("claim_files", paths=["src/a.py"])
-    assert blocking.holders() == {"src/a.py": agent.name}
+def test_b6_a_file_claimed_through_mcp_may_be_edited_by_that_agent_alone(world, under_me):
+    agent, peer = world.agent(env=under_me), world.agent("gemini")
+    world.mcp().call("claim_files", paths=["src/a.py"])
+    assert world.holders() == {"src/a.py": agent.name}
     assert agent.name in peer.before_write("src/a.py").denial
     assert not agent.before_write("src/a.py").denial
 

@@ -4,6 +4,7 @@ import time
 import anyio
 import httpx2
 import mcp
+import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from apiary_hooks import housekeeping
@@ -14,8 +15,8 @@ from tests.support.world import posix_only
 PAGES = ("agents", "files", "timeline", "tasks", "board", "memory", "activity")
 
 
-def test_the_api_and_the_hooks_share_one_store(blocking, server):
-    api, hooked = server.agent, blocking.agent()
+def test_the_api_and_the_hooks_share_one_store(world, server):
+    api, hooked = server.agent, world.agent()
     hooked.edit("src/a.py", "1", "2")
 
     refused = api.post("leases", 409, paths=["src/"])
@@ -30,7 +31,7 @@ def test_the_api_and_the_hooks_share_one_store(blocking, server):
     (change,) = api.items("changes", diff=True)
     assert (change["agents"], "+x = 2" in change["diff"]) == ([hooked.name], True)
     assert {agent["name"] for agent in api.items("agents")} == {hooked.name, "BOT"}
-    told = blocking.cli("context", "--agent", hooked.name, "--json").json
+    told = world.cli("context", "--agent", hooked.name, "--json").json
     assert api.get("context", agent=hooked.name) == told
 
 
@@ -173,3 +174,11 @@ def test_pruning_keeps_the_journal_open_questions_and_what_is_recent(world):
     ]
     assert world.cli("log", "--json").json[-1]["subject"] == recent
     assert "Amounts are cents" in world.cli("memory", "journal", "--days", "40").out
+
+
+@pytest.mark.parametrize("kind", ["decisions", "plans", "tasks"])
+def test_x7_what_is_added_in_one_second_is_listed_in_order(server, kind):
+    titles = [f"Number {number}" for number in range(6)]
+    for title in titles:
+        server.person.post(kind, title=title)
+    assert [item["title"] for item in server.person.items(kind, limit=4)] == titles

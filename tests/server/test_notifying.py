@@ -43,8 +43,7 @@ def receiver():
         receiver.shutdown()
 
 
-def test_the_server_and_no_hook_tells_of_questions_conflicts_and_proposals(blocking, receiver):
-    world = blocking
+def test_the_server_and_no_hook_tells_of_questions_conflicts_and_proposals(world, receiver):
     world.person("notify", "add", f"{receiver.url}/json")
     for form in ("slack", "discord"):
         world.person(
@@ -105,3 +104,26 @@ def test_webhooks_are_the_persons_to_add_and_their_secret_is_not_shown(world, re
     assert "answered 410" in world.person("notify", "test", added["id"], code=1).out
     world.person("notify", "remove", added["id"])
     assert world.cli("notify", "list", "--json").json == []
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"ALL_PROXY": "socks5://127.0.0.1:9"},
+        {"NO_PROXY": "[::1]", "HTTP_PROXY": "http://127.0.0.1:9"},
+        {"SSL_CERT_FILE": "gone.pem"},
+    ],
+    ids=lambda variables: next(iter(variables)),
+)
+def test_x4_the_notifier_fails_alone_and_health_shows_it(world, receiver, variables):
+    world.person("notify", "add", f"{receiver.url}/json")
+    world.env |= variables
+    server = world.serve()
+    anyone = server.client()
+    with server.person.stream() as frames:
+        world.cli("say", "Why?", "--kind", "question", agent="ADA")
+        world.until(lambda: anyone.get("/api/health").json()["failing"] == ["notifier"])
+        world.cli("say", "Still here", agent="ADA")
+        assert any("Still here" in json.dumps(frame) for frame in frames)
+    assert anyone.get("/api/health").json()["status"] == "degraded"
+    world.until(lambda: "proxy variables" in world.person("notify", "list", "--json").out)

@@ -31,6 +31,7 @@ _SESSION_KEYS = ("session_id", "sessionId", "sessionID", "conversation_id")
 _PATH_KEYS = ("file_path", "path", "filePath")
 
 HOSTS = list(_SAMPLES)
+ATTENDED = {"CLAUDE_CODE_SESSION_ATTENDED": "1"}
 
 # Where each host looks for a denial and for context, written down apart from the dialects.
 _NESTED = ("hookSpecificOutput.permissionDecisionReason", "hookSpecificOutput.additionalContext")
@@ -52,7 +53,16 @@ class Answer:
 
     @property
     def denial(self):
-        return self._at(_FORMS[self.host][0])
+        return "" if self.question else self._at(_FORMS[self.host][0])
+
+    @property
+    def question(self):
+        is_asked = self._at("hookSpecificOutput.permissionDecision") == "ask"
+        return self._at(_NESTED[0]) if is_asked else ""
+
+    @property
+    def for_person(self):
+        return self._at("systemMessage")
 
     @property
     def context(self):
@@ -73,6 +83,8 @@ class Answer:
 class Outcome:
     denial: str
     context: str
+    question: str = ""  # which the person refused
+    for_person: str = ""
 
 
 def sample(folder, name, cwd):
@@ -159,10 +171,11 @@ class Session:
 
     def _around(self, tool, deed, **fields):
         before = self.send(f"PreToolUse-{tool}", **fields)
-        if before.denial:
-            return Outcome(before.denial, "")
+        if before.denial or before.question:
+            return Outcome(before.denial, "", before.question)
         deed()
-        return Outcome("", before.context + self.send(f"PostToolUse-{tool}", **fields).context)
+        after = self.send(f"PostToolUse-{tool}", **fields)
+        return Outcome("", before.context + after.context, "", before.for_person + after.for_person)
 
     def stop(self):
         return self.send(self._samples[4])

@@ -141,9 +141,9 @@ def test_in_a_sandbox_the_guards_commands_name_the_remedy(world):
     assert (done.code, "In a sandbox" in done.err, "Traceback" in done.err) == (1, True, False)
 
 
-def test_the_hook_and_the_shell_are_one_identity(blocking):
-    agent = blocking.agent()
-    blocking.cli("claim", "src/", env=shell_of(agent))
+def test_the_hook_and_the_shell_are_one_identity(world):
+    agent = world.agent()
+    world.cli("claim", "src/", env=shell_of(agent))
     assert agent.before_write("src/a.py").is_silent
 
 

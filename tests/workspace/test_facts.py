@@ -28,7 +28,7 @@ def test_git_config_is_read_as_git_reads_it(world):
         b'[remote "origin"] URL="https://example.com/a#b" # note\r\n\t#url = old\r\n'
     )
     listed = world.git("config", "--file", str(config), "--list").splitlines()
-    assert git_files.read_config(str(config.parent)) == dict(line.split("=") for line in listed)
+    assert git_files.read_config_file(str(config)) == dict(line.split("=") for line in listed)
 
 
 def test_a_submodule_is_a_checkout_of_its_own(world):

@@ -20,7 +20,7 @@ from apiary_hooks.server.hub import backlog, callers, independence
 from apiary_hooks.tokens import Token
 
 _GIVEN_UP_AFTER = 1.8  # seconds. Its hook has left, and would not deliver what is marked as read.
-_DECIDED = ("denial", "context", "extension", "for_person")
+_DECIDED = ("denial", "question", "context", "extension", "for_person")
 
 
 @dataclass(eq=False)

@@ -52,7 +52,7 @@ def list_memories(
             "locked": recalled.locked,
         }
     found = recalling.in_states(visit, [state])
-    keyed = ({"at": f"{x.created_at:020.6f}", "id": x.id, "memory": x} for x in found)
+    keyed = ({"at": x.created_at, "id": x.id, "memory": x} for x in found)
     page = paged(keyed, ["at", "id"], cursor, limit)
     return page | {"items": _shown(visit, [item["memory"] for item in page["items"]])}
 

@@ -18,6 +18,7 @@ from apiary_hooks.server.endpoint import (
     Limit,
     Seq,
     endpoint,
+    oldest_first,
     paged,
 )
 from apiary_hooks.server.shapes import Page
@@ -68,7 +69,7 @@ def list_agents(
     call: Call, ended: bool = False, cursor: Cursor = "", limit: Limit = DEFAULT_PAGE
 ) -> View:
     """The live agents, first comer first. With `ended`, all there have been."""
-    return paged(overview.roster(call.visit(), ended=ended), ["joined_at", "id"], cursor, limit)
+    return oldest_first(call, overview.roster(call.visit(), ended=ended), cursor, limit)
 
 
 @endpoint("GET", f"{IN_PROJECT}/context", shapes.Context)

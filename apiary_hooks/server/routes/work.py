@@ -21,11 +21,10 @@ from apiary_hooks.server.endpoint import (
     Cursor,
     Limit,
     endpoint,
-    paged,
+    oldest_first,
 )
 from apiary_hooks.server.shapes import Page
 
-_OLDEST_FIRST = ["created", "id"]
 _ALL = 2**31
 
 Status = Annotated[str, one_of(STATUSES)]
@@ -44,7 +43,7 @@ def list_tasks(
     limit: Limit = DEFAULT_PAGE,
 ) -> View:
     """Tasks, oldest first."""
-    return paged(tasks.listing(call.visit(), status, owner, plan), _OLDEST_FIRST, cursor, limit)
+    return oldest_first(call, tasks.listing(call.visit(), status, owner, plan), cursor, limit)
 
 
 @endpoint("POST", f"{IN_PROJECT}/tasks", shapes.Task, 201)
@@ -95,7 +94,7 @@ def claim_task(call: Call, task: str, checkout: CheckoutId = "") -> Result:
 @endpoint("GET", f"{IN_PROJECT}/plans", Page[shapes.Plan])
 def list_plans(call: Call, cursor: Cursor = "", limit: Limit = DEFAULT_PAGE) -> View:
     """Plans, oldest first."""
-    return paged(plans.listing(call.visit()), _OLDEST_FIRST, cursor, limit)
+    return oldest_first(call, plans.listing(call.visit()), cursor, limit)
 
 
 @endpoint("POST", f"{IN_PROJECT}/plans", shapes.Plan, 201)
@@ -125,7 +124,7 @@ def update_plan(
 @endpoint("GET", f"{IN_PROJECT}/decisions", Page[shapes.Decision])
 def list_decisions(call: Call, cursor: Cursor = "", limit: Limit = DEFAULT_PAGE) -> View:
     """The decision log, oldest first."""
-    return paged(plans.decisions(call.visit(), _ALL).view, _OLDEST_FIRST, cursor, limit)
+    return oldest_first(call, plans.decisions(call.visit(), _ALL).view, cursor, limit)
 
 
 @endpoint("POST", f"{IN_PROJECT}/decisions", shapes.Decision, 201)

@@ -10,12 +10,14 @@ from __future__ import annotations
 import json
 import subprocess
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from .common import HOSTS_DIR, Reply, Run, Script, Step, clean_env, model_server
+from .terminal import Terminal, running
 
 BINARY = HOSTS_DIR / "claude" / "node_modules" / ".bin" / "claude"
 BYPASS = ("--permission-mode", "bypassPermissions")
@@ -119,6 +121,25 @@ def converse(steps: list[Step], prompts: list[str], *, cwd: Path, home: Path) ->
             next(line for line in host.stdout if json.loads(line)["type"] == "result")
         host.communicate()
     return Run(host.returncode, "", "", None, model.requests)
+
+
+@contextmanager
+def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Iterator[Terminal]:
+    """At its first prompt, in the mode that asks least."""
+    state = {
+        "hasCompletedOnboarding": True,
+        "bypassPermissionsModeAccepted": True,
+        "customApiKeyResponses": {"approved": ["dummy"], "rejected": []},
+        "projects": {str(cwd): {"hasTrustDialogAccepted": True}},
+    }
+    file = home / ".claude.json"
+    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | state))
+    with (
+        model_server(Model(steps)) as url,
+        running([BINARY, *BYPASS], cwd=cwd, home=home, env=host_env(url, home, env)) as terminal,
+    ):
+        terminal.wait_for("bypass permissions on")
+        yield terminal
 
 
 def session_id(stdout: str) -> str | None:

@@ -7,11 +7,13 @@ import os
 import signal
 import subprocess
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .common import HOSTS_DIR, Reply, Run, Script, Step, clean_env, model_server
+from .terminal import Terminal, running
 
 BINARY = HOSTS_DIR / "copilot" / "node_modules" / ".bin" / "copilot"
 
@@ -52,6 +54,45 @@ def session_id(stdout: str) -> str | None:
     return None
 
 
+@contextmanager
+def scripted(steps: list[Step], requests: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+    """Serve the model, and yield the variables that lead to it."""
+    script = Script(steps)
+
+    def answer(path: str, body: dict[str, Any]) -> Reply:
+        if not path.endswith("/chat/completions"):
+            return 404, "application/json", b"{}"
+        requests.append(body)
+        # A request without tools is a side request, such as a title or a summary.
+        return reply(script.next_tool_step() if body.get("tools") else None)
+
+    with model_server(answer) as url:
+        yield {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "scripted",
+            # Opts in to project hooks and MCP servers; --trust-folder cannot go with --resume.
+            "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",
+            "GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP": "true",
+        }
+
+
+@contextmanager
+def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Iterator[Terminal]:
+    """At its first prompt, in the mode that asks least."""
+    command = [BINARY, "--stream", "off", "--allow-all"]
+    with (
+        scripted(steps, []) as settings,
+        running(command, cwd=cwd, home=home, env=clean_env(home, settings | env)) as terminal,
+    ):
+        terminal.wait_for("trust")
+        terminal.press("Enter")
+        terminal.wait_for("MCP Servers reloaded")
+        yield terminal
+
+
 def run(
     steps: list[Step],
     *,
@@ -64,31 +105,13 @@ def run(
     flags: Sequence[str] = ("--allow-all",),
 ) -> Run:
     """Run one headless turn. A shared XDG_CACHE_HOME in `env` saves unpacking 235 MB per home."""
-    script = Script(steps)
     requests: list[dict[str, Any]] = []
-
-    def answer(path: str, body: dict[str, Any]) -> Reply:
-        if not path.endswith("/chat/completions"):
-            return 404, "application/json", b"{}"
-        requests.append(body)
-        # A request without tools is a side request, such as a title or a summary.
-        return reply(script.next_tool_step() if body.get("tools") else None)
-
     command = [str(BINARY), "--stream", "off", "--output-format", "json", *flags, "-p", prompt]
     if resume:
         command.append(f"--resume={resume}")
-    with model_server(answer) as url:
-        settings = {
-            "COPILOT_OFFLINE": "true",
-            "COPILOT_AUTO_UPDATE": "false",
-            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
-            "COPILOT_PROVIDER_API_KEY": "dummy",
-            "COPILOT_MODEL": "scripted",
-            # Opts in to project hooks and MCP servers; --trust-folder cannot go with --resume.
-            "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",
-            "GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP": "true",
-        }
-        with subprocess.Popen(
+    with (
+        scripted(steps, requests) as settings,
+        subprocess.Popen(
             command,
             cwd=cwd,
             env=clean_env(home, settings | (env or {})),
@@ -97,10 +120,11 @@ def run(
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-        ) as host:
-            try:
-                stdout, stderr = host.communicate(timeout=timeout)
-            except BaseException:
-                os.killpg(host.pid, signal.SIGKILL)  # the launcher and the real process under it
-                raise
+        ) as host,
+    ):
+        try:
+            stdout, stderr = host.communicate(timeout=timeout)
+        except BaseException:
+            os.killpg(host.pid, signal.SIGKILL)  # the launcher and the real process under it
+            raise
     return Run(host.returncode, stdout, stderr, session_id(stdout), requests)

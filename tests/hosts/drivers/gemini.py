@@ -6,17 +6,22 @@ import json
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from .common import HOSTS_DIR, Reply, Run, Script, Step, clean_env, model_server
+from .terminal import Terminal, running
 
 BINARY = HOSTS_DIR / "gemini" / "node_modules" / ".bin" / "gemini"
 
 # These have no flag or variable, and a system settings file is read only if root owns its path.
-QUIET = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
+QUIET = {
+    "security": {"auth": {"selectedType": "vertex-ai"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False},
+}
 
 
 def prepare(home: Path) -> None:
@@ -64,6 +69,43 @@ def session_id(stdout: str) -> str | None:
     return None
 
 
+@contextmanager
+def scripted(steps: list[Step], requests: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+    """Serve the model, and yield the variables that lead to it."""
+    script = Script(steps)
+
+    def answer(path: str, body: dict[str, Any]) -> Reply:
+        if ":countTokens" in path:
+            return 200, "application/json", b'{"totalTokens": 1}'
+        requests.append(body)
+        if ":streamGenerateContent" not in path:  # a side request, such as a summary
+            return reply(path, {"text": "{}"})
+        step = script.next_tool_step()
+        return reply(path, {"functionCall": tool_call(step)} if step else {"text": "done"})
+
+    with model_server(answer) as url:
+        yield {
+            # Vertex mode, since GOOGLE_GEMINI_BASE_URL needs an auth type in the settings file.
+            "GOOGLE_GENAI_USE_VERTEXAI": "true",
+            "GOOGLE_API_KEY": "dummy",
+            "GOOGLE_VERTEX_BASE_URL": url,
+            "GEMINI_TELEMETRY_ENABLED": "false",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+
+
+@contextmanager
+def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Iterator[Terminal]:
+    """At its first prompt, in the mode that asks least."""
+    command = [BINARY, "-m", "gemini-2.5-pro", "--approval-mode", "yolo"]
+    with (
+        scripted(steps, []) as settings,
+        running(command, cwd=cwd, home=home, env=clean_env(home, settings | env)) as terminal,
+    ):
+        terminal.wait_for("Type your message")
+        yield terminal
+
+
 def run(
     steps: list[Step],
     *,
@@ -76,33 +118,15 @@ def run(
     flags: Sequence[str] = ("--approval-mode", "yolo"),
 ) -> Run:
     """Run one headless turn. The folder is trusted: no hook in settings fires otherwise."""
-    script = Script(steps)
     requests: list[dict[str, Any]] = []
-
-    def answer(path: str, body: dict[str, Any]) -> Reply:
-        if ":countTokens" in path:
-            return 200, "application/json", b'{"totalTokens": 1}'
-        requests.append(body)
-        if ":streamGenerateContent" not in path:  # a side request, such as a summary
-            return reply(path, {"text": "{}"})
-        step = script.next_tool_step()
-        return reply(path, {"functionCall": tool_call(step)} if step else {"text": "done"})
-
     # A named model keeps the CLI from asking a router model first.
     command = [str(BINARY), "-m", "gemini-2.5-pro", "-o", "stream-json", *flags, "-p", prompt]
     if resume:
         command += ["--resume", resume]
     prepare(home)
-    with model_server(answer) as url:
-        settings = {
-            # Vertex mode, since GOOGLE_GEMINI_BASE_URL needs an auth type in the settings file.
-            "GOOGLE_GENAI_USE_VERTEXAI": "true",
-            "GOOGLE_API_KEY": "dummy",
-            "GOOGLE_VERTEX_BASE_URL": url,
-            "GEMINI_TELEMETRY_ENABLED": "false",
-            "GEMINI_CLI_TRUST_WORKSPACE": "true",
-        }
-        with subprocess.Popen(
+    with (
+        scripted(steps, requests) as settings,
+        subprocess.Popen(
             command,
             cwd=cwd,
             env=clean_env(home, settings | (env or {})),
@@ -111,10 +135,11 @@ def run(
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-        ) as host:
-            try:
-                stdout, stderr = host.communicate(timeout=timeout)
-            except BaseException:
-                os.killpg(host.pid, signal.SIGKILL)  # the launcher and the real process under it
-                raise
+        ) as host,
+    ):
+        try:
+            stdout, stderr = host.communicate(timeout=timeout)
+        except BaseException:
+            os.killpg(host.pid, signal.SIGKILL)  # the launcher and the real process under it
+            raise
     return Run(host.returncode, stdout, stderr, session_id(stdout), requests)

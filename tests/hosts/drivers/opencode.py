@@ -89,7 +89,9 @@ def session_id(stdout: str) -> str | None:
 
 
 @contextmanager
-def serving(steps: list[Step], *, cwd: Path, home: Path) -> Iterator[list[dict[str, Any]]]:
+def serving(
+    steps: list[Step], *flags: str, cwd: Path, home: Path
+) -> Iterator[list[dict[str, Any]]]:
     """Prompt a version 1 server, which outlasts a turn as the terminal interface does."""
     script, requests = Script(steps), []
 
@@ -103,7 +105,7 @@ def serving(steps: list[Step], *, cwd: Path, home: Path) -> Iterator[list[dict[s
         with subprocess.Popen([BINARY, "serve", "--port=0"], **options) as server:
             try:
                 address = next(x for line in server.stdout for x in line.split() if "://" in x)
-                client = [BINARY, "run", "--attach", address, "--title", "test"]
+                client = [BINARY, "run", "--attach", address, "--title", "test", *flags]
                 subprocess.run(client, input="go", timeout=120, check=True, **options)
                 yield requests
             finally:

@@ -1,0 +1,51 @@
+"""One program about to run, which its rule describes."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.guard.arguments import UNKNOWN
+from apiary_hooks.guard.shell import joined
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from apiary_hooks.guard.effects import Effects
+
+
+class Run:
+    def __init__(self, words: list[str], cwd: str, stdin: str | None, effects: Effects) -> None:
+        self.words, self.cwd, self.stdin, self.effects = words, cwd, stdin, effects
+        self.environment: dict[str, str] = {}  # what is set for it alone
+        self.is_understood = True
+        # What it runs in its turn: scripts, each with its folder, and programs.
+        self.scripts: list[tuple[str, str]] = []
+        self.commands: list[list[str]] = []
+
+    def path(self, word: str) -> str:
+        return joined(self.cwd, word)
+
+    def reads(self, words: Iterable[str]) -> None:
+        self.effects.reads += (x for x in map(self.path, filter(None, words)) if UNKNOWN not in x)
+
+    def writes(self, kind: str, words: Iterable[str], *, folders: bool = False) -> None:
+        """Without `folders`, a folder is passed over, as the program would refuse it."""
+        for path in map(self.path, filter(None, words)):
+            if UNKNOWN in path:
+                self.is_understood = False
+                if kind == "removes":
+                    self.effects.guesses.append(path.rstrip("/") + "/" * folders)
+            elif kind == "removes" and os.path.islink(path):
+                self.is_understood = False  # the link goes, and not the file that it leads to
+            elif (folders or not os.path.isdir(path)) and os.path.dirname(path) not in (
+                "/dev",
+                "/dev/fd",
+            ):
+                getattr(self.effects, kind).append(path)
+
+    def renames(self, words: Iterable[str]) -> None:
+        paths = [path for path in map(self.path, words) if UNKNOWN not in path]
+        self.is_understood &= len(paths) == len([*words])
+        self.effects.renames.update(paths)
+        self.writes("removes", paths, folders=True)

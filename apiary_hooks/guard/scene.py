@@ -1,0 +1,36 @@
+"""What the search for threats may ask of this machine, and by when."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+
+from apiary_hooks.record import Record
+from apiary_hooks.workspace import git
+from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.status import Status
+
+
+class Scene(Record):
+    here: Checkout
+    status_of: Callable[[Checkout], Status]
+    known_roots: Sequence[str]  # of the checkouts in which apiary has seen anyone
+    deadline: float  # on the monotonic clock
+
+    @property
+    def patience(self) -> float:
+        """Raises once time is up."""
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError("There was too much to check in a hook's time.")
+        return round(min(left + 0.1, git.PATIENCE), 1)
+
+    def git(self, folder: str, *arguments: str, stdin: bytes = b"", also_fine: int = 0) -> bytes:
+        untranslated = {"LC_ALL": "C"}
+        return git.run(
+            folder,
+            *arguments,
+            stdin=stdin,
+            env=untranslated,
+            patience=self.patience,
+            also_fine=also_fine,
+        )

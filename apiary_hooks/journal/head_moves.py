@@ -1,0 +1,49 @@
+"""Tells an agent that its branch, its commit or its work has moved under it, whoever did that."""
+
+from __future__ import annotations
+
+from apiary_hooks.coordination import notices
+from apiary_hooks.db.store import Store
+from apiary_hooks.journal import changes, wording
+from apiary_hooks.journal.journal import Journal
+from apiary_hooks.workspace import git
+from apiary_hooks.workspace.badges import Badge
+from apiary_hooks.workspace.checkout import Checkout
+
+_MAX_COMMITS = 200
+
+
+def tell(store: Store, checkout: Checkout, badge: Badge, head: str, deadline: float) -> None:
+    """The badge says where HEAD was at the agent's last hook."""
+    with store.read() as tx:
+        agent = tx.one("agents.by_session", host=badge.host, session=badge.session)
+    if not agent:
+        return
+    if badge.branch != checkout.branch:
+        with store.write() as tx:
+            notices.add(tx, agent["id"], "branch", wording.switched(badge.branch, checkout.branch))
+        return
+    if not (badge.head and head):
+        return
+    journal = Journal(store, checkout, deadline=deadline)
+    journal.glance()
+    compared = ("--left-right", "--ignore-missing", f"{badge.head}...{head}")
+    listed = git.run(checkout.root, "rev-list", f"-{_MAX_COMMITS}", *compared).decode().split()
+    dropped, added = ([line[1:] for line in listed if line[0] == side] for side in "<>")
+    with store.write() as tx:
+        makers = {
+            oid: changes.owner_of(tx, row["agent_id"])
+            for oid in (*dropped, *added)
+            if (row := tx.one("changes.maker", oid=oid))
+        }
+        own = {oid for oid, maker in makers.items() if maker.id == agent["id"]}
+        by = makers[head].name if head in makers else None
+        if dropped:
+            told = wording.rewound(badge.head, head, [oid for oid in dropped if oid in own])
+            notices.add(tx, agent["id"], "rewound", told)
+        where = {"checkout_id": journal.place.checkout_id, "since": agent["hooked_at"] or 0}
+        paths = [row["path"] for row in tx.all("removals.committed", agent_id=agent["id"], **where)]
+        if paths and set(added) - own:
+            notices.add(
+                tx, agent["id"], f"committed {head}", wording.committed(by, paths, head), once=True
+            )

@@ -1,0 +1,63 @@
+"""A host's terminal interface, run in a tmux server of its own."""
+
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+_PATIENCE = 90
+
+
+class Terminal:
+    def __init__(self, socket, env):
+        self._socket, self._env = socket, env
+
+    def tmux(self, *words):
+        command = ["tmux", "-u", "-S", self._socket, *map(str, words)]
+        return subprocess.run(command, env=self._env, capture_output=True, text=True).stdout
+
+    @property
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def until(self, condition):
+        deadline = time.monotonic() + _PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.screen
+            time.sleep(0.2)
+
+    def shows(self, text):
+        """Wherever its lines wrap, and whatever frames them."""
+        return _letters(text) in _letters(self.screen)
+
+    def wait_for(self, text):
+        self.until(lambda: self.shows(text))
+
+    def press(self, key):
+        self.tmux("send-keys", key)
+
+    def prompt(self, text):
+        self.tmux("send-keys", "-l", text)
+        self.wait_for(text)
+        time.sleep(0.5)  # or Enter counts as part of a paste
+        self.press("Enter")
+
+
+@contextmanager
+def running(command, *, cwd, home, env):
+    terminal = Terminal(str(home / "t"), env | {"TERM": "xterm-256color"})
+    terminal.tmux("new-session", "-d", "-x", 150, "-y", 50, "-c", cwd, *command)
+    server = psutil.Process(int(terminal.tmux("display", "-p", "#{pid}")))
+    try:
+        yield terminal
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            started = [*server.children(recursive=True), server]
+            for process in started:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
+def _letters(text):
+    return "".join(c for c in text if c.isascii() and not c.isspace())
