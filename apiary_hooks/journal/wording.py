@@ -48,7 +48,7 @@ def loss_for_person(
         else f"Something removed {what}, outside any tool call."
     )
     return (
-        f"{deed} To bring it back: {_restore(author, paths)}."
+        f"{deed} To bring it back: {_restore(author, paths)}"
         if is_kept
         else f"{deed} Not all of it was kept."
     )

@@ -60,4 +60,4 @@ def running(command, *, cwd, home, env):
 
 
 def _letters(text):
-    return "".join(c for c in text if c.isascii() and not c.isspace())
+    return "".join(c for c in text if c.isascii() and c not in " \n`")
