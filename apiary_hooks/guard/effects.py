@@ -18,7 +18,8 @@ class Effects:
         self.edits: list[str] = []  # changed in part
         self.overwrites: list[str] = []  # replaced whole
         self.removes: list[str] = []
-        self.renames: set[str] = set()  # those of `removes` that live on under another name
+        self.copies: set[str] = set()  # those of `overwrites` that get another file's content
+        self.renames: dict[str, str] = {}  # those of `removes` that live on, with their new paths
         # Removed paths that hold UNKNOWN. One that may be a folder ends in a slash.
         self.guesses: list[str] = []
         self.reads: list[str] = []

@@ -19,6 +19,7 @@ from apiary_hooks.workspace.checkout import Checkout
 _HISTORY = (".git/", ".git/objects/", ".git/refs/", ".git/modules/", ".git/worktrees/")
 _PERSONAL_ENDINGS = (".md", ".sqlite", ".sqlite3")
 _BUILT_ENDINGS = (".a", ".dll", ".dylib", ".exe", ".jar", ".log", ".o", ".so", ".wasm", ".whl")
+_SAVE_TAKES = 0.05  # seconds
 _MAX_SEEN_IN_IGNORED = 5000  # entries of a folder that is removed by its name
 
 
@@ -36,6 +37,8 @@ def threats_to(checkout: Checkout, paths: Sequence[str], kind: str, scene: Scene
     found = [file for path in paths for file in _files_at(checkout, path, kind, scene)]
     precious = [x for x in found if kind != "rename" and _is_precious(checkout, x, kind)]
     threat.unkept = sorted(status.ignored(checkout.root, precious, scene.patience))
+    secrets = filter(secret_files.is_secret, precious)
+    threat.moved_secrets = [path for path in secrets if _was_moved(_on_disk(checkout, path))]
     threats = [threat]
     if EVERYTHING in paths:
         threats.append(Threat(kind="move", checkout=checkout, paths=[]))
@@ -98,6 +101,12 @@ def _is_precious(checkout: Checkout, path: str, kind: str) -> bool:
         is_personal = name.endswith(_PERSONAL_ENDINGS) or "local" in name.split(".")
         is_precious = is_personal or (is_data and os.path.getsize(file) > snapshots.MAX_FILE)
     return is_precious and os.path.isfile(file) and not _is_a_copy(checkout, path)
+
+
+def _was_moved(file: str) -> bool:
+    """Since it was last written. A rename changes the one time, and not the other."""
+    info = os.stat(file)
+    return abs(info.st_ctime - info.st_mtime) > _SAVE_TAKES
 
 
 def _is_a_copy(checkout: Checkout, path: str) -> bool:

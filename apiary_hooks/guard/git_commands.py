@@ -156,9 +156,10 @@ def _unstash(git: Reach, given: Arguments) -> None:
 
 def _rm(git: Reach, given: Arguments) -> None:
     # Unless forced, git itself refuses to remove a file that has changes.
-    if given.operands and given.has("-f --force") and not given.has("--cached -n --dry-run"):
-        git.takes("discard", "tracked", given.operands)
-        git.removes(git.submodules(given.operands))
+    if given.operands and not given.has("--cached -n --dry-run"):
+        git.removes(git.submodules(given.operands), only_ignored=not given.has("-f --force"))
+        if given.has("-f --force"):
+            git.takes("discard", "tracked", given.operands)
 
 
 def _remove_worktree(git: Reach, given: Arguments) -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
+from apiary_hooks import secret_files
 from apiary_hooks.guard import folders, git_commands
 from apiary_hooks.guard.arguments import UNKNOWN
 from apiary_hooks.guard.effects import GitCall
@@ -142,6 +143,7 @@ class Reach:
 
     def cleans(self, options: list[str], pathspecs: Sequence[str]) -> None:
         known = self._known(pathspecs)
+        options += ["-x"] * (self._scene.ignores_may_change and "-X" not in options)
         trial = ("-c", "core.quotePath=false", "clean", "--dry-run", *options, "--", *known)
         listed = re.findall(
             rb"^Would remove (.*)$", self._scene.git(self._cwd, *trial), re.MULTILINE
@@ -170,9 +172,16 @@ class Reach:
         """None stands for every entry."""
         entries = self._ask("stash", "list", "--format=%H")
         taken = [*filter(None, [self.commit_named(name)])] if name else entries
-        self.threats.append(
-            Threat(kind="take", checkout=self.checkout, paths=[], objects=taken, stashes=entries)
+        threat = Threat(
+            kind="take", checkout=self.checkout, paths=[], objects=taken, stashes=entries
         )
+        if self.verb in ("stash drop", "stash clear"):
+            options = ("show", "--include-untracked", "--name-only", "-z")
+            listed = (self._scene.git(self._cwd, "stash", *options, oid) for oid in taken)
+            threat.paths = [path for each in listed for path in status.split(each)]
+            secrets = filter(secret_files.is_secret, threat.paths)
+            threat.unkept = [path for path in secrets if not build_folders.holds(path)]
+        self.threats.append(threat)
 
     @cached_property
     def _config(self) -> dict[str, str]:
@@ -194,9 +203,13 @@ class Reach:
 
     def _in_the_way(self, *compared: str) -> list[str]:
         """What is on disk where a commit has a new file."""
-        options = ("-z", "--name-only", "--no-renames", "--no-relative", "--diff-filter=A")
+        options = ("-z", "--name-status", "--no-renames", "--no-relative")
         # It fails where there is nothing to compare: no first commit, or no common one.
-        added = status.split(self._scene.git(self._cwd, "diff", *options, *compared, also_fine=128))
+        listed = status.split(
+            self._scene.git(self._cwd, "diff", *options, *compared, also_fine=128)
+        )
+        added = [path for how, path in zip(listed[::2], listed[1::2], strict=True) if how == "A"]
+        self._scene.note_changing(listed[1::2])
         found = []
         for path in (path for path in added if not build_folders.holds(path)):
             file = os.path.join(self.checkout.root, real_path(path))

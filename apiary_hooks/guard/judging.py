@@ -31,6 +31,7 @@ class Risk(Record):
     others: Victims = ()  # the person, and live agents that only seem to have done it
     unkept: Sequence[str] = ()  # paths that could not be brought back
     own_paths: Sequence[str] = ()  # the caller's changes, to which the command could be confined
+    has_own_lines: bool = False  # if only in files that it shares
     own_stash: int | None = None
 
     @property
@@ -90,7 +91,11 @@ def _judge_objects(tx: Transaction, agent: Agent, threat: Threat, place: Place) 
         if threat.kind == "take" or owner.id in busy or tx.now - owner.seen_at < LONG_SILENCE
     ]
     mine = (at for at, oid in enumerate(threat.stashes) if (x := makers[oid]) and x.id == agent.id)
-    return Risk(threat=threat, peers=peers, own_stash=next(mine, None))
+    is_persons = any(makers[oid] is None for oid in threat.objects)
+    others = [(changes.owner_of(tx, None), path) for path in threat.paths if is_persons]
+    return Risk(
+        threat=threat, peers=peers, others=others, unkept=threat.unkept, own_stash=next(mine, None)
+    )
 
 
 def _in_the_way(tx: Transaction, agent: Agent, place: Place) -> Iterator[tuple[Owner, str]]:
@@ -119,6 +124,7 @@ def _judge_files(tx: Transaction, agent: Agent, threat: Threat, place: Place) ->
     own = sorted({x.path for x in found if x.owner.id == agent.id} - {x.path for x in theirs})
     peers = [(x.owner, x.path) for x in theirs if _is_seen_peer(x, agent)]
     risk = Risk(threat=threat, peers=peers, own_paths=own)
+    risk.has_own_lines = any(change.owner.id == agent.id for change in found)
     if threat.destroys and threat.checkout.is_git and not _is_scratch(threat, place, agent):
         is_built = {x for x in reached & files.keys() if build_folders.holds(x)}
         is_built = {path for path in is_built if files[path]["head"] == ABSENT}
@@ -126,6 +132,7 @@ def _judge_files(tx: Transaction, agent: Agent, threat: Threat, place: Place) ->
         risk.others = [(x.owner, x.path) for x in theirs if x.owner.status != "ended"]
         states = {x.path: files[x.path]["state"] for x in theirs if x.path in files}
         withheld = [path for path, state in states.items() if snapshots.is_withheld(state)]
+        withheld += (path for path in threat.moved_secrets if path in files)
         if threat.kind != "stash":  # where git keeps them
             risk.unkept = [*threat.unkept, *withheld, *_held(tx, agent, threat, place, set(files))]
     return risk
@@ -168,25 +175,29 @@ def _judge_overwrite(tx: Transaction, agent: Agent, file: FileState) -> Risk:
     where = {"checkout_id": projects.locate(tx, file.checkout).checkout_id, "path": file.path}
     risk = Risk(threat=Threat(kind="overwrite", checkout=file.checkout, paths=[file.path]))
     read = tx.one("files.last_read", agent_id=agent.id, **where)
-    if read and _is_same(read["state"], file.state):
+    is_current = read and _is_same(read["state"], file.state)
+    if is_current and not file.is_blind:
+        return risk
+    found = [x for x in changes.in_file(tx, **where) if not _is_ancestor(x.owner, agent)]
+    is_guarded = file.checkout.is_git and not build_folders.holds(file.path)
+    if is_guarded and (file.is_ignored_secret or (found and snapshots.is_withheld(file.state))):
+        risk.unkept = [file.path]
+    if is_current:
         return risk
     known = tx.one("files.dirty_one", **where)
-    found = [x for x in changes.in_file(tx, **where) if not _is_ancestor(x.owner, agent)]
     if read:
         rows = tx.all("steps.by_others_since", after=read["seq"], lineage=agent.lineage, **where)
         writers = [changes.owner_of(tx, row["agent_id"]) for row in rows]
     else:
         writers = [x.owner for x in found if _is_seen_peer(x, agent)]
     risk.peers = [(owner, file.path) for owner in writers if owner.id not in ("", agent.id)][:1]
-    if file.checkout.is_git and not build_folders.holds(file.path):
+    if is_guarded:
         is_unread = not read or tx.one("steps.by_person_since", after=read["seq"], **where)
         is_unrecorded = (known or read) and not (known and _is_same(known["state"], file.state))
         # A save that no look has seen yet. Judging it brings on a look, and a second judgement.
         is_persons = is_unread and any(not x.owner.id for x in found)
         if is_persons or (is_unrecorded and not file.was_looked_at):
             risk.others = [(changes.owner_of(tx, None), file.path)]
-        if file.is_ignored_secret or (found and snapshots.is_withheld(file.state)):
-            risk.unkept = [file.path]
     return risk
 
 

@@ -5,6 +5,7 @@ A program with no row may write anything, which is found afterwards by comparing
 
 from __future__ import annotations
 
+import filecmp
 import os
 
 from apiary_hooks.guard import patches
@@ -70,21 +71,39 @@ def _copies(*, moves: bool = False, valued: str = "", spares: str = "-n --no-clo
         given = Arguments(run.words, f"-t --target-directory -S --suffix {valued}")
         *sources, last = given.operands + given.values("-t --target-directory") or [UNKNOWN]
         into = not given.has("-T --no-target-directory") and os.path.isdir(run.path(last))
-        if moves:
-            run.renames(sources)
         for source in sources:
             target = os.path.join(last, os.path.basename(source.rstrip("/"))) if into else last
-            exists = os.path.lexists(run.path(target))
-            if given.has(spares) and exists:
+            if moves:
+                run.renames(source, target)
+            if given.has(spares) and os.path.lexists(run.path(target)):
                 run.is_understood &= not os.path.isdir(run.path(source))
-            elif exists and os.path.isdir(run.path(source)) and not moves:
-                _merge_folder(run, source, target)
             elif moves and _was_made_from(run, source, target):
                 run.writes("edits", [target])
             else:
-                run.writes("overwrites", [target])
+                _copy(run, source, target, merges=not moves)
 
     return rule
+
+
+def _copy(run: Run, source: str, target: str, *, merges: bool) -> None:
+    origin, place = run.path(source), run.path(target)
+    if merges and os.path.isdir(origin) and os.path.lexists(place):
+        _merge_folder(run, source, target)
+    elif merges and not os.path.lexists(origin) and (os.path.isdir(place) or "*" in source):
+        # An earlier part of the command makes it, and it may hold anything.
+        run.writes("removes", [place.partition("*")[0].rstrip("/") + f"/{UNKNOWN}"])
+    else:
+        run.writes("overwrites", [target])
+        are_files = os.path.isfile(origin) and os.path.isfile(place)
+        if not (are_files and filecmp.cmp(origin, place, shallow=False)):
+            run.effects.copies.add(place)
+
+
+def _compresses(run: Run) -> None:
+    given = Arguments(run.words, "-S --suffix")
+    for file in () if given.has("-c --stdout -k --keep -l --list -t --test") else given.operands:
+        run.renames(file, f"{file}.gz")
+    run.is_understood = False
 
 
 def _was_made_from(run: Run, source: str, target: str) -> bool:
@@ -190,6 +209,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("cat", "bat", "less", "more", "nl", "tac"), _shows()),
     **dict.fromkeys(("head", "tail"), _shows("-n -c")),
     **dict.fromkeys(("awk", "gawk"), _awk),
+    **dict.fromkeys(("bzip2", "gzip", "xz"), _compresses),
     **dict.fromkeys(("perl", "ruby"), _in_place_script),
     **dict.fromkeys(("sed", "gsed"), _sed),
     "apiary": _harmless,  # it keeps its own record

@@ -43,9 +43,23 @@ class Run:
                 "/dev/fd",
             ):
                 getattr(self.effects, kind).append(path)
+                if kind == "removes" and (self.effects.renames or not os.path.lexists(path)):
+                    self._removes_what_was_moved(path)
 
-    def renames(self, words: Iterable[str]) -> None:
-        paths = [path for path in map(self.path, words) if UNKNOWN not in path]
-        self.is_understood &= len(paths) == len([*words])
-        self.effects.renames.update(paths)
-        self.writes("removes", paths, folders=True)
+    def renames(self, word: str, to: str) -> None:
+        if UNKNOWN in (path := self.path(word)):
+            self.is_understood = False
+        else:
+            self.effects.removes += [] if os.path.islink(path) else [path]
+            self.effects.renames[path] = os.path.normpath(self.path(to))
+            self.is_understood &= not os.path.islink(path)
+
+    def _removes_what_was_moved(self, path: str) -> None:
+        """An earlier part of the command may have put work there: `mv data old && rm -r old`."""
+        self.is_understood = False
+        gone = os.path.join(os.path.normpath(path), "")
+        for source, new in [*self.effects.renames.items()]:
+            if os.path.join(new, "").startswith(gone):
+                del self.effects.renames[source]
+            elif gone.startswith(os.path.join(new, "")):
+                self.effects.removes.append(os.path.join(source, os.path.relpath(path, new)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from apiary_hooks.record import Record
 from apiary_hooks.workspace import git
@@ -16,6 +16,10 @@ class Scene(Record):
     status_of: Callable[[Checkout], Status]
     known_roots: Sequence[str]  # of the checkouts in which apiary has seen anyone
     deadline: float  # on the monotonic clock
+    ignores_may_change: bool = False  # so a later `git clean` may reach what is ignored now
+
+    def note_changing(self, paths: Iterable[str]) -> None:
+        self.ignores_may_change |= any(path.endswith(".gitignore") for path in paths)
 
     @property
     def patience(self) -> float:

@@ -22,6 +22,7 @@ _PLAIN = "-_./=:@%+, "
 _OWN_SCOPE = ("subshell", "command_substitution", "process_substitution")
 _SHELL_KEYWORDS = ("if", "for", "while", "until", "case", "function", "export", "select")
 _MAX_SKIMMED = 100
+_FILE_TEST = re.compile(r"""(?:\[\[?|test) +(?:! +)?-[ef] +["']?([\w./-]+)["']?(?: +\]\]?)?""")
 
 
 class Call(Record):
@@ -32,7 +33,7 @@ class Call(Record):
 
 
 def calls_in(command: str, cwd: str) -> list[Call]:
-    """In order. Both sides of a condition count, since either may run."""
+    """In order. Both sides of a condition count, unless it is a first test for a file."""
     if _is_plain(command):
         return [Call(words=command.split(), cwd=cwd, stdin=None, redirects=[])]  # needs no parser
     if len(command) <= MAX_LENGTH:
@@ -81,6 +82,7 @@ class _Walk:
     def __init__(self, root: Node, cwd: str) -> None:
         self.calls: list[Call] = []
         self._functions: dict[str, Node] = {}
+        self._skipped: set[Node] = set()
         scope = Scope(cwd=cwd, variables={"PWD": cwd, "OLDPWD": UNKNOWN})
         self._stack: list[tuple[Node, Scope, list[Node]]] = [(root, scope, [])]
         for _ in range(MAX_STEPS):
@@ -94,6 +96,10 @@ class _Walk:
 
     def _visit(self, node: Node, scope: Scope, redirects: list[Node]) -> None:
         children = node.named_children
+        if node in self._skipped:
+            return
+        if node.type in ("test_command", "command") and self._finds_file(node, scope):
+            self._skipped.update(_not_run_after(node))
         if node.type == "command":
             self._command(node, scope, redirects)
         elif node.type == "redirected_statement":
@@ -109,6 +115,12 @@ class _Walk:
             if redirects:
                 self._command(None, scope, redirects)
             self._other(node, scope)
+
+    def _finds_file(self, node: Node, scope: Scope) -> bool:
+        """Whether it tests for a file that is there, as in `[ -f .env ] || cp example .env`."""
+        test = _FILE_TEST.fullmatch(text_of(node))
+        is_first = bool(test) and all(call.words[:1] == ["cd"] for call in self.calls)
+        return bool(test and is_first and os.path.isfile(os.path.join(scope.cwd, test[1])))
 
     def _other(self, node: Node, scope: Scope) -> None:
         children = node.named_children
@@ -174,6 +186,21 @@ class _Walk:
         nested += [value for assignment in assigned for value in assignment[1:]]
         self._push(nested + [r for r in outer if r.type == "file_redirect"], scope.copy())
         _follow(words, scope)
+
+
+def _not_run_after(test: Node) -> list[Node]:
+    """What is passed over once a test has found its file."""
+    holds = "!" not in text_of(test)
+    while (
+        (parent := test.parent)
+        and parent.type in ("list", "negated_command")
+        and not test.next_sibling
+    ):
+        holds, test = holds != (parent.type == "negated_command"), parent
+    if parent and parent.type == "if_statement" and not holds and test == parent.named_children[0]:
+        return [x for x in parent.named_children[1:] if not x.type.endswith("_clause")]
+    is_cut_short = test.next_sibling and test.next_sibling.type == ("||" if holds else "&&")
+    return [test.next_named_sibling] if is_cut_short and test.next_named_sibling else []
 
 
 def _apply_redirect(call: Call, node: Node, scope: Scope) -> list[Node]:

@@ -77,13 +77,21 @@ def _joined(node: Node, scope: Scope, *, quoted: bool) -> str:
         case "string":
             return _double_quoted(node, scope)
         case "simple_expansion" | "expansion":
-            name = text.strip("${} ")
-            return scope.variables.get(name, os.environ.get(name, UNKNOWN)).translate(hidden)
+            return _variable(text.strip("${} "), scope).translate(hidden)
         case "command_substitution" if node.named_child_count == 1:
             return output_of(node.named_children, scope).rstrip("\n").translate(hidden)
         case "concatenation" | "command_name":
             return "".join(_joined(child, scope, quoted=quoted) for child in node.children)
     return UNKNOWN
+
+
+def _variable(written: str, scope: Scope) -> str:
+    """Plain, or less a plain prefix or suffix, as in ${name%.example}."""
+    if not (parts := re.fullmatch(r"(\w+)(?:([%#])\2?([\w./-]+))?", written)):
+        return UNKNOWN
+    name, side, piece = parts.groups("")
+    value = scope.variables.get(name, os.environ.get(name, UNKNOWN))
+    return value.removesuffix(piece) if side == "%" else value.removeprefix(piece)
 
 
 def _double_quoted(node: Node, scope: Scope) -> str:

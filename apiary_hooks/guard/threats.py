@@ -25,8 +25,11 @@ def threats_of(effects: Effects, cwd: str, scene: Scene) -> list[Threat]:
     threats = [*_of_removals(effects, cwd, scene)]
     for pattern in dict.fromkeys(effects.guesses):
         threats += _of_guess(pattern, scene)
+    scene.note_changing([*effects.overwrites, *effects.removes])
     for call in effects.git:
-        threats += _of_git(call, scene)
+        threats += (found := _of_git(call, scene))
+        scene.note_changing(git_commands.removed_by(call))
+        scene.note_changing(path for threat in found if threat.destroys for path in threat.paths)
     return [x for x in threats if x.kind == "move" or x.paths or x.objects or x.unkept]
 
 

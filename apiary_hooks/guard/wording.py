@@ -55,7 +55,7 @@ def warning(risks: list[Risk]) -> str:
 
 def denial_for_good(risks: list[Risk]) -> str:
     if unkept := _unkept(risks):
-        step = "Leave those out (`git clean -e PATH`), or move them aside with `mv` first."
+        step = "Do the rest and leave those alone, as `git clean -e PATH` and `cp -n` do."
         return f"{BLOCKED} It would destroy {unkept}, which apiary cannot keep. {step} {_OVERRIDE}"
     return f"{BLOCKED} It may discard uncommitted work, {_doubt(risks)} {_RETRY} {_OVERRIDE}"
 
@@ -126,14 +126,17 @@ def _explained(risks: list[Risk]) -> str:
 def _remedy(risk: Risk) -> str:
     own, root = shell_words([*risk.own_paths]), shell_words([risk.threat.checkout.root])
     match risk.threat.kind:
-        case "discard" if own:
+        case "discard" if risk.has_own_lines:
             return f"To discard only your own changes: `apiary restore --discard`. {_ADOPT}"
         case "stash" if own:
             return f"To stash only yours: `git -C {root} stash push -u -- {own}`."
         case "sweep":
             return f'To commit only your own changes: `apiary commit -m "..."`. {_ADOPT}'
         case "move" | "autostash":
-            return "Use a worktree of your own: `git worktree add ../NAME -b BRANCH`."
+            return (
+                "Commit your work with `apiary commit`, and go on in a worktree of your own: "
+                "`git worktree add ../NAME BRANCH`, with -b before a new branch."
+            )
         case "rewrite":
             return 'Make a new commit instead, with `apiary commit -m "..."` or `git revert`.'
         case "take" if risk.own_stash is not None:

@@ -24,6 +24,7 @@ class Threat(Record):
     unkept: Sequence[
         str
     ] = ()  # what goes too, and is of worth, though the journal does not have it
+    moved_secrets: Sequence[str] = ()  # which the journal gives to whoever moved them
     is_guess: bool = False  # the command does not say which paths it means
     doubt: str = ""  # why what it reaches could not be checked or kept
 
@@ -42,6 +43,7 @@ class FileState(Record):
     path: str
     state: str
     is_ignored_secret: bool = False
+    is_blind: bool = False  # what replaces it was not written with its content in mind
     was_looked_at: bool = False  # so the journal has this state
 
 

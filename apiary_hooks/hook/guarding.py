@@ -164,12 +164,13 @@ class ToolCall:
             self._work.threats += inspection.find_threats(self._cwd, self._here)
 
     def _note_overwrites(self) -> None:
+        copied = {named.file for named in self._resolve(self._effects.copies)}
         for named in self._resolve(self._effects.overwrites):
             checkout = named.target.checkout
             states = self._pending[checkout.root].states if checkout.root in self._pending else {}
             if (state := states.get(named.path, snapshots.ABSENT)) != snapshots.ABSENT:
                 self._work.overwrites.append(file := named.in_state(state))
-                file.was_looked_at = self._is_shell
+                file.was_looked_at, file.is_blind = self._is_shell, named.file in copied
                 if checkout.is_git and secret_files.is_secret(named.path):
                     from apiary_hooks.workspace import status
 

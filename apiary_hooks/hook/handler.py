@@ -122,7 +122,7 @@ def _follow_head(
     """Returns the commit that is checked out, once the agent is due to hear of any move to it."""
     here = report.checkout
     head = git_files.head(here.root) if here.is_git else ""
-    if not badge or badge.last_root != here.root or report.moment == "end":
+    if not (badge and here.is_git) or badge.last_root != here.root or report.moment == "end":
         return head
     if (badge.branch, badge.head) != (here.branch, head) and not (
         call and call.may_have_moved_head

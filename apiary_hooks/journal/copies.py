@@ -39,9 +39,11 @@ def keep_destroyed(journal: Journal, call: PendingCall) -> bool:
         if x not in dirty or dirty[x].in_index != blobs[0]
     }
     dropped = []
-    if {"stash drop", "stash clear"}.intersection(call.git_verbs):
+    drops = {"stash drop", "stash clear"}.intersection(call.git_verbs)
+    if drops or (call.discards and call.git_verbs[:1] == ["stash pop"]):
         remaining = stashes(journal.root)
-        dropped = [_in_stash(journal.root, oid) for oid in call.stashes if oid not in remaining]
+        entries = (_in_stash(journal.root, oid) for oid in call.stashes if oid not in remaining)
+        dropped = [{x: y for x, y in each.items() if drops or x not in dirty} for each in entries]
     if gone or dropped:
         with journal.store.read() as tx:
             cause = Explainer(tx, [call], None).discarding(call)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from apiary_hooks.coordination import notices
 from apiary_hooks.db.store import Store
-from apiary_hooks.journal import changes, wording
+from apiary_hooks.journal import changes, contents, removals, wording
 from apiary_hooks.journal.journal import Journal
+from apiary_hooks.journal.removals import Removal
+from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.workspace import git
 from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.checkout import Checkout
@@ -42,8 +44,15 @@ def tell(store: Store, checkout: Checkout, badge: Badge, head: str, deadline: fl
             told = wording.rewound(badge.head, head, [oid for oid in dropped if oid in own])
             notices.add(tx, agent["id"], "rewound", told)
         where = {"checkout_id": journal.place.checkout_id, "since": agent["hooked_at"] or 0}
-        paths = [row["path"] for row in tx.all("removals.committed", agent_id=agent["id"], **where)]
+        found = removals.find(tx, "removals.committed", agent_id=agent["id"], **where)
+        paths = [x.path for x in found if not _is_only_the_file(journal.file(tx, x.path), x)]
         if paths and set(added) - own:
             notices.add(
                 tx, agent["id"], f"committed {head}", wording.committed(by, paths, head), once=True
             )
+
+
+def _is_only_the_file(file: TrackedFile, removal: Removal) -> bool:
+    """A peer's lines in a new file take its creation along, and none of its first lines."""
+    lines = [line.text for line in file.lines_of(removal)]
+    return bool(lines and file.marks) and all(map(contents.is_mode, lines))

@@ -15,7 +15,7 @@ from apiary_hooks.journal import bases, causes, changes, contents, removals, sna
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.text import real_path
+from apiary_hooks.text import real_path, shell_words
 from apiary_hooks.workspace import build_folders, git, targets
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
@@ -80,6 +80,15 @@ def tell_of_intrusion(file: TrackedFile, checkout: Checkout, cause: Cause) -> No
             notices.add(tx, agent.id, f"intruder {path}", wording.intruded(owner.name, path))
 
 
+def remedy_for(author: str, lost: list[Removal]) -> str:
+    """The one command that brings it back. Lines that were written over cannot be merged."""
+    if not lost[1:] and any(edit.found and not edit.may_coexist for edit in lost[0].edits):
+        return f"apiary restore --version {lost[0].version}"
+    # A path in git's :/ form means the same from any folder of the checkout.
+    named = shell_words(sorted({f":/{loss.path}" for loss in lost}))
+    return f"apiary restore --agent {author} {named}".strip()
+
+
 def _was_built(loss: Removal) -> bool:
     """Nobody's work, though the person's to the journal: a build folder that is not ignored."""
     is_gone = loss.after_state == snapshots.ABSENT
@@ -90,23 +99,21 @@ def _tell_of(tx: Transaction, place: Place, lost: list[Removal], notice: int) ->
     author, paths = lost[0].agent_id, [loss.path for loss in lost]
     step: Any = tx.one("steps.by_seq", seq=lost[0].step)
     owner, name = changes.owner_of(tx, author), changes.name_of(tx, author)
-    is_kept = all(snapshots.has(loss.before_state) for loss in lost)
+    remedy = remedy_for(name, lost) if all(snapshots.has(x.before_state) for x in lost) else None
     victim = author or agents.named(tx, place, name).id
     for path in dict.fromkeys(paths):
         log.append(
             tx, "change.lost", place.project_id, victim, detail=targets.recorded(real_path(path))
         )
     if owner.id:
-        told = wording.vanished(name, paths, step["author"], step["kind"], is_kept=is_kept)
+        told = wording.vanished(paths, step["author"], step["kind"], remedy)
         notices.add(tx, owner.id, f"lost {notice}", told)
-    seen = wording.loss_for_person(name, paths, step["author"], step["cause"], is_kept=is_kept)
+    seen = wording.loss_for_person(name, paths, step["author"], step["cause"], remedy)
     for agent_id in filter(None, {owner.id if owner.status != "ended" else "", step["agent_id"]}):
         notices.add_for_person(tx, agent_id, f"lost {notice}", seen)
     is_culprit = step["agent_id"] not in (None, owner.id)
     if is_culprit and (author or step["kind"] != causes.INFERRED):
-        notices.add(
-            tx, step["agent_id"], f"undid {notice}", wording.undid(name, paths, is_kept=is_kept)
-        )
+        notices.add(tx, step["agent_id"], f"undid {notice}", wording.undid(name, paths, remedy))
 
 
 def _in_recent_commits(

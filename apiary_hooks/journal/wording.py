@@ -4,32 +4,27 @@ from __future__ import annotations
 
 from apiary_hooks.coordination.names import PERSON
 from apiary_hooks.journal import causes
-from apiary_hooks.text import inline, shell_words, some_paths
+from apiary_hooks.text import inline, some_paths
+
+_NOT_KEPT = "Not all of it was kept."
 
 
-def vanished(author: str, paths: list[str], by: str | None, kind: str, *, is_kept: bool) -> str:
-    what, command = (
-        f"Your uncommitted work in {some_paths(paths)} vanished",
-        _restore(author, paths),
-    )
+def vanished(paths: list[str], by: str | None, kind: str, remedy: str | None) -> str:
+    """`remedy` is the command that brings it back, if it was all kept."""
+    what = f"Your uncommitted work in {some_paths(paths)} vanished"
     if not by:
-        step = f"If they want it back: {command}." if is_kept else "Not all of it was kept."
+        step = f"If they want it back: `{remedy}`." if remedy else _NOT_KEPT
         return (
             f"{what} outside any tool call. The person may have removed it on purpose, so ask "
             f"before you redo it. {step}"
         )
-    when = (
-        f"while a command of {by}'s ran"
-        if kind == causes.INFERRED
-        else f"after a tool call by {by}"
-    )
-    return f"{what} {when}. " + (
-        f"To bring it back: {command}." if is_kept else "Not all of it was kept."
-    )
+    is_guess = kind == causes.INFERRED
+    when = f"while a command of {by}'s ran" if is_guess else f"after a tool call by {by}"
+    return f"{what} {when}. " + (f"To bring it back: `{remedy}`." if remedy else _NOT_KEPT)
 
 
-def undid(author: str, paths: list[str], *, is_kept: bool) -> str:
-    step = f" If that was a mistake: {_restore(author, paths)}." if is_kept else ""
+def undid(author: str, paths: list[str], remedy: str | None) -> str:
+    step = f" If that was a mistake: `{remedy}`." if remedy else ""
     return f"You undid {author}'s uncommitted work in {some_paths(paths)}.{step}"
 
 
@@ -39,19 +34,12 @@ def possessive(name: str) -> str:
 
 
 def loss_for_person(
-    author: str, paths: list[str], by: str | None, how: str, *, is_kept: bool
+    author: str, paths: list[str], by: str | None, how: str, remedy: str | None
 ) -> str:
     what = f"{possessive(author)} uncommitted work in {some_paths(paths)}"
-    deed = (
-        f"{by} removed {what}, with `{inline(how, 80)}`."
-        if by
-        else f"Something removed {what}, outside any tool call."
-    )
-    return (
-        f"{deed} To bring it back: {_restore(author, paths)}"
-        if is_kept
-        else f"{deed} Not all of it was kept."
-    )
+    means = f"with `{inline(how, 80)}`" if by else "outside any tool call"
+    step = f"To bring it back: `{remedy}`" if remedy else _NOT_KEPT
+    return f"{by or 'Something'} removed {what}, {means}. {step}"
 
 
 def undone(by: str, turns: int, paths: list[str]) -> str:
@@ -114,13 +102,3 @@ def rewound(old: str, new: str, own: list[str]) -> str:
         f"Your branch has been moved from {old[:12]} to {new[:12]}, which does not follow "
         f"from it.{yours} See `git log` before you commit or amend."
     )
-
-
-def restore_command(author: str, paths: list[str]) -> str:
-    # A path in git's :/ form means the same from any folder of the checkout.
-    named = shell_words([f":/{path}" for path in dict.fromkeys(paths)])
-    return f"apiary restore --agent {author} {named}".strip()
-
-
-def _restore(author: str, paths: list[str]) -> str:
-    return f"`{restore_command(author, paths)}`"

@@ -46,16 +46,15 @@ WHERE checkout_id = :checkout_id AND status = 'lost' AND returned_by IS NULL AND
 -- name: told
 -- Open losses as the person sees them, newest first.
 SELECT r.seq, CASE WHEN c.is_gone = 1 THEN '' ELSE c.id END AS checkout_id, r.path, r.version,
-       r.notice, r.before_state, r.created_at, s.cause,
-       coalesce(author.name, 'HUMAN') AS author, culprit.name AS culprit
+       r.created_at, s.cause, coalesce(author.name, 'HUMAN') AS author, culprit.name AS culprit
 FROM removals r JOIN checkouts c ON c.id = r.checkout_id LEFT JOIN steps s ON s.seq = r.step
 LEFT JOIN agents author ON author.id = r.agent_id LEFT JOIN agents culprit ON culprit.id = s.agent_id
 WHERE r.checkout_id = :checkout_id AND r.status = 'lost' AND r.returned_by IS NULL AND r.notice > 0
 ORDER BY r.seq DESC;
 
 -- name: committed
--- The files in which an agent's lines have lately gone into a commit.
-SELECT DISTINCT path FROM removals
+-- An agent's lines that have lately gone into a commit.
+SELECT * FROM removals
 WHERE checkout_id = :checkout_id AND agent_id = :agent_id AND status = 'committed'
   AND created_at > :since ORDER BY path;
 

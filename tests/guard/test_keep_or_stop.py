@@ -104,6 +104,56 @@ def test_s2_the_persons_secret_is_not_the_agents_for_a_line_added_to_it(world):
     assert agent.shell("rm test.key") == SILENCE
 
 
+def test_s2_a_secret_is_not_lost_by_a_roundabout_way(world):
+    save(world, ".gitignore", "build/\n")
+    save(world, ".env.example", "KEY=\n")
+    world.run(["sh", "-c", "git add .; git commit -m One; git branch old"])
+    save(world, ".gitignore", "build/\n.env\n")
+    world.git("commit", "-qam", "Ignore")
+    for path in (".env", "cfg/.env"):
+        save(world, path, "KEY=1\n")
+    agent = world.agent()
+    agent.shell("cat .env")
+    for command in (
+        "cp .env.example .env",
+        'for f in .env*.example; do cp "$f" "${f%.example}"; done',
+        "mv cfg old && rm -rf old",
+        "mv cfg old && rm old/.env",
+        "git checkout old && git clean -fd",
+        "echo dist > .gitignore && git clean -fd",
+        "git rm -q .gitignore && git clean -fd",
+    ):
+        assert ".env, which apiary cannot keep" in agent.shell(command).denial, command
+    assert "destroy .git" in agent.shell("mv .git ../g && rm -rf ../g").denial
+    for command in (
+        "git reset --hard && git clean -fd",
+        "[ -f .env ] || cp .env.example .env",
+        "cd cfg && test -e .env || cp ../.env.example .env",
+        "if [ ! -f .env ]; then cp .env.example .env; fi",
+        "[[ ! -f .env ]] && echo KEY= > .env",
+    ):
+        assert agent.shell(command) == SILENCE, command
+    assert agent.shell("if [ ! -f .env ]; then true; else rm .env; fi").denial
+    assert agent.shell("[ -f .env ] && rm .env").denial
+
+    assert agent.shell("mv .env .env.old") == SILENCE
+    assert "destroy .env.old" in agent.shell("rm .env.old").denial
+    assert not agent.shell("git stash -a").denial
+    assert ".env" in agent.shell("git stash drop").denial
+
+
+def test_a_stash_that_apiary_never_saw_being_made_is_the_persons(world):
+    save(world, "src/a.py", "mine\n")
+    world.git("stash", "-q")
+    assert (
+        "your uncommitted work in src/a.py"
+        in world.agent(env=ATTENDED).shell("git stash drop").question
+    )
+    told = world.agent().shell("git stash pop && git checkout .").for_person
+    world.person(*suggested(told, "apiary restore").split()[1:])
+    assert (world.repo / "src/a.py").read_text() == "mine\n"
+
+
 def test_s2_an_ignored_file_that_a_peer_holds(team):
     ignore(team, "*.out")
     team.b.create("results.out", "slow to make\n")
@@ -154,6 +204,14 @@ def test_a_write_over_a_save_that_the_agent_has_not_read_is_asked_about(team):
     agent.read("long.txt")
     agent.edit("long.txt", "line 9\n", "nine\n")
     assert agent.create("long.txt", changed(at_3="three")) == SILENCE
+
+
+def test_the_command_that_is_offered_after_an_overwrite_works(team):
+    person_saves(team, "line 3\n", "three\n")
+    command = suggested(team.a.create("long.txt", "new\n").for_person, "apiary restore")
+    assert [loss["restore_with"] for loss in team.status()["losses"]] == [command]
+    team.person(*command.split()[1:])
+    assert (team.long.read_text(), team.status()["losses"]) == (changed(at_3="three"), [])
 
 
 def test_an_ended_agents_work_is_kept_and_told_of(team):

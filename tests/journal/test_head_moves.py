@@ -41,3 +41,11 @@ def test_its_own_moves_are_no_news(world):
     for command in ("apiary commit -m One", "git commit --amend -m Two", "git switch -c topic"):
         assert agent.shell(command).context == "", command
     assert "Notices" not in agent.prompt().context
+
+
+def test_nor_is_a_peers_commit_of_its_own_lines_in_a_new_file(team):
+    team.a.create("new.py", "first = 1\n")
+    team.a.stop()
+    team.b.edit("new.py", "1\n", "1\nsecond = 2\n")
+    team.b.shell("apiary commit -m Second")
+    assert "your work" not in team.a.prompt().context

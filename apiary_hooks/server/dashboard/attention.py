@@ -33,8 +33,6 @@ class Loss:
     checkout_id: str  # empty if its checkout is gone
     path: str
     version: int
-    notice: int
-    before_state: str
     created_at: float
     cause: str | None
     author: str
