@@ -19,6 +19,7 @@ from apiary_hooks.workspace.checkout import Checkout
 _HISTORY = (".git/", ".git/objects/", ".git/refs/", ".git/modules/", ".git/worktrees/")
 _PERSONAL_ENDINGS = (".md", ".sqlite", ".sqlite3")
 _BUILT_ENDINGS = (".a", ".dll", ".dylib", ".exe", ".jar", ".log", ".o", ".so", ".wasm", ".whl")
+_MAX_PATHSPECS = 200
 _SAVE_TAKES = 0.05  # seconds
 _MAX_SEEN_IN_IGNORED = 5000  # entries of a folder that is removed by its name
 
@@ -37,6 +38,10 @@ def threats_to(checkout: Checkout, paths: Sequence[str], kind: str, scene: Scene
     found = [file for path in paths for file in _files_at(checkout, path, kind, scene)]
     precious = [x for x in found if kind != "rename" and _is_precious(checkout, x, kind)]
     threat.unkept = sorted(status.ignored(checkout.root, precious, scene.patience))
+    if kind == "remove" and found:
+        named = [f":(literal){real_path(x)}" for x in paths if len(paths) <= _MAX_PATHSPECS]
+        hidden = hidden_changes(checkout.root, checkout.root, named, scene)
+        threat.unkept = [*threat.unkept, *sorted(threat.reached(hidden))]
     secrets = filter(secret_files.is_secret, precious)
     threat.moved_secrets = [path for path in secrets if _was_moved(_on_disk(checkout, path))]
     threats = [threat]
@@ -53,6 +58,19 @@ def threats_to(checkout: Checkout, paths: Sequence[str], kind: str, scene: Scene
         else:  # a worktree that loses its git folder
             threats.append(Threat(kind=threat.kind, checkout=inner, paths=[EVERYTHING]))
     return threats
+
+
+def hidden_changes(root: str, cwd: str, pathspecs: Sequence[str], scene: Scene) -> list[str]:
+    """Changed files that git was told to assume unchanged, which the journal therefore lacks."""
+    listed = status.split(scene.git(cwd, "ls-files", "-vsz", "--full-name", "--", *pathspecs))
+    marked = (line.partition("\t") for line in listed if line[0].islower())
+    staged = {
+        path: info.split()[2]
+        for info, _, path in marked
+        if os.path.isfile(os.path.join(root, real_path(path)))
+    }
+    found = scene.git(root, "hash-object", "--", *map(real_path, staged)).split() if staged else []
+    return [path for path, oid in zip(staged, found, strict=True) if oid.decode() != staged[path]]
 
 
 def known_under(folder: str, scene: Scene) -> list[str]:

@@ -117,6 +117,10 @@ class Reach:
     ) -> None:
         """With a `source`, the commit whose files take their place, and that of untracked ones."""
         self.takes("discard", which, pathspecs)
+        everything = self._known(pathspecs) or [":/"]
+        self.threats[-1].unkept = folders.hidden_changes(
+            self.checkout.root, self._cwd, everything, self._scene
+        )
         if source:
             replaced = self._in_the_way("HEAD", source, "--", *self._known(pathspecs))
             self.threats += folders.threats_to(self.checkout, replaced, "replace", self._scene)

@@ -5,7 +5,6 @@ A program with no row may write anything, which is found afterwards by comparing
 
 from __future__ import annotations
 
-import filecmp
 import os
 
 from apiary_hooks.guard import patches
@@ -86,6 +85,8 @@ def _copies(*, moves: bool = False, valued: str = "", spares: str = "-n --no-clo
 
 
 def _copy(run: Run, source: str, target: str, *, merges: bool) -> None:
+    import filecmp
+
     origin, place = run.path(source), run.path(target)
     if merges and os.path.isdir(origin) and os.path.lexists(place):
         _merge_folder(run, source, target)

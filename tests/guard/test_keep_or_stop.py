@@ -142,6 +142,14 @@ def test_s2_a_secret_is_not_lost_by_a_roundabout_way(world):
     assert ".env" in agent.shell("git stash drop").denial
 
 
+def test_a_change_that_is_hidden_from_git_status_cannot_be_kept(team):
+    team.git("update-index", "--assume-unchanged", "long.txt", "src/a.py")
+    person_saves(team, "line 3\n", "three\n")
+    for command in ("cd src && git reset --hard", "rm long.txt"):
+        assert "It would destroy long.txt, which" in team.a.shell(command).denial
+    assert team.a.shell("rm src/a.py") == SILENCE
+
+
 def test_a_stash_that_apiary_never_saw_being_made_is_the_persons(world):
     save(world, "src/a.py", "mine\n")
     world.git("stash", "-q")
