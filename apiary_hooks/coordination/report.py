@@ -76,7 +76,11 @@ class Decision(Record):
 
 
 class CensusNeeded(Exception):  # noqa: N818
-    """The decision depends on who is alive and what is uncommitted. Look, and ask again."""
+    """The decision depends on who is alive. Find out, and ask again."""
+
+
+class LookNeeded(CensusNeeded):
+    """It also depends on what is uncommitted in the files that are about to be replaced."""
 
 
 class RecallNeeded(Exception):  # noqa: N818

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from apiary_hooks.coordination import leases, log, notices, waiting
-from apiary_hooks.coordination.report import CensusNeeded, Decision
+from apiary_hooks.coordination.report import CensusNeeded, Decision, LookNeeded
 from apiary_hooks.guard import judging
 
 TYPE_CHECKING = False
@@ -50,7 +50,7 @@ def _verdict(tx: Transaction, agent: Agent, report: Report, work: Work) -> Decis
     if report.objection or not (risks := judging.risks(tx, agent, work)):
         return Decision(denial=report.objection, question=report.question)
     if not report.census_taken:
-        raise CensusNeeded
+        raise LookNeeded
 
     from apiary_hooks.guard import verdict
 

@@ -6,7 +6,7 @@ import os
 
 from apiary_hooks import clock, home, tickets
 from apiary_hooks.coordination import lifecycle
-from apiary_hooks.coordination.report import CensusNeeded, RecallNeeded
+from apiary_hooks.coordination.report import CensusNeeded, LookNeeded, RecallNeeded
 from apiary_hooks.db.store import Store
 from apiary_hooks.dialect import catalog
 from apiary_hooks.dialect.shapes import lookup_text
@@ -210,11 +210,12 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
         try:
             with store.write() as tx:
                 reply.promise(decision := lifecycle.respond(tx, report))
-        except CensusNeeded:
+        except CensusNeeded as census:
             from apiary_hooks import survey
 
             survey.take_census(store)
-            survey.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
+            if isinstance(census, LookNeeded):
+                survey.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
             report.census_taken = True
         except RecallNeeded as need:
             report.relevant_memories = _recollect(reply, _relevant, store, report, need)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from apiary_hooks import recollecting, survey
 from apiary_hooks.coordination import agents, leases, lifecycle, notices
-from apiary_hooks.coordination.report import CensusNeeded, Decision, Report
+from apiary_hooks.coordination.report import CensusNeeded, Decision, LookNeeded, Report
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import HubError, UnreachableError
 from apiary_hooks.guard.work import Work
@@ -102,8 +102,9 @@ class Relay:
                 with self._store.write() as tx:
                     self._reply.fallback = lifecycle.keep_watch(tx, part)
                     return self._reply.fallback
-            except CensusNeeded:
-                survey.check_overwritten(self._store, report, self._reply.deadline)
+            except CensusNeeded as census:
+                if isinstance(census, LookNeeded):
+                    survey.check_overwritten(self._store, report, self._reply.deadline)
                 report.census_taken = True
 
     def _onward(self, watched: Decision) -> Report:
