@@ -24,9 +24,10 @@ _TAKING_UNTRACKED = ("clean", "stash", "worktree")
 
 
 def main(name: str, call_id: str, host_process: str) -> None:
+    # First, or a call that ends just after it is loaded would look unchanged for ever.
+    own_file, began = stat_of(calls.file_of(name)), time.monotonic()
     if not (call := calls.load(name)) or call.id != call_id or call.is_over:
         return
-    own_file, began = stat_of(calls.file_of(name)), time.monotonic()
     seen: list[tuple[float, str, str]] = []
     signatures: dict[str, str] = {}
     due = began
