@@ -18,7 +18,6 @@ from apiary_hooks.workspace.checkout import Checkout
 
 _HISTORY = (".git/", ".git/objects/", ".git/refs/", ".git/modules/", ".git/worktrees/")
 _PERSONAL_ENDINGS = (".md", ".sqlite", ".sqlite3")
-_BUILT_ENDINGS = (".a", ".dll", ".dylib", ".exe", ".jar", ".log", ".o", ".so", ".wasm", ".whl")
 _MAX_PATHSPECS = 200
 _SAVE_TAKES = 0.05  # seconds
 _MAX_SEEN_IN_IGNORED = 5000  # entries of a folder that is removed by its name
@@ -37,10 +36,14 @@ def threats_to(checkout: Checkout, paths: Sequence[str], kind: str, scene: Scene
         return [threat]
     found = [file for path in paths for file in _files_at(checkout, path, kind, scene)]
     precious = [x for x in found if kind != "rename" and _is_precious(checkout, x, kind)]
-    threat.unkept = sorted(status.ignored(checkout.root, precious, scene.patience))
+    doubtful = [x for x in found if kind == "discard" and _may_be_personal(checkout, x)]
+    ignored = status.ignored(checkout.root, {*precious, *doubtful}, scene.patience)
+    threat.unkept = sorted(ignored.intersection(precious))
+    unexplained = sorted(ignored.difference(precious))
+    threat.unexplained = [(x, os.path.getmtime(_on_disk(checkout, x))) for x in unexplained]
     if kind == "remove" and found:
         named = [f":(literal){real_path(x)}" for x in paths if len(paths) <= _MAX_PATHSPECS]
-        hidden = hidden_changes(checkout.root, checkout.root, named, scene)
+        hidden = hidden_changes(checkout.root, checkout.root, named, scene, skipped_too=True)
         threat.unkept = [*threat.unkept, *sorted(threat.reached(hidden))]
     secrets = filter(secret_files.is_secret, precious)
     threat.moved_secrets = [path for path in secrets if _was_moved(_on_disk(checkout, path))]
@@ -60,10 +63,16 @@ def threats_to(checkout: Checkout, paths: Sequence[str], kind: str, scene: Scene
     return threats
 
 
-def hidden_changes(root: str, cwd: str, pathspecs: Sequence[str], scene: Scene) -> list[str]:
-    """Changed files that git was told to assume unchanged, which the journal therefore lacks."""
+def hidden_changes(
+    root: str, cwd: str, pathspecs: Sequence[str], scene: Scene, *, skipped_too: bool = False
+) -> list[str]:
+    """Changed files that `git status` does not show, and that the journal therefore lacks.
+
+    Git's own commands discard those under `--assume-unchanged`, and spare `--skip-worktree`.
+    """
     listed = status.split(scene.git(cwd, "ls-files", "-vsz", "--full-name", "--", *pathspecs))
-    marked = (line.partition("\t") for line in listed if line[0].islower())
+    marks = "hsS" if skipped_too else "h"
+    marked = (line.partition("\t") for line in listed if line[0] in marks)
     staged = {
         path: info.split()[2]
         for info, _, path in marked
@@ -112,13 +121,21 @@ def _is_precious(checkout: Checkout, path: str, kind: str) -> bool:
     name, file = path.rpartition("/")[2].lower(), _on_disk(checkout, path)
     if kind == "replace" or secret_files.is_secret(path):
         is_precious = True
-    elif kind == "remove" or name.endswith(_BUILT_ENDINGS):
+    elif kind == "remove" or build_folders.is_output(name):
         is_precious = False
     else:
         is_data = os.path.isfile(file) and not os.access(file, os.X_OK)
         is_personal = name.endswith(_PERSONAL_ENDINGS) or "local" in name.split(".")
         is_precious = is_personal or (is_data and os.path.getsize(file) > snapshots.MAX_FILE)
     return is_precious and os.path.isfile(file) and not _is_a_copy(checkout, path)
+
+
+def _may_be_personal(checkout: Checkout, path: str) -> bool:
+    """Nothing about it says that a build made it."""
+    file = _on_disk(checkout, path)
+    is_data = os.path.isfile(file) and (os.name == "nt" or not os.access(file, os.X_OK))
+    is_output = build_folders.is_output(path)
+    return is_data and not (is_output or not os.path.getsize(file) or _is_a_copy(checkout, path))
 
 
 def _was_moved(file: str) -> bool:

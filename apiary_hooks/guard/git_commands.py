@@ -84,6 +84,8 @@ def _reset(git: Reach, given: Arguments) -> None:
         git.discards("staged")
     if target:
         git.rewrites("HEAD", f"^{target}")
+        if given.has("--hard --merge --keep"):
+            git.drops(git.checkout.branch, "HEAD", f"^{target}")
     elif is_whole and UNKNOWN in given.operands[0] and given.has("--hard --soft --mixed --keep"):
         git.rewrites("HEAD", "-1")
 
@@ -144,6 +146,8 @@ def _stash(git: Reach, given: Arguments) -> None:
     git.takes("stash", "staged" if given.has("-S --staged") else which, paths)
     if given.has("-u --include-untracked -a --all"):
         git.takes("stash", "untracked", paths)
+    if given.has("-a --all"):
+        git.is_given_ignored(paths)
 
 
 def _unstash(git: Reach, given: Arguments) -> None:
@@ -152,6 +156,8 @@ def _unstash(git: Reach, given: Arguments) -> None:
         git.takes_stash(None)
     elif not git.follows("stash", "stash push", "stash save"):  # or the newest is the caller's
         git.takes_stash(f"stash@{{{name}}}" if name.isdigit() else name)
+    if git.verb in ("stash clear", "stash drop"):
+        git.discards_what_it_was_given()
 
 
 def _rm(git: Reach, given: Arguments) -> None:
@@ -160,6 +166,7 @@ def _rm(git: Reach, given: Arguments) -> None:
         git.removes(git.submodules(given.operands), only_ignored=not given.has("-f --force"))
         if given.has("-f --force"):
             git.takes("discard", "tracked", given.operands)
+            git.discards_what_it_was_given()
 
 
 def _remove_worktree(git: Reach, given: Arguments) -> None:
@@ -186,6 +193,8 @@ def _add(git: Reach, given: Arguments) -> None:
         git.takes("sweep", "unstaged", given.operands)
         if not given.has("-u --update"):
             git.takes("sweep", "untracked", given.operands)
+        if given.has("-f --force"):
+            git.is_given_ignored(given.operands)
 
 
 def _commit(git: Reach, given: Arguments) -> None:
@@ -262,6 +271,7 @@ def _delete_branch(git: Reach, given: Arguments) -> None:
             git.rewrites(
                 f"refs/heads/{name}", "--not", f"--exclude={name}", "--branches", "--remotes"
             )
+            git.drops(name, f"refs/heads/{name}")
 
 
 def _set_head(git: Reach, given: Arguments) -> None:

@@ -121,6 +121,8 @@ class Reach:
         self.threats[-1].unkept = folders.hidden_changes(
             self.checkout.root, self._cwd, everything, self._scene
         )
+        if which == "tracked" and not self.follows("commit", "stash", "stash push"):
+            self.discards_what_it_was_given()
         if source:
             replaced = self._in_the_way("HEAD", source, "--", *self._known(pathspecs))
             self.threats += folders.threats_to(self.checkout, replaced, "replace", self._scene)
@@ -131,6 +133,17 @@ class Reach:
             and not given.has("--no-recurse-submodules")
         ):
             self.discards_in(self.submodules(pathspecs))
+
+    def is_given_ignored(self, pathspecs: Sequence[str]) -> None:
+        """By `add -f` or `stash -a`, after which a later part of the command can discard them."""
+        listed = status.all_ignored(self._cwd, self._known(pathspecs), self._scene.patience)
+        found = folders.threats_to(self.checkout, listed, "discard", self._scene)
+        self._scene.given_to_git = [*self._scene.given_to_git, *found[0].unkept]
+
+    def discards_what_it_was_given(self) -> None:
+        if not self.follows("stash pop", "stash apply"):
+            self._add("discard", [])
+            self.threats[-1].unkept = self._scene.given_to_git
 
     def discards_in(self, roots: Iterable[str]) -> None:
         for checkout in map(checkouts.around, roots):
@@ -171,6 +184,15 @@ class Reach:
         self.threats.append(
             Threat(kind="rewrite", checkout=self.checkout, paths=[], objects=listed)
         )
+
+    def drops(self, branch: str | None, *commits: str) -> None:
+        """Those of the commits that only this branch has, which are then left to the reflog."""
+        kept = ("--not", f"--exclude={branch or 'HEAD'}", "--branches", "--remotes", "--tags")
+        if not self.follows("merge", "push"):  # which puts them somewhere else first
+            listed = self._ask("rev-list", f"-{_MAX_COMMITS}", *commits, *kept, "--")
+            self.threats.append(
+                Threat(kind="drop", checkout=self.checkout, paths=[], objects=listed)
+            )
 
     def takes_stash(self, name: str | None) -> None:
         """None stands for every entry."""

@@ -30,6 +30,7 @@ class Risk(Record):
     peers: Victims = ()  # live agents that were seen to do the work
     others: Victims = ()  # the person, and live agents that only seem to have done it
     unkept: Sequence[str] = ()  # paths that could not be brought back
+    persons_commits: Sequence[str] = ()  # that no branch would have any more, newest first
     own_paths: Sequence[str] = ()  # the caller's changes, to which the command could be confined
     has_own_lines: bool = False  # if only in files that it shares
     own_stash: int | None = None
@@ -38,11 +39,15 @@ class Risk(Record):
     def is_for_good(self) -> bool:
         return bool(self.unkept or (self.threat.doubt and self.threat.destroys))
 
+    @property
+    def concerns_person(self) -> bool:
+        return bool(self.others or self.persons_commits or self.is_for_good)
+
 
 def risks(tx: Transaction, agent: Agent, work: Work) -> list[Risk]:
     found = [_judge(tx, agent, threat) for threat in work.threats]
     found += [_judge_overwrite(tx, agent, file) for file in work.overwrites]
-    return [risk for risk in found if risk.peers or risk.others or risk.is_for_good]
+    return [risk for risk in found if risk.peers or risk.concerns_person]
 
 
 def record_reads(tx: Transaction, agent: Agent, work: Work) -> None:
@@ -76,6 +81,10 @@ def _judge(tx: Transaction, agent: Agent, threat: Threat) -> Risk:
     place = projects.locate(tx, threat.checkout)
     if threat.kind in ("rewrite", "take"):
         return _judge_objects(tx, agent, threat, place)
+    if threat.kind == "drop":
+        has_persons = any(_maker(tx, oid) is None for oid in threat.objects)
+        is_at_stake = has_persons and not _is_scratch(threat, place, agent)
+        return Risk(threat=threat, persons_commits=threat.objects if is_at_stake else ())
     if threat.kind == "move":
         return Risk(threat=threat, peers=list(_in_the_way(tx, agent, place)))
     return _judge_files(tx, agent, threat, place)
@@ -133,6 +142,7 @@ def _judge_files(tx: Transaction, agent: Agent, threat: Threat, place: Place) ->
         states = {x.path: files[x.path]["state"] for x in theirs if x.path in files}
         withheld = [path for path, state in states.items() if snapshots.is_withheld(state)]
         withheld += (path for path in threat.moved_secrets if path in files)
+        withheld += (path for path, written in threat.unexplained if written < agent.joined_at)
         if threat.kind != "stash":  # where git keeps them
             risk.unkept = [*threat.unkept, *withheld, *_held(tx, agent, threat, place, set(files))]
     return risk

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Rule = Callable[[Run], None]
 
 _MAX_COPIED = 5000  # files of a folder that are compared with where it goes
+_EMPTYING_SCRIPTS = {"d", "1,$d", "/.*/d", "/^/d", "s/.*//", "s/.*//g", "s/^.*$//"}  # of sed
 
 
 def _harmless(run: Run) -> None:
@@ -162,7 +163,11 @@ def _sed(run: Run) -> None:
     given = Arguments(run.words, "-e --expression -f --file -l", "-i")
     operands = list(filter(None, given.operands))  # macOS takes -i '' for no backup
     files = operands if given.has("-e --expression -f --file") else operands[1:]
-    if given.has("-i --in-place"):
+    scripts = given.values("-e --expression") or operands[:1]
+    if given.has("-i --in-place") and not _EMPTYING_SCRIPTS.isdisjoint(scripts):
+        run.writes("overwrites", files)
+        run.effects.copies.update(map(run.path, files))
+    elif given.has("-i --in-place"):
         run.writes("edits", files)
     else:
         run.reads(files)

@@ -17,6 +17,7 @@ class Scene(Record):
     known_roots: Sequence[str]  # of the checkouts in which apiary has seen anyone
     deadline: float  # on the monotonic clock
     ignores_may_change: bool = False  # so a later `git clean` may reach what is ignored now
+    given_to_git: Sequence[str] = ()  # ignored files of worth that the command stages or stashes
 
     def note_changing(self, paths: Iterable[str]) -> None:
         self.ignores_may_change |= any(path.endswith(".gitignore") for path in paths)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, partial
 
+from apiary_hooks import secret_files
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard import folders, git_commands
 from apiary_hooks.guard.arguments import UNKNOWN
@@ -16,13 +18,16 @@ from apiary_hooks.guard.git_reach import Reach
 from apiary_hooks.guard.scene import Scene
 from apiary_hooks.guard.work import EVERYTHING, Threat
 from apiary_hooks.text import real_path
+from apiary_hooks.workspace import build_folders, targets
 from apiary_hooks.workspace import checkout as checkouts
-from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.checkout import Checkout
+
+_MAX_OVERWRITES = 200  # as many as a command line is sure to hold
 
 
 def threats_of(effects: Effects, cwd: str, scene: Scene) -> list[Threat]:
     threats = [*_of_removals(effects, cwd, scene)]
+    threats += [*_of_overwrites(effects, scene), *_of_secrets_moved_out(effects, scene)]
     for pattern in dict.fromkeys(effects.guesses):
         threats += _of_guess(pattern, scene)
     scene.note_changing([*effects.overwrites, *effects.removes])
@@ -64,6 +69,40 @@ def _of_removals(effects: Effects, cwd: str, scene: Scene) -> Iterator[Threat]:
     for (_, kind), (checkout, paths) in found.items():
         find = partial(folders.threats_to, checkout, paths, kind, scene)
         yield from _or_widely(find, Threat(kind=kind, checkout=checkout, paths=paths))
+
+
+def _of_overwrites(effects: Effects, scene: Scene) -> Iterator[Threat]:
+    """Of the files that the journal does not have. Others are judged by who wrote in them."""
+    existing = [*filter(os.path.isfile, dict.fromkeys(effects.overwrites))][:_MAX_OVERWRITES]
+    by_root: dict[str, tuple[Checkout, list[str]]] = {}
+    for file in existing:
+        real = os.path.realpath(file)
+        if (checkout := checkouts.holding(os.path.dirname(real), scene.here)) and checkout.is_git:
+            by_root.setdefault(checkout.root, (checkout, []))[1].append(f":(literal){real}")
+        elif os.path.islink(file):  # to a secret that is shared between checkouts
+            yield from _of_secret(file, scene)
+    for checkout, named in by_root.values():
+        with suppress(ApiaryError, OSError):  # a write is an ordinary command, and still runs
+            root = checkout.root
+            hidden = folders.hidden_changes(root, root, named, scene, skipped_too=True)
+            yield Threat(kind="discard", checkout=checkout, paths=[], unkept=hidden)
+
+
+def _of_secrets_moved_out(effects: Effects, scene: Scene) -> Iterator[Threat]:
+    """Outside a checkout nothing guards them."""
+    for source, new in effects.renames.items():
+        is_guarded = checkouts.holding(os.path.realpath(os.path.dirname(new)), scene.here)
+        if os.path.isfile(source) and not (is_guarded or os.path.islink(source)):
+            yield from _of_secret(source, scene)
+
+
+def _of_secret(file: str, scene: Scene) -> Iterator[Threat]:
+    folder, name = os.path.split(file)
+    checkout = checkouts.holding(real := os.path.realpath(folder), scene.here)
+    if checkout and secret_files.is_secret(name):
+        path = folders.from_root(os.path.join(os.path.relpath(real, checkout.root), name))
+        if not build_folders.holds(path):
+            yield Threat(kind="discard", checkout=checkout, paths=[], unkept=[path])
 
 
 def _of_guess(pattern: str, scene: Scene) -> list[Threat]:

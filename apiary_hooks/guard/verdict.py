@@ -17,13 +17,14 @@ def on(risks: list[Risk], report: Report) -> Decision:
     for_good = [risk for risk in risks if risk.is_for_good]
     if grave := [x for x in to_peers if any(report.denies(owner.host) for owner, _ in x.peers)]:
         return Decision(denial=wording.denial(grave))
-    if report.level == "block" and report.may_ask and any(x.others or x.is_for_good for x in risks):
+    if report.level == "block" and report.may_ask and any(x.concerns_person for x in risks):
         return Decision(question=wording.question(risks))
     if report.level == "block" and for_good:
         return Decision(denial=wording.denial_for_good(for_good))
     unkept = wording.not_kept(for_good) if for_good else ""
-    warnings = [wording.warning(to_peers) if to_peers else "", unkept]
-    return Decision(warnings=list(filter(None, warnings)), for_person=unkept)
+    for_person = " ".join(filter(None, [unkept, wording.dropped_commits(risks)]))
+    warnings = [wording.warning(to_peers) if to_peers else "", for_person]
+    return Decision(warnings=list(filter(None, warnings)), for_person=for_person)
 
 
 def if_unchecked(report: Report) -> Decision:

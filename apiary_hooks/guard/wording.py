@@ -66,6 +66,15 @@ def not_kept(risks: list[Risk]) -> str:
     return f"A call may discard uncommitted work, {_doubt(risks)}"
 
 
+def dropped_commits(risks: list[Risk]) -> str:
+    tips = [risk.persons_commits[0][:10] for risk in risks if risk.persons_commits]
+    return " ".join(
+        f"This call drops commits that no agent made and no other branch has, up to {tip}. "
+        f"To bring them back: `git branch rescued-{tip[:4]} {tip}`"
+        for tip in tips
+    )
+
+
 def question(risks: list[Risk]) -> str:
     """For the host's permission dialog, where the person reads it."""
     sentences = ["apiary:"]
@@ -81,9 +90,9 @@ def question(risks: list[Risk]) -> str:
         sentences.append(f"This {may} destroy {unkept} for good: apiary cannot keep a copy.")
     elif any(risk.is_for_good for risk in risks):
         sentences.append(f"This may discard uncommitted work for good, {_doubt(risks)}")
-    else:
+    elif kept:
         sentences.append("A copy is kept, and `apiary status` will say how to bring it back.")
-    return " ".join(sentences)
+    return " ".join(filter(None, [*sentences, dropped_commits(risks)]))
 
 
 def _unkept(risks: list[Risk]) -> str:

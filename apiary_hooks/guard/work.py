@@ -15,15 +15,15 @@ EVERYTHING = "./"  # in place of a path
 
 class Threat(Record):
     # Of `paths`: discard, remove, stash, autostash, rename or sweep. Else move the branch, rewrite
-    # commits or take stashes.
+    # or drop commits, or take stashes.
     kind: str
     checkout: Checkout
     paths: Sequence[str]  # a folder ends in a slash
     objects: Sequence[str] = ()
     stashes: Sequence[str] = ()
-    unkept: Sequence[
-        str
-    ] = ()  # what goes too, and is of worth, though the journal does not have it
+    unkept: Sequence[str] = ()  # what goes too, and is of worth, though the journal lacks it
+    # Ignored files that may be a build's or the person's, each with the time it was written.
+    unexplained: Sequence[tuple[str, float]] = ()
     moved_secrets: Sequence[str] = ()  # which the journal gives to whoever moved them
     is_guess: bool = False  # the command does not say which paths it means
     doubt: str = ""  # why what it reaches could not be checked or kept

@@ -148,7 +148,7 @@ class ToolCall:
             self._note_reads(effects.reads)
         self._written = [named.target for named in self._resolve(effects.writes)]
         self._describe()
-        if effects.removes or (self._is_shell and (self._pending or effects.folders)):
+        if effects.removes or (self._is_shell and (effects.writes or effects.folders)):
             self._inspect(store, deadline)
         self._note_overwrites()
         for call in () if self._is_shell else self._pending.values():
@@ -160,7 +160,8 @@ class ToolCall:
         effects, call_in = self._effects, self._call_in if self._is_shell else None
         inspection = Inspection(store, effects, call_in, self._work, deadline)
         inspection.look_around([target.checkout for target in self._written])
-        if effects.removes or effects.guesses or effects.git:
+        replaces = self._is_shell and any(map(os.path.isfile, effects.overwrites))
+        if effects.removes or effects.guesses or effects.git or replaces:
             self._work.threats += inspection.find_threats(self._cwd, self._here)
 
     def _note_overwrites(self) -> None:

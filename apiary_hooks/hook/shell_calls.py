@@ -12,7 +12,7 @@ from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard import git_commands
 from apiary_hooks.guard.effects import Effects, GitCall
 from apiary_hooks.guard.work import EVERYTHING, Threat, Work
-from apiary_hooks.journal import background, recording
+from apiary_hooks.journal import background, calls, recording
 from apiary_hooks.journal.calls import UNSEEN, PendingCall
 from apiary_hooks.journal.journal import Journal
 from apiary_hooks.journal.snapshots import ABSENT
@@ -77,7 +77,20 @@ class Inspection:
                 threat.doubt = threat.doubt or self._why_not_kept(threat, scene.deadline)
             elif self._call_in:
                 threat.doubt = threat.doubt or self._unkept.get(threat.checkout.root, _UNFINISHED)
+        self._note_persons_stash(threats)
         return threats
+
+    def _note_persons_stash(self, threats: list[Threat]) -> None:
+        """An entry that no agent made holds the person's lines, whoever pops it."""
+        popped = [threat for threat in threats if threat.kind == "take" and threat.objects]
+        writers = [*filter(git_commands.brings_lines, self._effects.git)]
+        is_alone = len(popped) == len(writers) == 1 and not _runs_others(self._effects)
+        if is_alone and self._store and self._call_in:
+            with self._store.read() as tx:
+                has_maker = tx.one("changes.maker", oid=popped[0].objects[0])
+            if not has_maker:
+                (call := self._call_in(popped[0].checkout)).may_write = False
+                calls.save(call)
 
     def _roots(self) -> list[str]:
         if not self._store:
@@ -151,10 +164,13 @@ def _describe(call: PendingCall, effects: Effects) -> None:
     call.text = one_line(redact(storable(call.text[:_MAX_READ]))[0], _MAX_SHOWN)
     call.git_verbs = [git_commands.verb_of(each) for each in effects.git]
     call.discards = bool(effects.guesses) or any(map(git_commands.discards, effects.git))
-    runs_others = len(effects.folders) > len(effects.git)
-    call.may_write |= runs_others or any(map(git_commands.brings_lines, effects.git))
+    call.may_write |= _runs_others(effects) or any(map(git_commands.brings_lines, effects.git))
     for each in effects.git:
         _note_removed(call, each)
+
+
+def _runs_others(effects: Effects) -> bool:
+    return len(effects.folders) > len(effects.git)
 
 
 def _note_removed(call: PendingCall, git_call: GitCall) -> None:

@@ -47,6 +47,7 @@ class PendingCall(Record):
     head: str = ""
     staged: dict[str, tuple[str, str]]  # the blob in the index and in HEAD, by path
     stashes: Sequence[str] = ()
+    secrets: Sequence[str] = ()  # ignored ones, which a commit that it fetches may replace
     missed_its_start: bool = False  # the look before it did not finish
     listed: Sequence[str] | None = None  # the files that the host says it changed
     # Set once it is over.

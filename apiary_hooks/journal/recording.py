@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
 
+from apiary_hooks import secret_files
 from apiary_hooks.coordination import projects
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
@@ -13,9 +15,13 @@ from apiary_hooks.journal import background, calls, copies, wording
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.calls import PendingCall
 from apiary_hooks.journal.journal import Journal
+from apiary_hooks.text import real_path
 from apiary_hooks.workspace import checkout as checkouts
+from apiary_hooks.workspace import git, status
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.git import GitError
+
+_MAKE_COMMITS = {"am", "cherry-pick", "commit", "merge", "pull", "rebase", "revert"}
 
 
 def before_command(journal: Journal, call: PendingCall) -> list[str]:
@@ -27,6 +33,8 @@ def before_command(journal: Journal, call: PendingCall) -> list[str]:
         call.head, call.staged = journal.status.head, copies.only_staged(journal.status)
         if any(verb.startswith("stash") for verb in call.git_verbs):
             call.stashes = copies.stashes(journal.root)
+        if {"fetch", "pull"}.intersection(call.git_verbs):
+            call.secrets = [*filter(secret_files.is_secret, status.all_ignored(journal.root))]
     finally:
         call.began_at = time.time()
         calls.save(call)
@@ -52,7 +60,7 @@ def after_call(store: Store, call: PendingCall, here: Checkout, deadline: float)
         if not is_done:
             calls.set_aside(call)
             background.finish_later(journal.root)
-    return _too_large(journal)
+    return _too_large(journal) + _replaced_secrets(call)
 
 
 def settle(journal: Journal, call: PendingCall) -> bool:
@@ -118,14 +126,33 @@ def _note_objects(journal: Journal, call: PendingCall) -> None:
     made: dict[str, bool] = {}
     if "commit" in call.git_verbs and journal.status.head != call.head and call.ended_at:
         made[journal.status.head] = True
+    if _MAKE_COMMITS.intersection(call.git_verbs) and journal.status.head != call.head:
+        made = dict.fromkeys(_new_commits(journal, call), False) | made
     if any(verb.startswith("stash") for verb in call.git_verbs) and call.ended_at:
         made |= {oid: False for oid in copies.stashes(journal.root) if oid not in call.stashes}
     if made:
         with journal.store.write() as tx:
             agent = tx.one("agents.by_session", host=call.host, session=call.session)
-            for oid, is_commit in made.items() if agent else ():
-                turn = call.turn if is_commit else None
+            for oid, is_new_work in made.items() if agent else ():
+                turn = call.turn if is_new_work else None
                 tx.run("changes.add_object", oid=oid, agent_id=agent["id"], turn=turn)
+
+
+def _new_commits(journal: Journal, call: PendingCall) -> list[str]:
+    """Those that were made while it ran, as by a rebase, and not only brought in."""
+    known = (*filter(None, [call.head]), "--remotes")
+    others = (f"--exclude={checkouts.around(journal.root).branch or 'HEAD'}", "--branches")
+    recent = (f"--since={int(call.began_at)}", "--ignore-missing", "HEAD")
+    listed = git.run(journal.root, "rev-list", *recent, "--not", *known, *others, "--")
+    return listed.decode().split() if call.ended_at else []
+
+
+def _replaced_secrets(call: PendingCall) -> list[str]:
+    """Git writes over an ignored file without a word, and no hook could see that commit coming."""
+    files = [x for x in call.secrets if os.path.isfile(os.path.join(call.root, real_path(x)))]
+    named = [f":(literal){real_path(path)}" for path in files]
+    tracked = status.split(git.run(call.root, "ls-files", "-z", "--", *named)) if named else []
+    return [wording.replaced_by_fetched(tracked, call.text)] if tracked else []
 
 
 def _disown(journal: Journal, call: PendingCall) -> None:

@@ -88,6 +88,13 @@ def too_large(root: str, paths: list[str]) -> str:
     )
 
 
+def replaced_by_fetched(paths: list[str], command: str) -> str:
+    return (
+        f"A commit that `{command}` fetched has replaced the ignored {some_paths(paths)}. "
+        "apiary keeps no copy of secrets, so look in your editor's history or a backup."
+    )
+
+
 def switched(old: str | None, new: str | None) -> str:
     was, now = (f"the branch {inline(x)}" if x else "a detached HEAD" for x in (old, new))
     return (

@@ -9,8 +9,21 @@ _NAMES = (
 )
 _EXACT = frozenset(_NAMES.split())
 _ENDINGS = ("_cache", ".egg-info")
+# Folders of these names hold source too, so they tell something only of an ignored file.
+_OUTPUT_FOLDERS = {"bin", "deps", "gen", "generated", "logs", "obj", "out", "site", "tmp", "vendor"}
+_OUTPUT_ENDINGS = (
+    *(".a", ".aux", ".class", ".d", ".dll", ".dylib", ".exe", ".jar", ".o", ".obj", ".pyc", ".so"),
+    *(".wasm", ".whl", ".map", ".min.js", ".tsbuildinfo", ".lock", ".log", ".out", ".pid", ".tmp"),
+    *(".coverage", "coverage.xml", "cache", ".ds_store", "thumbs.db"),
+)
 
 
 def holds(path: str) -> bool:
     """Whether a path from a checkout's root is in one. A folder's path ends in a slash."""
     return any(name in _EXACT or name.endswith(_ENDINGS) for name in path.split("/")[:-1])
+
+
+def is_output(path: str) -> bool:
+    """Whether an ignored file is one that tools write, by its name or that of its folder."""
+    *folders, name = path.lower().split("/")
+    return name.endswith(_OUTPUT_ENDINGS) or not _OUTPUT_FOLDERS.isdisjoint(folders)

@@ -78,6 +78,14 @@ def ignored(root: str, paths: Collection[str], patience: float | None = git.PATI
     return {path.removeprefix("./") for path in split(found)}
 
 
+def all_ignored(
+    folder: str, pathspecs: Sequence[str] = (), patience: float | None = git.PATIENCE
+) -> list[str]:
+    """A folder that is ignored whole comes as one path with a slash."""
+    options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory", "--full-name")
+    return split(git.run(folder, "ls-files", *options, "--", *pathspecs, patience=patience))
+
+
 def differences(root: str, old: str, new: str | None) -> dict[str, tuple[str, str]]:
     """The blobs of each path that differs between two trees, or one and the working tree."""
     compared = ("diff-tree", "-r", old, new) if new else ("diff-index", old)

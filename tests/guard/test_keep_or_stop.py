@@ -122,6 +122,11 @@ def test_s2_a_secret_is_not_lost_by_a_roundabout_way(world):
         "git checkout old && git clean -fd",
         "echo dist > .gitignore && git clean -fd",
         "git rm -q .gitignore && git clean -fd",
+        "git stash -a && git stash drop",
+        "git add -f .env && git reset --hard",
+        "git add -f cfg && git rm -rf cfg",
+        "sed -i d .env",
+        "mv .env ../away",
     ):
         assert ".env, which apiary cannot keep" in agent.shell(command).denial, command
     assert "destroy .git" in agent.shell("mv .git ../g && rm -rf ../g").denial
@@ -131,6 +136,8 @@ def test_s2_a_secret_is_not_lost_by_a_roundabout_way(world):
         "cd cfg && test -e .env || cp ../.env.example .env",
         "if [ ! -f .env ]; then cp .env.example .env; fi",
         "[[ ! -f .env ]] && echo KEY= > .env",
+        "git stash -a && git reset --hard && git stash pop",
+        "sed -i s/KEY=1/KEY=2/ .env",
     ):
         assert agent.shell(command) == SILENCE, command
     assert agent.shell("if [ ! -f .env ]; then true; else rm .env; fi").denial
@@ -140,6 +147,75 @@ def test_s2_a_secret_is_not_lost_by_a_roundabout_way(world):
     assert "destroy .env.old" in agent.shell("rm .env.old").denial
     assert not agent.shell("git stash -a").denial
     assert ".env" in agent.shell("git stash drop").denial
+
+
+def test_a_secret_that_was_staged_by_force_or_is_behind_a_link_is_still_guarded(world):
+    ignore(world, ".env")
+    save(world, ".env")
+    (world.repo / "src/.env").symlink_to(save(world, "../shared.env"))
+    agent = world.agent()
+    assert "destroy src/.env" in agent.shell("cp src/a.py src/.env").denial
+    assert agent.shell("git add -f .env") == SILENCE
+    assert "destroy .env" in agent.shell("git reset --hard").denial
+
+
+def test_a_secret_that_a_fetched_commit_replaces_is_told_of(world):
+    world.run(["sh", "-c", "git clone -q . ../up; git remote add up ../up"])
+    save(world, "../up/.env", "theirs\n")
+    world.run(["sh", "-c", "cd ../up; git add .; git commit -m Oops"])
+    ignore(world, ".env", "*.key")
+    save(world, ".env"), save(world, "other.key")
+    told = world.agent().shell("git pull up main").for_person
+    assert "`git pull up main` fetched has replaced the ignored .env. " in told
+
+
+def test_an_ignored_file_is_the_persons_unless_it_looks_built_or_is_new(world):
+    ignore(world, "todo.txt", "*.o", "out/", "report.xml")
+    for path in ("todo.txt", "a.o", "out/page.html"):
+        os.utime(save(world, path), (1e9, 1e9))
+    agent = world.agent()
+    agent.shell("sleep 0.1; echo made > report.xml")
+    assert "It would destroy todo.txt, which" in agent.shell("git clean -fdx").denial
+    assert agent.shell("git clean -fdx -e todo.txt") == SILENCE
+
+
+def test_the_persons_commits_that_no_other_branch_has_are_asked_about_or_else_told_of(world):
+    world.run(["sh", "-c", "git switch -c mine; echo x > b; git add b; git commit -m Mine"])
+    attended = world.agent(env=ATTENDED)
+    for command in ("git reset --hard main", "git switch main && git branch -D mine"):
+        assert "drops commits that no agent made" in attended.shell(command).question, command
+    attended.end()
+    told = world.agent().shell("git reset --hard HEAD~1").for_person
+    world.git(*suggested(told, "git branch").split()[1:])
+    assert world.git("log", "--format=%s", "--branches=rescued-*", "-1").strip() == "Mine"
+
+
+def test_an_agent_drops_its_own_commits_in_silence_after_a_rebase_too(world):
+    agent = world.agent(env=ATTENDED)
+    agent.shell(
+        "git switch -c topic && for x in b c; do touch $x; git add $x; git commit -m $x; done"
+    )
+    world.run(["sh", "-c", "git switch main; git commit --allow-empty -m Mine; git switch topic"])
+    for command in ("git rebase main", "git reset --hard HEAD~1", "git switch main"):
+        assert not agent.shell(command).question, command
+    assert agent.shell("git branch -D topic") == SILENCE
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_hidden_change_is_not_removed_or_written_over(team, flag):
+    team.git("update-index", flag, "long.txt", "src/a.py")
+    person_saves(team, "line 3\n", "three\n")
+    for command in ("rm long.txt", "echo x > long.txt", "cd src && cp a.py ../long.txt"):
+        assert "It would destroy long.txt, which" in team.a.shell(command).denial, command
+    assert team.a.shell("echo x > src/a.py") == SILENCE
+
+
+def test_the_persons_stash_stays_theirs_when_an_agent_pops_it(world):
+    save(world, "src/a.py", "mine\n")
+    world.git("stash", "-q")
+    assert not world.agent().shell("git stash pop").denial
+    question = world.agent(env=ATTENDED).shell("git checkout .").question
+    assert "your uncommitted work in src/a.py" in question
 
 
 def test_a_change_that_is_hidden_from_git_status_cannot_be_kept(team):
