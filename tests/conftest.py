@@ -18,6 +18,7 @@ _SYSTEM_PATH = os.environ["PATH"]
 def pytest_addoption(parser):
     told = "Real hosts: Claude Code and Codex with --resident, and OpenCode with --no-resident."
     parser.addoption("--other-lane", action="store_true", help=told)
+    parser.addoption("--renew", action="store_true", help="Accept additions to the public surface.")
     parser.addoption("--rounds", type=int, default=50, help="Of the race between two hubs.")
     parser.addoption("--days", type=int, default=4, help="Of 100 random operations on the journal.")
 
