@@ -19,7 +19,7 @@ test-hosts: .venv/ready-test
 
 # This and `screenshot` need chromium on PATH.
 test-browser: .venv/ready-browser
-	$(BIN)/python -m pytest -m browser tests/server
+	$(BIN)/python -m pytest -m browser tests/web
 
 # It needs PostgreSQL's initdb and pg_ctl, and starts a scratch cluster on loopback.
 test-postgres: .venv/ready-test .venv/ready-postgres
@@ -38,7 +38,7 @@ test-packaging: .venv/ready-test
 
 # It downloads a model of 90 MB.
 test-dense: .venv/ready-test .venv/ready-dense
-	$(BIN)/python -m pytest -m dense -n 0 tests/library/test_dense.py
+	$(BIN)/python -m pytest -m dense -n 0 tests/knowledge/library/test_dense.py
 
 lint: .venv/ready-lint
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""The errors that a door shows as they are. Each message names the cause and the next step."""
+"""Errors that are shown as they are. Each message names the cause and the next step."""
 
 
 class ApiaryError(Exception):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import file_cache, home
+from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats import file_cache
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
@@ -100,7 +101,7 @@ def check_document(document: object) -> dict[str, str]:
 
 def parse(source: bytes) -> dict[str, Any]:
     """Its settings, and under PROBLEMS the lines that were skipped, if any."""
-    from apiary_hooks import yaml_parsing
+    from apiary_hooks.formats import yaml_parsing
 
     try:
         return check_document(yaml_parsing.parse(source))

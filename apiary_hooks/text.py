@@ -13,7 +13,7 @@ _JOINERS = "\u200c\u200d"
 _ODD_BYTES, _TO_PRIVATE = range(0xDC80, 0xDD00), 0x100000  # as `os.fsdecode` gives them
 
 
-class Intake:
+class TextChecker:
     """Checks the texts of one write, and remembers what it redacted so the writer can be told."""
 
     def __init__(self) -> None:
@@ -86,7 +86,7 @@ def quoted(text: str, limit: int) -> str:
     return f'"{inline(escaped, limit)}"'
 
 
-def barred(text: str) -> str:
+def blockquote(text: str) -> str:
     """Someone's words in full, with a bar that keeps their lines from passing for ours."""
     return "\n".join(f"  | {line}" for line in printable(text).split("\n"))
 

@@ -14,8 +14,8 @@ import recall_sets
 from recall_sets import TUNING, project_of
 from sklearn.linear_model import LogisticRegression
 
-from apiary_hooks.memory import clues, matching
-from apiary_hooks.search.engine import Engine, Entry
+from apiary_hooks.knowledge.memory import clues, matching
+from apiary_hooks.knowledge.search.engine import Engine, IndexEntry
 
 UNRELATED_ALLOWED = 0.025  # half the bar, since projects differ widely
 FEWEST_PROJECTS = 3  # a word that fewer use is those projects' own
@@ -42,7 +42,7 @@ def usage(names: Iterable[str]) -> dict[str, list[int]]:
 def hits_of(name: str) -> list[tuple[bool, Hits]]:
     """For each prompt, whether it is related, and what a search finds."""
     memories, table = recall_sets.memories(name), usage(others(name))
-    found = Engine.in_memory(Entry(id=key, text=text) for key, text in memories.items())
+    found = Engine.in_memory(IndexEntry(id=key, text=text) for key, text in memories.items())
     result = []
     for kind, wanted, text in recall_sets.prompts(name):
         if kind != "oblique":

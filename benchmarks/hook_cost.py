@@ -19,8 +19,9 @@ from pathlib import Path
 import recall_sets
 from hooked import Scratch, events, medians_of
 
-from apiary_hooks.coordination import agents, leases, log, projects
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Store
+from apiary_hooks.team import agents, leases, presence, projects
 from apiary_hooks.workspace import checkout, processes
 from apiary_hooks.workspace.targets import Target
 
@@ -94,7 +95,7 @@ def fill(scratch: Scratch, hosts: list[subprocess.Popen]) -> None:
         for number, host in enumerate(hosts):
             agent = agents.register(tx, place, "codex", f"crowd{number}")
             agent.process = processes.find(host.pid).token
-            agents.hear_from(tx, agent)
+            presence.hear_from(tx, agent)
             for step in range(EVENTS // AGENTS):
                 kind = ("lease.taken", "change.observed", "lease.released")[step % 3]
                 log.append(tx, kind, place.project_id, agent.id, detail=f"pkg{number}/{step}.py")

@@ -22,7 +22,7 @@ from pathlib import Path
 import psutil
 
 from apiary_hooks.hub import messages
-from apiary_hooks.hub.messages import Who
+from apiary_hooks.hub.messages import CallerId
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.support.hub_events import body_of
@@ -36,7 +36,10 @@ HEALTH = b"GET /api/health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\
 
 def requests_of(number: int) -> Iterator[bytes]:
     """What one agent's hooks send, turn after turn. Agents begin at different points of theirs."""
-    who, machine = Who(f"A{number}", "claude", f"session-{number}"), f"machine-{number % MACHINES}"
+    who, machine = (
+        CallerId(f"A{number}", "claude", f"session-{number}"),
+        f"machine-{number % MACHINES}",
+    )
     edits = [
         (x, f"src/{number}/{n}.py") for n in range(EDITS) for x in ("before_tool", "after_tool")
     ]

@@ -10,8 +10,8 @@ import recall_sets
 import scratch
 from recall_sets import CHECKING, FOREIGN, HELD_OUT, TUNING
 
-from apiary_hooks.memory import matching
-from apiary_hooks.memory.index import MemoryIndex
+from apiary_hooks.knowledge.memory import matching
+from apiary_hooks.knowledge.memory.index import MemoryIndex
 
 MAX_UNRELATED, MIN_PLAIN = 0.05, 0.80
 
@@ -19,9 +19,9 @@ MAX_UNRELATED, MIN_PLAIN = 0.05, 0.80
 def score(name: str) -> dict[str, list[bool]]:
     fired: dict[str, list[bool]] = {"unrelated": [], "plain": [], "oblique": []}
     memories = recall_sets.memories(name)
-    with scratch.project() as folder, scratch.visit(folder) as visit:
-        label_of = dict(zip(scratch.remember(visit, memories.values()), memories, strict=True))
-        index = MemoryIndex(visit.store, visit.place.project_id)
+    with scratch.project() as folder, scratch.ctx(folder) as ctx:
+        label_of = dict(zip(scratch.remember(ctx, memories.values()), memories, strict=True))
+        index = MemoryIndex(ctx.store, ctx.place.project_id)
         for kind, wanted, prompt in recall_sets.prompts(name):
             found = matching.clear_matches(index, prompt)
             fired[kind].append(any(not wanted or label_of[x] in wanted for x in found))

@@ -16,9 +16,9 @@ import peer
 import scratch
 import tantivy
 
-from apiary_hooks.api import library, library_search
-from apiary_hooks.library import documents
-from apiary_hooks.search import dense, model
+from apiary_hooks.knowledge.library import documents
+from apiary_hooks.knowledge.search import model, model_files
+from apiary_hooks.verbs import library, library_search
 
 BARS = {"locomo": (94, 85), "cmrc2018": (99, 0), "xquad": (96, 0), "cosqa": (46, 0)}
 DENSE_BARS = {"cosqa": 63}
@@ -35,17 +35,17 @@ def read(file: Path) -> dict[str, list[dict]]:
     return groups
 
 
-def fill(visit, name: str, docs: list[dict]) -> None:
+def fill(ctx, name: str, docs: list[dict]) -> None:
     prepared = [
         documents.prepare(x["id"], x["text"], {"created_at": x.get("created_at")}) for x in docs
     ]
-    library.store(visit, name, prepared)
+    library.store(ctx, name, prepared)
 
 
-def ours(visit, name: str, alpha: float) -> Search:
+def ours(ctx, name: str, alpha: float) -> Search:
     def search(query: str) -> list[str]:
-        question = library_search.Question(name, query, 10, alpha=alpha)
-        return [hit["doc_id"] for hit in library_search.search(visit, question)["hits"]]
+        question = library_search.SearchQuery(name, query, 10, alpha=alpha)
+        return [hit["doc_id"] for hit in library_search.search(ctx, question)["hits"]]
 
     return search
 
@@ -94,16 +94,16 @@ def interval(differences: numpy.ndarray) -> str:
 
 def measure(folder: Path, with_dense: bool) -> dict[str, numpy.ndarray]:
     corpus, results = read(folder / "corpus.jsonl"), defaultdict(list)
-    with scratch.project() as project, scratch.visit(project) as visit:
+    with scratch.project() as project, scratch.ctx(project) as ctx:
         if with_dense:
-            model.set_up(dense.DEFAULT_MODEL)
+            model.set_up(model_files.DEFAULT_MODEL)
         for number, (group, queries) in enumerate(read(folder / "queries.jsonl").items()):
-            fill(visit, name := f"group{number}", docs := corpus[group])
+            fill(ctx, name := f"group{number}", docs := corpus[group])
             systems = {
-                "apiary": ours(visit, name, 1),
+                "apiary": ours(ctx, name, 1),
                 "apiary-memory": apiary_memory(project / f"{name}.db", docs),
                 "plain tantivy": plain_tantivy(docs),
-            } | ({"apiary, dense": ours(visit, name, DENSE_ALPHA)} if with_dense else {})
+            } | ({"apiary, dense": ours(ctx, name, DENSE_ALPHA)} if with_dense else {})
             for system, search in systems.items():
                 results[system] += [scores(search(x["text"]), x["relevant"]) for x in queries]
     return {system: numpy.array(rows) for system, rows in results.items()}

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from apiary_hooks.api import memories
-from apiary_hooks.api.visit import Caller, Visit, glancing
-from apiary_hooks.coordination import names
-from apiary_hooks.memory import changing
+from apiary_hooks import names
+from apiary_hooks.knowledge.memory import changing
+from apiary_hooks.verbs import memories
+from apiary_hooks.verbs.context import Caller, Context, open_light_context
 from apiary_hooks.workspace import checkout
 
 
@@ -21,12 +21,14 @@ def project() -> Iterator[Path]:
         yield Path(folder, "project")
 
 
-def visit(folder: Path) -> AbstractContextManager[Visit]:
+def ctx(folder: Path) -> AbstractContextManager[Context]:
     here = checkout.around(str(folder))
-    return glancing(Caller(lambda: names.PERSON, str(folder), here, False, lambda warning: None))
+    return open_light_context(
+        Caller(lambda: names.PERSON, str(folder), here, False, lambda warning: None)
+    )
 
 
-def remember(opened: Visit, texts: Iterable[str]) -> list[str]:
+def remember(opened: Context, texts: Iterable[str]) -> list[str]:
     with opened.store.write() as tx:
         person = opened.actor(tx)
         proposals = (changing.Proposal(text, opened.place.project_id, "bench") for text in texts)

@@ -17,7 +17,7 @@ from pathlib import Path
 import peer
 import scratch
 
-from apiary_hooks.api import library, library_search, recalling
+from apiary_hooks.verbs import library, library_search, recall
 
 ENTRIES, CHUNKS = 1300, (25_000, 50_000, 100_000)
 MIN_SPEED_UP, MAX_SLOW_DOWN, MAX_MB, MAX_BEND = 15, 5, 400, 1.5
@@ -75,25 +75,25 @@ def main() -> int:
     turns = [turn for text in corpus for turn in text.splitlines()]
     texts = [text for text, _ in zip(passages(turns, 64), range(ENTRIES), strict=False)]
     print(f"{os.cpu_count()} cores")
-    with scratch.project() as project, scratch.visit(project) as visit:
+    with scratch.project() as project, scratch.ctx(project) as ctx:
         costs = {}
         for size in CHUNKS:
             long_texts = passages(turns, 32 * (CHUNKS_PER_FILE + 1))
             costs[size] = sync(project, f"c{size}", long_texts, size // CHUNKS_PER_FILE)
-            assert library.stats(visit, f"c{size}")["num_chunks"] >= size
+            assert library.stats(ctx, f"c{size}")["num_chunks"] >= size
             print(f"indexing {size:,} chunks: {costs[size][0]:.1f} s, {costs[size][1]:.0f} MB")
         sync(project, "small", iter(texts), ENTRIES)
-        scratch.remember(visit, texts)
+        scratch.remember(ctx, texts)
         theirs, _ = peer.filled(project / "hive.db", texts)
 
         def in_collection(name: str) -> Callable[[str], object]:
-            return lambda x: library_search.search(visit, library_search.Question(name, x, 10))[
+            return lambda x: library_search.search(ctx, library_search.SearchQuery(name, x, 10))[
                 "hits"
             ]
 
         searches = {
             "apiary-memory": lambda query: theirs.recall(query, 10)["results"],
-            "memory": lambda query: recalling.search(visit, query, 10).hits,
+            "memory": lambda query: recall.search(ctx, query, 10).hits,
             "library": in_collection("small"),
             "large library": in_collection(f"c{CHUNKS[-1]}"),
         }

@@ -15,9 +15,10 @@ import httpx
 import psutil
 import scratch
 
-from apiary_hooks import tokens
-from apiary_hooks.coordination import agents, log
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Store
+from apiary_hooks.hub import tokens
+from apiary_hooks.team import agents
 
 STREAMS, RATE, SECONDS, IDLE_SECONDS, ROUNDS = 50, 200, 15, 30, 25
 MAX_IDLE_CORE, MAX_IDLE_MB, MAX_GROWTH = 0.01, 120, 2
@@ -51,11 +52,11 @@ class Served:
 @contextmanager
 def served(events: int) -> Iterator[Served]:
     """A server on a project with 30 agents, whose turns make up the log."""
-    with scratch.project() as folder, scratch.visit(folder) as visit:
-        project_id = visit.place.project_id
-        scratch.remember(visit, [f"Fact number {number}" for number in range(100)])
-        with visit.store.write() as tx:
-            ids = [agents.named(tx, visit.place, f"A{number}").id for number in range(30)]
+    with scratch.project() as folder, scratch.ctx(folder) as ctx:
+        project_id = ctx.place.project_id
+        scratch.remember(ctx, [f"Fact number {number}" for number in range(100)])
+        with ctx.store.write() as tx:
+            ids = [agents.named(tx, ctx.place, f"A{number}").id for number in range(30)]
             for number, kind in zip(range(events), cycle(TURN)):
                 by = ids[number // len(TURN) % len(ids)]
                 log.append(tx, kind, project_id, by, ids[0], f"src/{number % 200}.py")
@@ -65,7 +66,7 @@ def served(events: int) -> Iterator[Served]:
             try:
                 url = json.loads(server.stdout.readline())["url"]
                 with httpx.Client(base_url=url, headers=headers, timeout=60) as http:
-                    yield Served(visit.store, project_id, ids, server, http)
+                    yield Served(ctx.store, project_id, ids, server, http)
             finally:
                 server.terminate()
 

@@ -5,9 +5,9 @@ import re
 import click
 import pytest
 
-from apiary_hooks import toolsets
 from apiary_hooks.__main__ import apiary
 from apiary_hooks.install import bundles
+from apiary_hooks.mcp import toolsets
 from apiary_hooks.mcp.server import TOOLS
 from tests.support.world import ROOT
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from apiary_hooks import jsonc
+from apiary_hooks.formats import jsonc
 from tests.support.hub import Hub
 from tests.support.postgres import Cluster
 from tests.support.world import ROOT, posix_only
@@ -48,7 +48,7 @@ def test_the_custom_dialect_installs(world):
 @posix_only
 def test_the_dev_container_connects_and_installs(world):
     hub = Hub(world)
-    spec = jsonc.Document((EXAMPLES / "dev-container" / "devcontainer.json").read_text()).data
+    spec = jsonc.JsonDocument((EXAMPLES / "dev-container" / "devcontainer.json").read_text()).data
     env = {"HUB_URL": hub.url, "HUB_TOKEN": hub.token("devbox", "agent")}
     assert world.run(["sh", "-c", spec["postCreateCommand"]], env=env).code == 0
     assert world.commands_in(world.home / ".codex" / "hooks.json")

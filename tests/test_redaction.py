@@ -39,7 +39,7 @@ def test_prose_and_code_are_left_alone(prose):
 
 
 @pytest.mark.parametrize("secret", SECRETS, ids=lambda secret: secret[:14])
-def test_a_secret_goes_and_its_surroundings_stay(secret):
+def test_a_secret_goes_and_its_checkout_summary_stay(secret):
     text, kinds = redact(f"Before ({secret} ")
     assert BODY.lower()[:12] not in text.lower()
     assert text.startswith("Before (")

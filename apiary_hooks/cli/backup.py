@@ -7,9 +7,10 @@ from pathlib import Path
 
 import click
 
-from apiary_hooks import home, local_server
+from apiary_hooks import home
 from apiary_hooks.cli import output
 from apiary_hooks.cli.options import json_option
+from apiary_hooks.db import engines
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError, RefusedError
 
@@ -19,7 +20,7 @@ from apiary_hooks.errors import InputError, RefusedError
 @json_option
 def backup(file: Path, as_json: bool) -> None:
     """Copy the store, for all projects, while agents go on working."""
-    if local_server.served_database():
+    if engines.served_database():
         raise RefusedError("This hub's data is in PostgreSQL. Back it up with `pg_dump`.")
     if os.path.lexists(file):
         raise InputError(f"{file} exists, and was left alone. Give a new name.")

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import click
 
-from apiary_hooks import file_cache, settings
+from apiary_hooks import settings
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import working_checkout
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import working_checkout
 from apiary_hooks.errors import ConfigError, InputError, RefusedError
+from apiary_hooks.formats import file_cache
+from apiary_hooks.hosts import caller
 from apiary_hooks.install import settings_file
 from apiary_hooks.install.hosts import SCOPES
 from apiary_hooks.settings import SETTINGS, Settings
-from apiary_hooks.workspace import caller
 
 _key = click.argument("key", type=click.Choice(list(SETTINGS), case_sensitive=False))
 _scope = click.option(

@@ -7,20 +7,20 @@ import os
 
 import click
 
-from apiary_hooks import local_server
-from apiary_hooks.api import pushing, relay
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person, working_checkout
 from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting, working_checkout
-from apiary_hooks.coordination import projects
 from apiary_hooks.db import engines, moving
 from apiary_hooks.db.store import Store, store_file
 from apiary_hooks.errors import HubError, InputError, RefusedError, UnreachableError
+from apiary_hooks.hosts import caller
 from apiary_hooks.hub import client, exchange, links
 from apiary_hooks.hub.client import UnansweredError
 from apiary_hooks.hub.links import Link
+from apiary_hooks.team import projects
 from apiary_hooks.text import counted
-from apiary_hooks.workspace import caller
+from apiary_hooks.verbs import pushing, relay
+from apiary_hooks.workspace import local_server
 from apiary_hooks.workspace.checkout import Checkout
 
 _MAX_TOKEN = 4096
@@ -100,8 +100,8 @@ def disconnect(as_json: bool) -> None:
 def push(personal: bool, as_json: bool) -> None:
     """Copy this project's local memory, tasks and library to its hub. Nothing comes twice."""
     require_person("push to a hub", ASK_THEM)
-    with visiting() as visit:
-        output.finish(as_json, pushing.push(visit, personal=personal))
+    with open_context() as ctx:
+        output.finish(as_json, pushing.push(ctx, personal=personal))
 
 
 @click.command()

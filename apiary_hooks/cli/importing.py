@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from apiary_hooks.api import succubus
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
+from apiary_hooks.importers import succubus
 
 
 @click.group("import")
@@ -24,5 +24,5 @@ def import_data() -> None:
 def from_succubus(file: Path, project: str | None, as_json: bool) -> None:
     """Read plans, tasks, decisions and messages. FILE is not changed, and nothing comes twice."""
     require_person("import others' words", ASK_THEM, or_script=True)
-    with visiting() as visit:
-        output.finish(as_json, succubus.import_file(visit, file, project))
+    with open_context() as ctx:
+        output.finish(as_json, succubus.import_file(ctx, file, project))

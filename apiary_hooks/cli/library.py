@@ -9,19 +9,19 @@ from typing import Any, BinaryIO
 
 import click
 
-from apiary_hooks.api import library as api
-from apiary_hooks.api import library_sync
-from apiary_hooks.api.library import Delta, Upsert
-from apiary_hooks.api.library_sync import Sync
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import library_search, output
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person, transaction
 from apiary_hooks.cli.library_search import checked, collection_argument, pairs
 from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.shell import ASK_THEM, require_person, transaction, visiting
-from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import InputError
-from apiary_hooks.library import documents, folders, notes
+from apiary_hooks.hosts import catalog
+from apiary_hooks.knowledge.library import documents, folders, notes
 from apiary_hooks.text import counted
+from apiary_hooks.verbs import library as api
+from apiary_hooks.verbs import library_sync
+from apiary_hooks.verbs.library import Delta, Upsert
+from apiary_hooks.verbs.library_sync import Sync
+from apiary_hooks.verbs.views import View
 
 _metadata = click.option(
     "--meta", "metadata", metavar="KEY=VALUE", multiple=True, callback=pairs, help="Repeatable."
@@ -65,8 +65,8 @@ def sync_path(name: str, as_json: bool, **options: Any) -> None:
     """Index the files of a folder that have changed, as .gitignore allows."""
     sync = Sync(name, **options)
     sync.source_id = sync.source_id or f"files:{sync.doc_id_prefix}"[:200]
-    with visiting() as visit:
-        view = library_sync.sync_path(visit, sync, confined=False, progress=_with_progress)
+    with open_context() as ctx:
+        view = library_sync.sync_path(ctx, sync, confined=False, progress=_with_progress)
     counts = (
         ("would_index", "would_unchanged", "would_delete")
         if sync.dry_run
@@ -93,8 +93,8 @@ def conversations(hosts: tuple[str, ...], name: str, as_json: bool) -> None:
     if unknown := [host for host in hosts if host.lower() not in readable]:
         raise InputError(f"{unknown[0]}'s transcripts cannot be read. Use {', '.join(readable)}.")
     chosen = [readable[host.lower()] for host in hosts or readable]
-    with visiting() as visit:
-        view = library_sync.sync_conversations(visit, name, chosen, _with_progress)
+    with open_context() as ctx:
+        view = library_sync.sync_conversations(ctx, name, chosen, _with_progress)
     found = counted(view["conversations"], "conversation")
     _report_sync(
         as_json, view, f"{found} here; {counted(view['indexed'], 'exchange')} indexed in {name}."
@@ -113,8 +113,8 @@ def index(name: str, doc_id: str, file: BinaryIO, metadata: dict[str, Any], as_j
         text, _ = folders.decode(_read(file, documents.MAX_TEXT_BYTES))
     except InputError as error:
         raise InputError(f"Nothing was indexed: {error}. Give a text file.") from error
-    with visiting() as visit:
-        view = api.index(visit, name, Upsert(doc_id=doc_id, text=text, metadata=metadata))
+    with open_context() as ctx:
+        view = api.index(ctx, name, Upsert(doc_id=doc_id, text=text, metadata=metadata))
     output.report(as_json, view | {"id": view["doc_id"]}, f"Indexed {view['doc_id']} in {name}.")
 
 
@@ -144,8 +144,8 @@ def sync_delta(name: str, file: BinaryIO, as_json: bool) -> None:
 @json_option
 def delete(name: str, doc_id: str, as_json: bool) -> None:
     """Delete a document."""
-    with visiting() as visit:
-        output.report(as_json, api.delete(visit, name, doc_id), f"Deleted {doc_id}.")
+    with open_context() as ctx:
+        output.report(as_json, api.delete(ctx, name, doc_id), f"Deleted {doc_id}.")
 
 
 @library.command("delete-batch")
@@ -163,8 +163,8 @@ def delete_batch(name: str, doc_ids: tuple[str, ...], source_id: str | None, as_
 @json_option
 def drop_collection(name: str, as_json: bool) -> None:
     """Delete a collection and its documents."""
-    with visiting() as visit:
-        view = api.drop(visit, name)
+    with open_context() as ctx:
+        view = api.drop(ctx, name)
     output.report(as_json, view, f"Dropped {name}." if view["dropped"] else f"There is no {name}.")
 
 
@@ -182,8 +182,8 @@ def remember(
 ) -> None:
     """Keep an unconfirmed note. `-` reads standard input."""
     given = Upsert(text=text_or_stdin(text, documents.MAX_TEXT_BYTES), **more)
-    with visiting() as visit:
-        view = api.remember(visit, name, given, kind, source_id, force)
+    with open_context() as ctx:
+        view = api.remember(ctx, name, given, kind, source_id, force)
     kept = f"{'Already kept' if view['deduplicated'] else 'Kept'} as {view['doc_id']}."
     text = kept if view["doc_id"] else f"Refused: {view['low_signal_reason']}."
     output.report(as_json, view | {"id": view["doc_id"]}, text)
@@ -197,8 +197,8 @@ def remember(
 @json_option
 def forget(doc_id: str | None, name: str, source_id: str | None, as_json: bool) -> None:
     """Delete a note, or all of one source."""
-    with visiting() as visit:
-        view = api.forget(visit, name, doc_id, source_id)
+    with open_context() as ctx:
+        view = api.forget(ctx, name, doc_id, source_id)
     output.report(as_json, view, f"Deleted {counted(view['deleted'], 'document')}.")
 
 
@@ -224,8 +224,8 @@ def _read(file: BinaryIO, limit: int) -> bytes:
 
 
 def _apply(name: str, delta: Delta, as_json: bool) -> None:
-    with visiting() as visit:
-        view = api.apply_delta(visit, name, delta)
+    with open_context() as ctx:
+        view = api.apply_delta(ctx, name, delta)
     lines = [f"{result['doc_id']}: {result['status']}" for result in view["results"]]
     output.report(as_json, view, "\n".join(lines) or "The batch is empty.")
 

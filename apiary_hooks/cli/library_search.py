@@ -11,20 +11,20 @@ from typing import Any
 import click
 from pydantic import TypeAdapter, ValidationError
 
-from apiary_hooks.api import library
-from apiary_hooks.api import library_search as api
-from apiary_hooks.api.checking import explain_faults
-from apiary_hooks.api.library_search import Budget, Question, State
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
 from apiary_hooks.cli.options import json_option, several
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError
-from apiary_hooks.library.collections import Collection
-from apiary_hooks.library.index import LibraryIndex, Where
-from apiary_hooks.search import dense
-from apiary_hooks.text import barred, one_line
+from apiary_hooks.knowledge.library.collections import Collection
+from apiary_hooks.knowledge.library.index import LibraryIndex, Where
+from apiary_hooks.knowledge.search import dense, model_files
+from apiary_hooks.text import blockquote, one_line
+from apiary_hooks.verbs import library
+from apiary_hooks.verbs import library_search as api
+from apiary_hooks.verbs.checking import explain_faults
+from apiary_hooks.verbs.library_search import Budget, RoundState, SearchQuery
+from apiary_hooks.verbs.views import View
 
 collection_argument = click.argument("name", metavar="COLLECTION")
 
@@ -80,8 +80,8 @@ _question_options = several(
 @_question_options
 def search(as_json: bool, **asked: Any) -> None:
     """Find the best passage of each matching document."""
-    with visiting() as visit:
-        view = api.search(visit, _question(**asked))
+    with open_context() as ctx:
+        view = api.search(ctx, _question(**asked))
     if "hint" in view:
         raise InputError(view["hint"])
     output.report(as_json, view["hits"], _hits(view))
@@ -92,8 +92,8 @@ def search(as_json: bool, **asked: Any) -> None:
 @click.option("--session", metavar="ID", help="Leave out what this session has been shown.")
 def search_iterative(session: str | None, as_json: bool, **asked: Any) -> None:
     """Search round by round, with no document twice."""
-    with visiting() as visit:
-        view = api.search_on(visit, _question(**asked), session)
+    with open_context() as ctx:
+        view = api.search_on(ctx, _question(**asked), session)
     more = "That was all." if view["exhausted"] else f"For more: --session {view['session_id']}"
     output.report(as_json, view, f"{_hits(view)}\n\n{more}")
 
@@ -103,8 +103,8 @@ def search_iterative(session: str | None, as_json: bool, **asked: Any) -> None:
 @json_option
 def drop_session(session: str, as_json: bool) -> None:
     """End a session of search-iterative."""
-    with visiting() as visit:
-        view = api.drop_session(visit, session)
+    with open_context() as ctx:
+        view = api.drop_session(ctx, session)
     output.report(as_json, view, "Dropped." if view["dropped"] else "There is no such session.")
 
 
@@ -114,9 +114,9 @@ def drop_session(session: str, as_json: bool) -> None:
 @click.option("--budget", default="{}", metavar="JSON", help="Limits, named as in the tool.")
 def interleave_round(state: str, budget: str, as_json: bool, **asked: Any) -> None:
     """Search, and fetch the best new documents within a budget. It always prints JSON."""
-    carried, limits = checked(State, state), checked(Budget, budget)
-    with visiting() as visit:
-        output.emit(api.interleave(visit, _question(**asked), carried, limits))
+    carried, limits = checked(RoundState, state), checked(Budget, budget)
+    with open_context() as ctx:
+        output.emit(api.interleave(ctx, _question(**asked), carried, limits))
 
 
 @click.command("fetch-doc")
@@ -125,8 +125,8 @@ def interleave_round(state: str, budget: str, as_json: bool, **asked: Any) -> No
 @json_option
 def fetch_doc(name: str, doc_id: str, as_json: bool) -> None:
     """Print a document."""
-    with visiting() as visit:
-        view = library.fetch(visit, name, doc_id)
+    with open_context() as ctx:
+        view = library.fetch(ctx, name, doc_id)
     output.report(as_json, view, view["text"].expandtabs(4))
 
 
@@ -134,8 +134,8 @@ def fetch_doc(name: str, doc_id: str, as_json: bool) -> None:
 @json_option
 def list_collections(as_json: bool) -> None:
     """List this project's collections."""
-    with visiting() as visit:
-        names = library.names(visit)
+    with open_context() as ctx:
+        names = library.names(ctx)
     output.report(as_json, names, "\n".join(names) or "None. `apiary library sync-path` fills one.")
 
 
@@ -144,8 +144,8 @@ def list_collections(as_json: bool) -> None:
 @json_option
 def stats(name: str, as_json: bool) -> None:
     """Count a collection's documents, chunks and words."""
-    with visiting() as visit:
-        view = library.stats(visit, name)
+    with open_context() as ctx:
+        view = library.stats(ctx, name)
     output.report(as_json, view, "\n".join(f"{key}: {value}" for key, value in view.items()))
 
 
@@ -166,8 +166,8 @@ def manifest(
     name: str, source: str | None, prefix: str, limit: int, cursor: str | None, as_json: bool
 ) -> None:
     """List a collection's documents and their hashes."""
-    with visiting() as visit:
-        view = library.manifest(visit, name, source, prefix, limit, cursor)
+    with open_context() as ctx:
+        view = library.manifest(ctx, name, source, prefix, limit, cursor)
     lines = [f"{x['content_hash'][:12]}  {one_line(x['doc_id'], 600)}" for x in view["entries"]]
     lines += [f"For more: --cursor {view['next_cursor']}"] if view["next_cursor"] else []
     output.report(as_json, view, "\n".join(lines) or "No documents.")
@@ -183,10 +183,10 @@ def set_up_dense(model: str | None, off: bool, as_json: bool) -> None:
         raise click.UsageError("Give a model or --off, and not both.")
     require_person("set up a model", ASK_THEM, or_script=True)
     if off:
-        shutil.rmtree(dense.folder(), ignore_errors=True)
+        shutil.rmtree(model_files.folder(), ignore_errors=True)
     else:
-        dense.require_extra()
-        _embed_all(model or dense.DEFAULT_MODEL)
+        model_files.require_extra()
+        _embed_all(model or model_files.DEFAULT_MODEL)
     text = "Dense ranking is off." if off else "Ready. Search with --dense-alpha 0.2."
     output.report(as_json, {"enabled": not off}, text)
 
@@ -198,8 +198,8 @@ COMMANDS = [
 
 
 def _embed_all(source: str) -> None:
-    from apiary_hooks.search import model
-    from apiary_hooks.search.vectors import Vectors
+    from apiary_hooks.knowledge.search import model
+    from apiary_hooks.knowledge.search.vectors import Vectors
 
     model.set_up(source)
     with Store() as store:
@@ -212,16 +212,18 @@ def _embed_all(source: str) -> None:
                 Vectors(index).catch_up(bar.update)
 
 
-def _question(name: str, words: tuple[str, ...], limit: int, alpha: float, **only: Any) -> Question:
+def _question(
+    name: str, words: tuple[str, ...], limit: int, alpha: float, **only: Any
+) -> SearchQuery:
     where = Where(
         where_eq=only["where"], created_after=only["after"], created_before=only["before"]
     )
-    return Question(name, " ".join(words), limit, where, alpha)
+    return SearchQuery(name, " ".join(words), limit, where, alpha)
 
 
 def _hits(view: View) -> str:
     blocks = (
-        f"{one_line(x['doc_id'], 600)}  {x['score']:.2f}\n{barred(x['snippet'])}"
+        f"{one_line(x['doc_id'], 600)}  {x['score']:.2f}\n{blockquote(x['snippet'])}"
         for x in view["hits"]
     )
     return "\n\n".join(blocks) or "Nothing matches."

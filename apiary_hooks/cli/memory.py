@@ -12,17 +12,17 @@ from typing import Any
 import click
 
 from apiary_hooks import home
-from apiary_hooks.api import journal, memory_transfer, recalling, views
-from apiary_hooks.api import memories as api
-from apiary_hooks.api.memories import Deed, Draft
-from apiary_hooks.api.visit import Visit
 from apiary_hooks.cli import memory_review, output, passphrases
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
 from apiary_hooks.cli.options import json_option, several, text_or_stdin
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.db.store import store_file
-from apiary_hooks.memory import changing, entries
-from apiary_hooks.memory.entries import Memory
+from apiary_hooks.knowledge.memory import changing, entries
+from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.text import counted, one_line
+from apiary_hooks.verbs import memories as api
+from apiary_hooks.verbs import memory_history, memory_transfer, recall, views
+from apiary_hooks.verbs.context import Context
+from apiary_hooks.verbs.memories import MemoryAction, NewMemory
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
 
@@ -68,18 +68,18 @@ def memory() -> None:
 def add(text: str, pin: bool, as_json: bool, **fields: Any) -> None:
     """Remember something, confirmed at once. `-` reads standard input."""
     require_person("add a memory", _PROPOSE_INSTEAD)
-    draft = Draft(text_or_stdin(text, changing.MAX_CONTENT), **fields)
-    with visiting() as visit:
-        _store(visit, draft, Deed("approve", pin), as_json)
+    draft = NewMemory(text_or_stdin(text, changing.MAX_CONTENT), **fields)
+    with open_context() as ctx:
+        _store(ctx, draft, MemoryAction("approve", pin), as_json)
 
 
 @memory.command()
 @_entry_options
 def propose(text: str, as_json: bool, **fields: Any) -> None:
     """Suggest something to remember. No agent is told of it until the person approves."""
-    draft = Draft(text_or_stdin(text, changing.MAX_CONTENT), **fields)
-    with visiting() as visit:
-        _store(visit, draft, None, as_json)
+    draft = NewMemory(text_or_stdin(text, changing.MAX_CONTENT), **fields)
+    with open_context() as ctx:
+        _store(ctx, draft, None, as_json)
 
 
 @memory.command("list")
@@ -102,20 +102,16 @@ def list_entries(
     as_json: bool,
 ) -> None:
     """List what applies to this project."""
-    with visiting() as visit:
-        passphrases.open_here(visit, vaults)
+    with open_context() as ctx:
+        passphrases.open_here(ctx, vaults)
         found = [
             entry
-            for entry in recalling.revealed(
-                visit, _all(visit, [state] if state else entries.STATES[:2])
-            )
+            for entry in recall.revealed(ctx, _all(ctx, [state] if state else entries.STATES[:2]))
             if (not vaults or entry.vault.casefold() in map(str.casefold, vaults))
             and (not tag or tag.casefold() in map(str.casefold, entry.tags))
             and (not stale or entry.stale)
         ]
-        _show(
-            visit, found[:limit], as_json, "No memory to list. `apiary memory add TEXT` adds one."
-        )
+        _show(ctx, found[:limit], as_json, "No memory to list. `apiary memory add TEXT` adds one.")
 
 
 @memory.command()
@@ -123,12 +119,12 @@ def list_entries(
 @json_option
 def show(memory_id: str, as_json: bool) -> None:
     """Print one memory in full. The start of an id is enough."""
-    with visiting() as visit:
-        recalling.check_freshness(visit)
-        found = recalling.get(visit, memory_id, anywhere=True)
-        passphrases.open_here(visit, [found.vault])
-        (found,) = recalling.revealed(visit, [found])
-        (view,) = recalling.in_full(visit, [found])
+    with open_context() as ctx:
+        recall.check_freshness(ctx)
+        found = recall.get(ctx, memory_id, anywhere=True)
+        passphrases.open_here(ctx, [found.vault])
+        (found,) = recall.revealed(ctx, [found])
+        (view,) = recall.in_full(ctx, [found])
     output.report(as_json, view, memory_review.described(found, view))
 
 
@@ -142,11 +138,11 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
     if bool(ids) == everything:
         raise click.UsageError("Give ids, or --all.")
     require_person("approve a memory", ASK_THEM)
-    with visiting() as visit:
-        chosen = [recalling.get(visit, x, anywhere=True) for x in ids] or _all(visit, ["pending"])
-        passphrases.open_here(visit, [entry.vault for entry in chosen])
-        decided = api.decide(visit, [entry.id for entry in chosen], Deed("approve", pin))
-        _show(visit, decided, as_json, "No proposal is waiting.")
+    with open_context() as ctx:
+        chosen = [recall.get(ctx, x, anywhere=True) for x in ids] or _all(ctx, ["pending"])
+        passphrases.open_here(ctx, [entry.vault for entry in chosen])
+        decided = api.decide(ctx, [entry.id for entry in chosen], MemoryAction("approve", pin))
+        _show(ctx, decided, as_json, "No proposal is waiting.")
 
 
 @memory.command()
@@ -155,7 +151,7 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
 def reject(ids: tuple[str, ...], as_json: bool) -> None:
     """Discard proposals."""
     require_person("reject a memory", ASK_THEM)
-    _decide(ids, Deed("reject"), as_json)
+    _decide(ids, MemoryAction("reject"), as_json)
 
 
 @memory.command()
@@ -163,7 +159,7 @@ def reject(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def forget(ids: tuple[str, ...], as_json: bool) -> None:
     """Discard memories. `restore` undoes it, and the person reviews what agents forget."""
-    _decide(ids, Deed("forget"), as_json)
+    _decide(ids, MemoryAction("forget"), as_json)
 
 
 @memory.command()
@@ -171,7 +167,7 @@ def forget(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def restore(ids: tuple[str, ...], as_json: bool) -> None:
     """Undo `forget`. What was never confirmed, or is the person's to confirm again, is pending."""
-    _decide(ids, Deed("restore"), as_json)
+    _decide(ids, MemoryAction("restore"), as_json)
 
 
 @memory.command()
@@ -181,7 +177,7 @@ def restore(ids: tuple[str, ...], as_json: bool) -> None:
 def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
     """Put confirmed memories first in every briefing."""
     require_person("pin a memory", ASK_THEM)
-    _decide(ids, Deed("unpin" if off else "pin"), as_json)
+    _decide(ids, MemoryAction("unpin" if off else "pin"), as_json)
 
 
 @memory.command()
@@ -189,7 +185,7 @@ def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
 @click.option(
     "--limit",
     type=click.IntRange(1, 100),
-    default=recalling.DEFAULT_HITS,
+    default=recall.DEFAULT_HITS,
     show_default=True,
     help="How many matches.",
 )
@@ -197,18 +193,18 @@ def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
 @json_option
 def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json: bool) -> None:
     """Find confirmed memories, best match first."""
-    with visiting() as visit:
-        recalling.check_freshness(visit)
-        passphrases.open_here(visit, vaults)
-        recalled = recalling.search(visit, " ".join(words), limit, vaults)
+    with open_context() as ctx:
+        recall.check_freshness(ctx)
+        passphrases.open_here(ctx, vaults)
+        recalled = recall.search(ctx, " ".join(words), limit, vaults)
         if recalled.locked and (recalled.hits or as_json):
             output.warn(recalled.locked_note)
         found = [entry for entry, _ in recalled.hits]
         if as_json:
-            pairs = zip(recalling.in_full(visit, found), recalled.hits, strict=True)
+            pairs = zip(recall.in_full(ctx, found), recalled.hits, strict=True)
             output.emit([view | {"score": score} for view, (_, score) in pairs])
         else:
-            _show(visit, found, as_json, recalled.miss)
+            _show(ctx, found, as_json, recalled.miss)
 
 
 @memory.command("journal")
@@ -218,18 +214,18 @@ def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json:
 @json_option
 def show_journal(days: int, as_json: bool) -> None:
     """Show what was learned, replaced and forgotten, day by day."""
-    with visiting() as visit:
-        output.finish(as_json, journal.of_last(visit, days))
+    with open_context() as ctx:
+        output.finish(as_json, memory_history.of_last(ctx, days))
 
 
 @memory.command()
 @json_option
 def stats(as_json: bool) -> None:
     """Count what applies to this project."""
-    with visiting() as visit:
-        found = _all(visit, entries.STATES)
-        protected = recalling.encrypted_vaults(visit)
-    place = visit.hub.url if visit.hub and visit.mode == "remote" else store_file()
+    with open_context() as ctx:
+        found = _all(ctx, entries.STATES)
+        protected = recall.encrypted_vaults(ctx)
+    place = ctx.hub.url if ctx.hub and ctx.mode == "remote" else store_file()
     confirmed = [entry for entry in found if entry.state == "confirmed"]
     counts = {state: sum(entry.state == state for entry in found) for state in entries.STATES}
     counts["stale"] = sum(bool(entry.stale) for entry in confirmed)
@@ -254,8 +250,8 @@ def stats(as_json: bool) -> None:
 @json_option
 def export(out: str | None, as_json: bool) -> None:
     """Write this project's memories, and those for all projects, as JSON that `import` reads."""
-    with visiting() as visit:
-        exported = memory_transfer.export(visit) | {"mode": visit.mode}
+    with open_context() as ctx:
+        exported = memory_transfer.export(ctx) | {"mode": ctx.mode}
     if not out:
         output.emit(exported)
         return
@@ -273,8 +269,8 @@ def export(out: str | None, as_json: bool) -> None:
 def import_entries(file: Path, as_pending: bool, as_json: bool) -> None:
     """Read an export, or apiary-memory's hive.db, into this project. Nothing comes twice."""
     require_person("import memories", ASK_THEM)
-    with visiting() as visit:
-        output.finish(as_json, memory_transfer.import_file(visit, file, as_pending=as_pending))
+    with open_context() as ctx:
+        output.finish(as_json, memory_transfer.import_file(ctx, file, as_pending=as_pending))
 
 
 @memory.command()
@@ -284,16 +280,16 @@ def path(as_json: bool) -> None:
     output.report(as_json, {"path": store_file()}, store_file())
 
 
-def _all(visit: Visit, states: Sequence[str]) -> list[Memory]:
-    recalling.check_freshness(visit)
-    return recalling.in_states(visit, states)
+def _all(ctx: Context, states: Sequence[str]) -> list[Memory]:
+    recall.check_freshness(ctx)
+    return recall.in_states(ctx, states)
 
 
-def _store(visit: Visit, draft: Draft, then: Deed | None, as_json: bool) -> None:
-    if not draft.paths and (vault := api.encrypted_vault_for(visit, draft)):
-        passphrases.open_here(visit, [vault.name])
-    proposed = api.propose(visit, draft, then)
-    stored, (view,) = proposed.memory, recalling.in_full(visit, [proposed.memory])
+def _store(ctx: Context, draft: NewMemory, then: MemoryAction | None, as_json: bool) -> None:
+    if not draft.paths and (vault := api.encrypted_vault_for(ctx, draft)):
+        passphrases.open_here(ctx, [vault.name])
+    proposed = api.propose(ctx, draft, then)
+    stored, (view,) = proposed.memory, recall.in_full(ctx, [proposed.memory])
     known = " This text was already there." if proposed.duplicate else ""
     known += f" It is encrypted, in the vault {stored.vault}." if stored.sealed else ""
     known += " It is queued until the hub is back." if proposed.queued else ""
@@ -308,14 +304,14 @@ def _store(visit: Visit, draft: Draft, then: Deed | None, as_json: bool) -> None
     )
 
 
-def _decide(ids: Sequence[str], deed: Deed, as_json: bool) -> None:
-    with visiting() as visit:
-        _show(visit, api.decide(visit, ids, deed), as_json, "")
+def _decide(ids: Sequence[str], action: MemoryAction, as_json: bool) -> None:
+    with open_context() as ctx:
+        _show(ctx, api.decide(ctx, ids, action), as_json, "")
 
 
-def _show(visit: Visit, found: list[Memory], as_json: bool, empty: str) -> None:
+def _show(ctx: Context, found: list[Memory], as_json: bool, empty: str) -> None:
     if as_json:
-        output.emit(recalling.in_full(visit, found))
+        output.emit(recall.in_full(ctx, found))
         return
     rows = (
         (

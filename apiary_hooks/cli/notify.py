@@ -6,15 +6,16 @@ import sys
 
 import click
 
-from apiary_hooks import local_server
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, require_person, working_checkout
 from apiary_hooks.cli.options import json_option, text_or_stdin
-from apiary_hooks.cli.shell import ASK_THEM, require_person, working_checkout
-from apiary_hooks.coordination import projects
+from apiary_hooks.db import engines
 from apiary_hooks.errors import InputError
 from apiary_hooks.notify import webhooks
 from apiary_hooks.notify.webhooks import Webhook
+from apiary_hooks.team import projects
+from apiary_hooks.verbs.views import View
+from apiary_hooks.workspace import local_server
 
 _NONE = "No webhook yet. `apiary notify add URL` adds one."
 _TRIAL = {"seq": 0, "topic": "test", "project_name": "apiary", "text": "This webhook works."}
@@ -61,7 +62,7 @@ def add(url: str, form: str | None, topics: list[str], scope: str, as_json: bool
     """Add a webhook. The words of questions and proposals go to it. `-` reads standard input."""
     require_person("add a webhook", ASK_THEM)
     url = text_or_stdin(url, webhooks.MAX_URL)
-    with local_server.served_store() as store, store.write() as tx:
+    with engines.served_store() as store, store.write() as tx:
         place = projects.locate(tx, working_checkout()) if scope == "project" else None
         hook = webhooks.add(tx, url, form, topics, place.project_id if place else None)
     if not local_server.find():
@@ -75,7 +76,7 @@ def add(url: str, form: str | None, topics: list[str], scope: str, as_json: bool
 @json_option
 def list_webhooks(as_json: bool) -> None:
     """List the webhooks of all projects, without the secret part of their addresses."""
-    with local_server.served_store() as store, store.read() as tx:
+    with engines.served_store() as store, store.read() as tx:
         found = webhooks.everywhere(tx)
         names = {row["id"]: row["name"] for row in tx.all("projects.all")}
     if as_json:
@@ -105,7 +106,7 @@ def test(hook_id: str | None, as_json: bool) -> None:
     from apiary_hooks.notify import sending
 
     require_person("try a webhook", ASK_THEM, or_script=True)
-    with local_server.served_store() as store, store.read() as tx:
+    with engines.served_store() as store, store.read() as tx:
         chosen = [webhooks.get(tx, hook_id)] if hook_id else webhooks.everywhere(tx)
     if not chosen:
         raise InputError(_NONE)
@@ -122,7 +123,7 @@ def test(hook_id: str | None, as_json: bool) -> None:
 def remove(hook_id: str, as_json: bool) -> None:
     """Remove a webhook."""
     require_person("remove a webhook", ASK_THEM, or_script=True)
-    with local_server.served_store() as store, store.write() as tx:
+    with engines.served_store() as store, store.write() as tx:
         hook = webhooks.get(tx, hook_id)
         tx.run("webhooks.remove", id=hook.id)
     output.report(as_json, _view(hook), f"Removed {hook.id}.")

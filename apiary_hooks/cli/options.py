@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from apiary_hooks.coordination import leases
 from apiary_hooks.errors import InputError
+from apiary_hooks.team import leases
 from apiary_hooks.text import MAX_BODY, duration
 
 JSON_REQUESTED = "apiary.json"

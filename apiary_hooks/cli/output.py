@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from apiary_hooks.api.visit import Result
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.hub import links
 from apiary_hooks.text import printable
+from apiary_hooks.verbs.context import Result
 
-VISIT = "apiary.visit"
+CONTEXT = "apiary.visit"
 
 _NARROWEST = 80
 _UNWRAPPED = 10_000
@@ -41,8 +41,8 @@ def warn(text: str) -> None:
 
 def emit(value: object) -> None:
     """Where there are two stores, each object of an answer says which gave it."""
-    if (visit := click.get_current_context().meta.get(VISIT)) and links.is_in_question():
-        mode = {"mode": visit.mode}
+    if (ctx := click.get_current_context().meta.get(CONTEXT)) and links.is_in_question():
+        mode = {"mode": ctx.mode}
         if isinstance(value, list):
             value = [item | mode if isinstance(item, dict) else item for item in value]
         elif isinstance(value, dict) and "error" not in value:

@@ -8,19 +8,19 @@ from contextlib import suppress
 
 import click
 
-from apiary_hooks import settings
-from apiary_hooks.api import activity, losses, views
-from apiary_hooks.api import overview as api
-from apiary_hooks.api.views import View
-from apiary_hooks.api.visit import Visit
+from apiary_hooks import names, settings
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import open_context, who_calls
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import visiting, who_calls
-from apiary_hooks.coordination import log, names
+from apiary_hooks.db import log
 from apiary_hooks.errors import StoreError
+from apiary_hooks.hosts.caller import UnidentifiedError
+from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.text import counted, duration, listing, one_line, printable, storable
-from apiary_hooks.workspace.badges import Badge
-from apiary_hooks.workspace.caller import UnidentifiedError
+from apiary_hooks.verbs import activity, losses, views
+from apiary_hooks.verbs import overview as api
+from apiary_hooks.verbs.context import Context
+from apiary_hooks.verbs.views import View
 
 _WATCH_EVERY = 1.0  # seconds
 _MAX_LOSSES = 10
@@ -33,12 +33,12 @@ def whoami(as_json: bool) -> None:
     who = who_calls()
     if who == names.SCRIPT:
         raise UnidentifiedError("this is neither an agent's shell nor a terminal")
-    if isinstance(who, Badge):
+    if isinstance(who, SessionFile):
         name, host, project_id = who.name, who.host, who.project_id
     else:
         name, host, project_id = who, None, None
-        with suppress(StoreError), visiting() as visit:  # a sandbox still gets its name
-            agent = api.myself(visit)
+        with suppress(StoreError), open_context() as ctx:  # a sandbox still gets its name
+            agent = api.myself(ctx)
             name, host, project_id = agent.name, agent.host, agent.project_id
     output.report(as_json, {"name": name, "host": host, "project": project_id}, name)
 
@@ -50,14 +50,14 @@ def status(watch: bool, as_json: bool) -> None:
     """Show the project, any lost work, and the live agents with their leases."""
     if watch and (as_json or not sys.stdout.isatty()):
         raise click.UsageError("--watch draws on a terminal. Programs can follow `apiary serve`.")
-    with visiting() as visit:
-        in_force = settings.load(visit.checkout.policy_roots)
+    with open_context() as ctx:
+        in_force = settings.load(ctx.checkout.policy_roots)
         for problem in in_force.problems:
             output.warn(problem)
         if watch:
-            _watch(visit)
+            _watch(ctx)
         else:
-            view = _status(visit)
+            view = _status(ctx)
             output.draw(as_json, view, _status_text)
 
 
@@ -66,8 +66,8 @@ def status(watch: bool, as_json: bool) -> None:
 @json_option
 def list_agents(ended: bool, as_json: bool) -> None:
     """List the project's live agents."""
-    with visiting() as visit:
-        roster = api.roster(visit, ended=ended)
+    with open_context() as ctx:
+        roster = api.roster(ctx, ended=ended)
     output.draw(as_json, roster, _agents_table)
 
 
@@ -76,8 +76,8 @@ def list_agents(ended: bool, as_json: bool) -> None:
 @json_option
 def context(name: str | None, as_json: bool) -> None:
     """Print the full briefing that a session starts with. Nothing is marked read."""
-    with visiting() as visit:
-        output.finish(as_json, api.context(visit, name))
+    with open_context() as ctx:
+        output.finish(as_json, api.context(ctx, name))
 
 
 @click.command("log")
@@ -93,32 +93,32 @@ def context(name: str | None, as_json: bool) -> None:
 @json_option
 def show_log(limit: int, name: str | None, as_json: bool) -> None:
     """Show what has happened in the project, oldest first."""
-    with visiting() as visit:
-        events = activity.recent(visit, limit, name)[::-1]
+    with open_context() as ctx:
+        events = activity.recent(ctx, limit, name)[::-1]
     output.draw(as_json, events, _events_table)
 
 
-def _status(visit: Visit) -> View:
-    view = api.status(visit)
-    view["project"]["root"] = visit.checkout.root
-    view["mode"], view["losses"] = visit.mode, losses.listing(visit)
-    if visit.hub:
-        view |= {"hub": visit.hub.url, "machine": visit.hub.machine}
-    return view | {"enforcement": settings.load(visit.checkout.policy_roots).values["enforcement"]}
+def _status(ctx: Context) -> View:
+    view = api.status(ctx)
+    view["project"]["root"] = ctx.checkout.root
+    view["mode"], view["losses"] = ctx.mode, losses.listing(ctx)
+    if ctx.hub:
+        view |= {"hub": ctx.hub.url, "machine": ctx.hub.machine}
+    return view | {"enforcement": settings.load(ctx.checkout.policy_roots).values["enforcement"]}
 
 
-def _watch(visit: Visit) -> None:
+def _watch(ctx: Context) -> None:
     from rich.live import Live
     from rich.text import Text
 
     with suppress(KeyboardInterrupt), Live(screen=True, auto_refresh=False) as live:
         while True:
-            visit.take_census()
-            visit.mode, visit.outage = "local", ""  # each frame asks afresh
+            ctx.end_absent_agents()
+            ctx.mode, ctx.outage = "local", ""  # each frame asks afresh
             height = live.console.height
-            standing = _status_text(_status(visit), rows=max(height // 3 - 4, 1))
+            standing = _status_text(_status(ctx), rows=max(height // 3 - 4, 1))
             room = max(height - standing.count("\n") - 3, 1)
-            news = _events_table(activity.before(visit, log.END, room))
+            news = _events_table(activity.before(ctx, log.END, room))
             live.update(Text.from_ansi(f"{standing}\n\n{news}"), refresh=True)
             time.sleep(_WATCH_EVERY)
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
-from apiary_hooks.api import plans as api
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import open_context
 from apiary_hooks.cli.options import body_option, json_option
-from apiary_hooks.cli.shell import visiting
-from apiary_hooks.coordination import plans
+from apiary_hooks.team import plans
+from apiary_hooks.verbs import plans as api
 
 _STATUS = click.Choice(plans.STATUSES, case_sensitive=False)
 
@@ -27,16 +27,16 @@ def plan() -> None:
 @json_option
 def add_plan(title: str, body: str | None, status: str, as_json: bool) -> None:
     """Add a plan. A plan that was active until now becomes a draft."""
-    with visiting() as visit:
-        output.finish(as_json, api.save(visit, None, title, body, status))
+    with open_context() as ctx:
+        output.finish(as_json, api.save(ctx, None, title, body, status))
 
 
 @plan.command("list")
 @json_option
 def list_plans(as_json: bool) -> None:
     """List the plans, the active one first."""
-    with visiting() as visit:
-        rows = api.listing(visit)
+    with open_context() as ctx:
+        rows = api.listing(ctx)
     if as_json:
         output.emit(rows)
     else:
@@ -49,8 +49,8 @@ def list_plans(as_json: bool) -> None:
 @json_option
 def show_plan(plan_id: str | None, as_json: bool) -> None:
     """Print a plan and how far its tasks are. Without an id, the active one."""
-    with visiting() as visit:
-        output.finish(as_json, api.show(visit, plan_id))
+    with open_context() as ctx:
+        output.finish(as_json, api.show(ctx, plan_id))
 
 
 @plan.command()
@@ -63,8 +63,8 @@ def update(
     plan_id: str, title: str | None, body: str | None, status: str | None, as_json: bool
 ) -> None:
     """Change a plan."""
-    with visiting() as visit:
-        output.finish(as_json, api.save(visit, plan_id, title, body, status))
+    with open_context() as ctx:
+        output.finish(as_json, api.save(ctx, plan_id, title, body, status))
 
 
 @click.group()
@@ -78,8 +78,8 @@ def decision() -> None:
 @json_option
 def add_decision(title: str, body: str | None, as_json: bool) -> None:
     """Record a decision."""
-    with visiting() as visit:
-        output.finish(as_json, api.decide(visit, title, body or ""))
+    with open_context() as ctx:
+        output.finish(as_json, api.decide(ctx, title, body or ""))
 
 
 @decision.command("list")
@@ -94,8 +94,8 @@ def add_decision(title: str, body: str | None, as_json: bool) -> None:
 @json_option
 def list_decisions(limit: int, as_json: bool) -> None:
     """List decisions, newest first."""
-    with visiting() as visit:
-        output.finish(as_json, api.decisions(visit, limit))
+    with open_context() as ctx:
+        output.finish(as_json, api.decisions(ctx, limit))
 
 
 @decision.command("show")
@@ -103,5 +103,5 @@ def list_decisions(limit: int, as_json: bool) -> None:
 @json_option
 def show_decision(decision_id: str, as_json: bool) -> None:
     """Print a decision with its reasons."""
-    with visiting() as visit:
-        output.finish(as_json, api.decision(visit, decision_id))
+    with open_context() as ctx:
+        output.finish(as_json, api.decision(ctx, decision_id))

@@ -6,14 +6,14 @@ from datetime import datetime
 
 import click
 
-from apiary_hooks.api import recovery as api
-from apiary_hooks.api import versions, views
-from apiary_hooks.api.undo import Undoing
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.journal import pruning
+from apiary_hooks.verbs import recovery as api
+from apiary_hooks.verbs import versions, views
+from apiary_hooks.verbs.undo import Undoing
+from apiary_hooks.verbs.views import View
 
 _diff_option = click.option(
     "--diff", "previews", is_flag=True, help="Show what would change, and change nothing."
@@ -60,15 +60,15 @@ def restore(
     if purge:
         _purge(as_json)
         return
-    with visiting(even_if_unwritable=not dismiss) as visit:
+    with open_context(even_if_unwritable=not dismiss) as ctx:
         if lists:
-            _list(versions.listing(visit, paths, name, number, with_diff=previews), as_json)
+            _list(versions.listing(ctx, paths, name, number, with_diff=previews), as_json)
         elif dismiss:
-            output.finish(as_json, api.dismiss(visit, paths, name, number))
+            output.finish(as_json, api.dismiss(ctx, paths, name, number))
         elif discard:
-            output.finish(as_json, api.discard(visit, paths, previews=previews))
+            output.finish(as_json, api.discard(ctx, paths, previews=previews))
         else:
-            output.finish(as_json, api.restore(visit, paths, name, number, previews=previews))
+            output.finish(as_json, api.restore(ctx, paths, name, number, previews=previews))
 
 
 @click.command()
@@ -85,8 +85,8 @@ def restore(
 @json_option
 def undo(name: str | None, turns: int, previews: bool, yes: bool, as_json: bool) -> None:
     """Take back an agent's last turn, and spare everyone else's lines. Commits are left alone."""
-    with visiting() as visit:
-        undoing = Undoing(visit, name, turns)
+    with open_context() as ctx:
+        undoing = Undoing(ctx, name, turns)
         if previews:
             output.finish(as_json, undoing.preview(with_diff=True))
             return
@@ -100,8 +100,8 @@ def undo(name: str | None, turns: int, previews: bool, yes: bool, as_json: bool)
 
 def _purge(as_json: bool) -> None:
     require_person("delete the snapshots", ASK_THEM)
-    with visiting() as visit:
-        freed = pruning.purge(visit.store)
+    with open_context() as ctx:
+        freed = pruning.purge(ctx.store)
     output.report(as_json, {"freed_bytes": freed}, f"Deleted {freed:,} bytes of snapshots.")
 
 

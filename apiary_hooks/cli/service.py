@@ -6,13 +6,14 @@ import sys
 
 import click
 
-from apiary_hooks import home, local_server, serving
+from apiary_hooks import home
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, require_person
+from apiary_hooks.cli.dashboard import port_option
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.cli.serve import port_option
-from apiary_hooks.cli.shell import ASK_THEM, require_person
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.install.service import of_this_system
+from apiary_hooks.workspace import local_server
 
 
 @click.group()
@@ -43,7 +44,7 @@ def install(port: int, dry_run: bool, as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Say whether the service is installed and running. Exits 1 if it is not."""
-    unit, server = of_this_system(serving.DEFAULT_PORT), local_server.find()
+    unit, server = of_this_system(local_server.DEFAULT_PORT), local_server.find()
     is_running = unit.is_installed and unit.is_running
     if is_running:
         text = f"The service is running{f', at {server.url}' if server else ''}."
@@ -62,7 +63,7 @@ def status(as_json: bool) -> None:
 def uninstall(as_json: bool) -> None:
     """Stop the service and remove it."""
     require_person("remove the service", ASK_THEM, or_script=True)
-    unit = of_this_system(serving.DEFAULT_PORT)
+    unit = of_this_system(local_server.DEFAULT_PORT)
     if was_installed := unit.is_installed:
         unit.uninstall()
     text = f"Removed {unit.file}." if was_installed else "The service is not installed."

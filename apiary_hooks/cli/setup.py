@@ -11,17 +11,17 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from apiary_hooks import home, residents
+from apiary_hooks import home
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, require_person, working_checkout
 from apiary_hooks.cli.options import json_option, several
-from apiary_hooks.cli.shell import ASK_THEM, require_person, working_checkout
 from apiary_hooks.db.store import Store
-from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.hosts import catalog, residents
 from apiary_hooks.install import entries, host_checks, hosts, plan, writing
 from apiary_hooks.install.doctor import examine, repair_store
 from apiary_hooks.install.hosts import Host
-from apiary_hooks.install.plan import Change
+from apiary_hooks.install.plan import FileEdit
 from apiary_hooks.text import counted, printable
 
 _STATE_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
@@ -32,7 +32,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 class _Job:
     host: Host
     file: Path
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileEdit] = field(default_factory=list)
     error: str | None = None
 
 

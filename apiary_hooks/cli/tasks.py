@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from apiary_hooks.api import tasks as api
-from apiary_hooks.api.tasks import Edit
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import open_context
 from apiary_hooks.cli.options import body_option, json_option, lease_time, several
-from apiary_hooks.cli.shell import visiting
-from apiary_hooks.coordination import ownership, tasks
+from apiary_hooks.team import ownership, tasks
 from apiary_hooks.text import duration
+from apiary_hooks.verbs import tasks as api
+from apiary_hooks.verbs.tasks import Edit
+from apiary_hooks.verbs.views import View
 
 _PRIORITY_WORDS = dict(zip(("high", "normal", "low"), tasks.PRIORITIES, strict=True))
 
@@ -74,8 +74,8 @@ def task() -> None:
 @_fields
 def add(as_json: bool, **fields: Any) -> None:
     """Add a task."""
-    with visiting() as visit:
-        output.finish(as_json, api.add(visit, Edit(**fields)))
+    with open_context() as ctx:
+        output.finish(as_json, api.add(ctx, Edit(**fields)))
 
 
 @task.command("list")
@@ -92,8 +92,8 @@ def list_tasks(
     """List open tasks, most urgent first."""
     if status and everything:
         raise click.UsageError("Give --status or --all, and not both.")
-    with visiting() as visit:
-        rows = api.listing(visit, status or ("all" if everything else "open"), owner, plan)
+    with open_context() as ctx:
+        rows = api.listing(ctx, status or ("all" if everything else "open"), owner, plan)
     _show(rows, as_json, "No task to list. `apiary task add TITLE` adds one.")
 
 
@@ -102,8 +102,8 @@ def list_tasks(
 @json_option
 def ready(plan: str | None, as_json: bool) -> None:
     """List the tasks that can be started, in the order in which `claim` takes them."""
-    with visiting() as visit:
-        rows = api.listing(visit, "ready", plan=plan)
+    with open_context() as ctx:
+        rows = api.listing(ctx, "ready", plan=plan)
     _show(rows, as_json, "No task is ready. See `apiary task list`.")
 
 
@@ -112,8 +112,8 @@ def ready(plan: str | None, as_json: bool) -> None:
 @json_option
 def show(task_id: str, as_json: bool) -> None:
     """Print a task, its notes, and what earlier owners left uncommitted."""
-    with visiting() as visit:
-        output.finish(as_json, api.show(visit, task_id))
+    with open_context() as ctx:
+        output.finish(as_json, api.show(ctx, task_id))
 
 
 @task.command()
@@ -130,8 +130,8 @@ def claim(task_id: str | None, plan: str | None, ttl: int | None, as_json: bool)
     """Take a task and lease its paths. Without an id, the next ready one."""
     if task_id and plan:
         raise click.UsageError("Give an id or --plan, and not both.")
-    with visiting() as visit:
-        output.finish(as_json, api.claim(visit, task_id, plan, ttl))
+    with open_context() as ctx:
+        output.finish(as_json, api.claim(ctx, task_id, plan, ttl))
 
 
 @task.command()
@@ -146,8 +146,8 @@ def claim(task_id: str | None, plan: str | None, ttl: int | None, as_json: bool)
 @_fields
 def update(task_id: str, as_json: bool, **fields: Any) -> None:
     """Change a task or note progress. --depends-on and --path replace their lists; '' empties."""
-    with visiting() as visit:
-        output.finish(as_json, api.update(visit, task_id, Edit(**fields)))
+    with open_context() as ctx:
+        output.finish(as_json, api.update(ctx, task_id, Edit(**fields)))
 
 
 @task.command()
@@ -156,8 +156,8 @@ def update(task_id: str, as_json: bool, **fields: Any) -> None:
 @json_option
 def done(task_id: str, note: str | None, as_json: bool) -> None:
     """Finish a task, and free its paths."""
-    with visiting() as visit:
-        output.finish(as_json, api.update(visit, task_id, Edit(status="done", note=note)))
+    with open_context() as ctx:
+        output.finish(as_json, api.update(ctx, task_id, Edit(status="done", note=note)))
 
 
 def _show(rows: list[View], as_json: bool, empty: str) -> None:

@@ -7,16 +7,18 @@ from typing import Any
 
 import click
 
-from apiary_hooks import local_server, tokens
-from apiary_hooks.api import access, views
-from apiary_hooks.api.access import Order
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import output
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person, working_checkout
 from apiary_hooks.cli.options import json_option, seconds
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting, working_checkout
-from apiary_hooks.coordination import projects
+from apiary_hooks.db import engines
 from apiary_hooks.errors import InputError
+from apiary_hooks.hub import tokens
+from apiary_hooks.team import projects
 from apiary_hooks.text import duration
+from apiary_hooks.verbs import tokens as access
+from apiary_hooks.verbs import views
+from apiary_hooks.verbs.tokens import TokenRequest
+from apiary_hooks.verbs.views import View
 
 _LONGEST = 3650 * 86400
 
@@ -62,7 +64,7 @@ def create(
         raise click.BadParameter(f"give 1 s to {duration(_LONGEST)}.", param_hint="--ttl")
     require_person("create a token", ASK_THEM)
     only = [_project_id(typed) for typed in limits] or None
-    (made,) = _carry_out(Order("create", lasts=ttl, projects=only, **fields), on_hub)
+    (made,) = _carry_out(TokenRequest("create", lasts=ttl, projects=only, **fields), on_hub)
     if not as_json:
         output.warn(f"The token {made['name']}, with role {made['role']}. It is shown only now:")
     output.report(as_json, made, made["token"])
@@ -73,7 +75,7 @@ def create(
 @json_option
 def list_tokens(on_hub: bool, as_json: bool) -> None:
     """List the tokens in force, without their secrets."""
-    found = _carry_out(Order("list"), on_hub)
+    found = _carry_out(TokenRequest("list"), on_hub)
     if as_json:
         output.emit(found)
         return
@@ -95,18 +97,18 @@ def list_tokens(on_hub: bool, as_json: bool) -> None:
 def revoke(name: str, on_hub: bool, as_json: bool) -> None:
     """End a token, by its name or id. A running server refuses it from then on."""
     require_person("revoke a token", ASK_THEM, or_script=True)
-    (revoked,) = _carry_out(Order("revoke", name), on_hub)
+    (revoked,) = _carry_out(TokenRequest("revoke", name), on_hub)
     output.report(as_json, revoked, f"Revoked {revoked['name']}.")
 
 
-def _carry_out(order: Order, on_hub: bool) -> list[View]:
+def _carry_out(order: TokenRequest, on_hub: bool) -> list[View]:
     if not on_hub:
-        with local_server.served_store() as store:
+        with engines.served_store() as store:
             return access.carry_out(store, order)
-    with visiting() as visit:
-        if not visit.hub:
+    with open_context() as ctx:
+        if not ctx.hub:
             raise InputError("This project has no hub. Run `apiary connect URL` first.")
-        return access.on_the_hub(visit, order)
+        return access.on_the_hub(ctx, order)
 
 
 def _project_id(typed: str) -> str:

@@ -6,18 +6,18 @@ from urllib.parse import quote
 
 import click
 
-from apiary_hooks import local_server, tokens
-from apiary_hooks.api import recalling, views
-from apiary_hooks.api import vaults as api
-from apiary_hooks.api.views import View
 from apiary_hooks.cli import memory_review, output, passphrases
+from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
 from apiary_hooks.cli.options import json_option, seconds
-from apiary_hooks.cli.shell import ASK_THEM, require_person, visiting
 from apiary_hooks.db.store import Store
-from apiary_hooks.memory import entries
+from apiary_hooks.hub import tokens
+from apiary_hooks.knowledge.memory import entries, vault_records
+from apiary_hooks.knowledge.memory.keyrings import HeldKeys, ServerKeys
 from apiary_hooks.text import counted, duration
-from apiary_hooks.vault import records
-from apiary_hooks.vault.keyrings import HeldKeys, ServerKeys
+from apiary_hooks.verbs import recall, views
+from apiary_hooks.verbs import vaults as api
+from apiary_hooks.verbs.views import View
+from apiary_hooks.workspace import local_server
 
 _name = click.argument("name")
 
@@ -61,16 +61,16 @@ def list_vaults(as_json: bool) -> None:
 def read(name: str, as_json: bool) -> None:
     """Print this project's memories in a vault. It stays locked for agents."""
     require_person("read a vault", "Ask them to unlock it, and then search your memory.")
-    with visiting() as visit:
-        visit.hub = None  # a vault stays on its machine
-        with visit.store.read() as tx:
-            name = records.get(tx, name).name
+    with open_context() as ctx:
+        ctx.hub = None  # a vault stays on its machine
+        with ctx.store.read() as tx:
+            name = vault_records.get(tx, name).name
             found = [
-                x for x in records.sealed_entries(tx, visit.place.project_id) if x.vault == name
+                x for x in vault_records.sealed_entries(tx, ctx.place.project_id) if x.vault == name
             ]
-        passphrases.open_here(visit, [name])
-        found = recalling.revealed(visit, [x for x in found if x.state in entries.STATES[:2]])
-        shown = recalling.in_full(visit, found)
+        passphrases.open_here(ctx, [name])
+        found = recall.revealed(ctx, [x for x in found if x.state in entries.STATES[:2]])
+        shown = recall.in_full(ctx, found)
     text = "\n\n".join(map(memory_review.described, found, shown))
     output.report(as_json, shown, text or f"{name} holds nothing for this project.")
 
@@ -93,7 +93,7 @@ def unlock(name: str, lasts: int, as_json: bool) -> None:
     require_person("unlock a vault", ASK_THEM)
     with Store() as store:
         with store.read() as tx:
-            found = records.get(tx, name)
+            found = vault_records.get(tx, name)
         if not local_server.find():
             raise local_server.NotRunningError
         fields = {"passphrase": passphrases.ask(found.name), "seconds": lasts}
@@ -122,7 +122,7 @@ def passphrase(name: str, as_json: bool) -> None:
     require_person("change a passphrase", ASK_THEM)
     with Store() as store:
         with store.read() as tx:
-            found = records.get(tx, name)
+            found = vault_records.get(tx, name)
         old = passphrases.ask(found.name)
         HeldKeys().unlock(found, old, 0)  # before a new one is typed twice in vain
         api.change_passphrase(store, name, old, passphrases.ask_new())

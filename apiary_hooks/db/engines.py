@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from apiary_hooks.db.store import PATIENCE, Store
+from apiary_hooks.db.store import TIMEOUT, Store
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.workspace import local_server
 
 if TYPE_CHECKING:
     from apiary_hooks.db.postgres import PostgresStore
 
 
-def connect(database: str | None, patience: float = PATIENCE) -> Store:
-    return _postgres(database, patience) if database else Store(patience=patience)
+def connect(database: str | None, timeout: float = TIMEOUT) -> Store:
+    return _postgres(database, timeout) if database else Store(timeout=timeout)
 
 
 def prepared(database: str | None) -> Store:
@@ -22,12 +24,12 @@ def prepared(database: str | None) -> Store:
 
 
 def prepared_postgres(database: str) -> PostgresStore:
-    store = _postgres(database, PATIENCE)
+    store = _postgres(database, TIMEOUT)
     store.bring_up_to_date()
     return store
 
 
-def _postgres(database: str, patience: float) -> PostgresStore:
+def _postgres(database: str, timeout: float) -> PostgresStore:
     if not database.startswith(("postgresql://", "postgres://")):
         raise ConfigError("A database is given as postgresql://USER@HOST:PORT/NAME. Check that.")
     if not (find_spec("psycopg") and find_spec("greenlet")):
@@ -35,4 +37,15 @@ def _postgres(database: str, patience: float) -> PostgresStore:
 
     from apiary_hooks.db.postgres import PostgresStore
 
-    return PostgresStore(database, patience=patience)
+    return PostgresStore(database, timeout=timeout)
+
+
+def served_store() -> Store:
+    """Where tokens and webhooks belong."""
+    return prepared(served_database())
+
+
+def served_database() -> str | None:
+    """The PostgreSQL database that is named or served here, if any."""
+    running = local_server.find()
+    return os.environ.get("APIARY_DATABASE") or (running and running.database) or None

@@ -25,24 +25,24 @@ def version_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def bring_up_to_date(connection: sqlite3.Connection, file: str, patience: float) -> int:
+def bring_up_to_date(connection: sqlite3.Connection, file: str, timeout: float) -> int:
     """Returns the version that it then has."""
     if not after(version := version_of(connection), file):
         return version
 
-    from apiary_hooks.head_start import HeadStart
+    from apiary_hooks.single_flight import SingleFlight
 
-    with HeadStart(f"{file}.upgrading", _WAIT_FOR_FIRST_COMER):
+    with SingleFlight(f"{file}.upgrading", _WAIT_FOR_FIRST_COMER):
         if _pending(connection, file):
-            _migrate(connection, file, patience)
+            _migrate(connection, file, timeout)
     return version_of(connection)
 
 
-def _migrate(connection: sqlite3.Connection, file: str, patience: float) -> None:
+def _migrate(connection: sqlite3.Connection, file: str, timeout: float) -> None:
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(f"{file}.lock", patience, mode=0o600):
+        with FileLock(f"{file}.lock", timeout, mode=0o600):
             apply_pending(connection, file)
     except Timeout as error:
         raise StoreError(

@@ -23,7 +23,7 @@ from psycopg.rows import dict_row
 from apiary_hooks.db import migrations, queries
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.pipeline import Answer, Pipeline
-from apiary_hooks.db.store import PATIENCE, Store, Transaction
+from apiary_hooks.db.store import TIMEOUT, Store, Transaction
 from apiary_hooks.errors import ConfigError, InputError, StoreError
 
 _LOCK = int.from_bytes(b"apiary")
@@ -51,10 +51,10 @@ Connection = psycopg.Connection[dict[str, Any]]
 class PostgresStore(Store):
     is_local = False
 
-    def __init__(self, url: str, *, patience: float = PATIENCE) -> None:
+    def __init__(self, url: str, *, timeout: float = TIMEOUT) -> None:
         self.name = _without_secrets(url)
         self.index_folder = f"index-{hashlib.sha256(self.name.encode()).hexdigest()[:12]}"
-        self._url, self._patience = url, patience
+        self._url, self._timeout = url, timeout
         self._connect()
 
     def close(self) -> None:
@@ -117,7 +117,7 @@ class PostgresStore(Store):
                 self._url, autocommit=True, prepare_threshold=None, row_factory=dict_row, **_NETWORK
             )
             self._session.execute(
-                f"SET lock_timeout = {int(self._patience * 1000)}; SET client_encoding = utf8;"
+                f"SET lock_timeout = {int(self._timeout * 1000)}; SET client_encoding = utf8;"
                 f"SET idle_in_transaction_session_timeout = {_FROZEN_AFTER * 1000};"
                 # Planning a query takes longer than running it, so each is planned once, by index.
                 "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off"

@@ -64,7 +64,7 @@ def rebuild() -> Salvage:
             shutil.copyfile(file + ending, f"{copy}{ending}")
         fresh.touch(0o600)
         with closing(sqlite3.connect(fresh, isolation_level=None)) as new:
-            migrations.bring_up_to_date(new, str(fresh), patience=1)
+            migrations.bring_up_to_date(new, str(fresh), timeout=1)
             new.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             with closing(_opened(copy, like=fresh)) as old:
                 _fill(new, old, salvage)

@@ -1,4 +1,4 @@
-"""The store: one SQLite file that every door opens for itself."""
+"""The store: one SQLite file that every interface opens for itself."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 else:  # the package around this only adds datetime, which would be a tenth of a hook's time
     from _sqlite3 import Error, Row, connect
 
-PATIENCE = 10.0
+TIMEOUT = 10.0
 
 _BUSY = 5
 _WRITE = "BEGIN IMMEDIATE"
@@ -99,9 +99,9 @@ class Transaction:
 
 
 class _SqliteTransaction(Transaction):
-    def __init__(self, connection: Connection, begin: str, patience: float, access: Access) -> None:
+    def __init__(self, connection: Connection, begin: str, timeout: float, access: Access) -> None:
         super().__init__(access)
-        self._connection, self._begin, self._patience = connection, begin, patience
+        self._connection, self._begin, self._timeout = connection, begin, timeout
 
     def __enter__(self) -> Transaction:
         self.execute(self._begin)
@@ -125,7 +125,7 @@ class _SqliteTransaction(Transaction):
                 return cursor.fetchall(), cursor.rowcount
             except Error as error:
                 is_busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == _BUSY
-                if not is_busy or (waited := time.monotonic() - began) > self._patience:
+                if not is_busy or (waited := time.monotonic() - began) > self._timeout:
                     _fail(error)
             time.sleep(_pause_after(waited))
 
@@ -177,7 +177,7 @@ def _pause_after(waited: float) -> float:
 
 
 class Store:
-    """An open, up-to-date store. `patience` is how long to wait for another writer."""
+    """An open, up-to-date store. `timeout` is how long to wait for another writer."""
 
     access = Access()
     is_local = True  # the snapshots under the home are this store's
@@ -185,19 +185,19 @@ class Store:
     index_folder = "index"  # under the home
     commits_later = False  # so what it has written must not be indexed yet
 
-    def __init__(self, *, patience: float = PATIENCE, durable: bool = True) -> None:
-        file, self._patience = store_file(), patience
+    def __init__(self, *, timeout: float = TIMEOUT, durable: bool = True) -> None:
+        file, self._timeout = store_file(), timeout
         try:
             was_used = _prepare(file)
             # The server lends a store to one thread after another.
             self._connection = connect(
-                file, timeout=patience, isolation_level=None, check_same_thread=False
+                file, timeout=timeout, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = Row
             self._inode = os.stat(file).st_ino
             self._connection.execute(_SYNC_CHECKPOINTS)
             self._connection.execute("PRAGMA wal_autocheckpoint = 0")  # see `_checkpoint`
-            self._version = migrations.bring_up_to_date(self._connection, file, patience)
+            self._version = migrations.bring_up_to_date(self._connection, file, timeout)
             self._connection.execute("PRAGMA foreign_keys = ON")
             # Under NORMAL a power cut can lose the last commits, and never corrupts.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -239,16 +239,16 @@ class Store:
             self._connection.close()
 
     def read(self) -> AbstractContextManager[Transaction]:
-        return _SqliteTransaction(self._connection, "BEGIN", self._patience, self.access)
+        return _SqliteTransaction(self._connection, "BEGIN", self._timeout, self.access)
 
     def write(self) -> AbstractContextManager[Transaction]:
         """Takes the write lock at once, so what it reads stays true until it commits."""
-        return _SqliteTransaction(self._connection, _WRITE, self._patience, self.access)
+        return _SqliteTransaction(self._connection, _WRITE, self._timeout, self.access)
 
     def copy_to(self, file: str) -> None:
         """A consistent copy, while others go on writing. `file` must be empty or missing."""
         try:
-            self._connection.execute(f"PRAGMA busy_timeout = {int(self._patience * 1000)}")
+            self._connection.execute(f"PRAGMA busy_timeout = {int(self._timeout * 1000)}")
             self._connection.execute("VACUUM INTO ?", [file])
         except Error as error:
             _fail(error)
@@ -256,7 +256,7 @@ class Store:
     def rewrite(self) -> bool:
         """Leave no old version of a row in the file or its log. False if a reader kept one."""
         try:
-            self._connection.execute(f"PRAGMA busy_timeout = {int(self._patience * 1000)}")
+            self._connection.execute(f"PRAGMA busy_timeout = {int(self._timeout * 1000)}")
             self._connection.execute("VACUUM")
             return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         except Error as error:
@@ -293,7 +293,7 @@ class StoreCopy(Store):
         from contextlib import closing
         from pathlib import Path
 
-        file, self._patience = store_file(), PATIENCE
+        file, self._timeout = store_file(), TIMEOUT
         # Without a log to read, SQLite would first want to make one.
         how = "mode=ro" if os.path.exists(f"{file}-shm") else "immutable=1"
         try:

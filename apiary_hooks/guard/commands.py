@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.guard import git_words, outputs, shell
+from apiary_hooks.guard import git_arguments, outputs, shell
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
 from apiary_hooks.guard.effects import Effects
 from apiary_hooks.guard.programs import RULES, SHELLS, WRAPPERS
@@ -124,7 +124,7 @@ _RUNNERS = {
     **dict.fromkeys(SHELLS, _shell),
     "eval": _eval,
     "find": _find,
-    "gh": git_words.read_gh,
-    "git": git_words.read,
+    "gh": git_arguments.read_gh,
+    "git": git_arguments.read,
     "xargs": _xargs,
 }

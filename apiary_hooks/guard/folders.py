@@ -7,12 +7,11 @@ import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from apiary_hooks import secret_files
 from apiary_hooks.guard.scene import Scene
 from apiary_hooks.guard.work import EVERYTHING, Threat
 from apiary_hooks.journal import snapshots
 from apiary_hooks.text import real_path, storable_path
-from apiary_hooks.workspace import build_folders, git_files, status, targets
+from apiary_hooks.workspace import build_folders, git_files, secret_files, status, targets
 from apiary_hooks.workspace import checkout as checkouts
 from apiary_hooks.workspace.checkout import Checkout
 
@@ -37,7 +36,7 @@ def threats_to(checkout: Checkout, paths: Sequence[str], kind: str, scene: Scene
     found = [file for path in paths for file in _files_at(checkout, path, kind, scene)]
     precious = [x for x in found if kind != "rename" and _is_precious(checkout, x, kind)]
     doubtful = [x for x in found if kind == "discard" and _may_be_personal(checkout, x)]
-    ignored = status.ignored(checkout.root, {*precious, *doubtful}, scene.patience)
+    ignored = status.ignored(checkout.root, {*precious, *doubtful}, scene.timeout)
     threat.unkept = sorted(ignored.intersection(precious))
     unexplained = sorted(ignored.difference(precious))
     threat.unexplained = [(x, os.path.getmtime(_on_disk(checkout, x))) for x in unexplained]
@@ -101,7 +100,7 @@ def _files_at(checkout: Checkout, path: str, kind: str, scene: Scene) -> Iterato
         yield path
         return
     waiting, seen = deque([path.removeprefix(EVERYTHING)]), 0
-    while waiting and scene.patience:
+    while waiting and scene.timeout:
         with os.scandir(_on_disk(checkout, folder := waiting.popleft())) as listing:
             entries = {storable_path(x.name): x.is_dir(follow_symlinks=False) for x in listing}
         if folder and ".git" in entries and git_files.git_folder(_on_disk(checkout, folder)):
@@ -112,7 +111,7 @@ def _files_at(checkout: Checkout, path: str, kind: str, scene: Scene) -> Iterato
             waiting += (x for x in inner if x != ".git/" and not build_folders.holds(x))
         was_few, seen = seen <= _MAX_SEEN_IN_IGNORED, seen + len(entries)
         is_heap = was_few and seen > _MAX_SEEN_IN_IGNORED and kind in ("remove", "rename")
-        if is_heap and status.ignored(checkout.root, [path], scene.patience):
+        if is_heap and status.ignored(checkout.root, [path], scene.timeout):
             return
 
 

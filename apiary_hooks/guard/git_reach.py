@@ -7,21 +7,20 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from apiary_hooks import secret_files
-from apiary_hooks.guard import folders, git_commands
-from apiary_hooks.guard.arguments import UNKNOWN
+from apiary_hooks.guard import folders
+from apiary_hooks.guard.arguments import UNKNOWN, Arguments
 from apiary_hooks.guard.effects import GitCall
 from apiary_hooks.guard.scene import Scene
 from apiary_hooks.guard.work import EVERYTHING, Threat
 from apiary_hooks.text import real_path
-from apiary_hooks.workspace import build_folders, git, git_files, status, targets
+from apiary_hooks.workspace import build_folders, git, git_files, secret_files, status, targets
 from apiary_hooks.workspace import checkout as checkouts
 from apiary_hooks.workspace.checkout import Checkout
-from apiary_hooks.workspace.status import Entry
+from apiary_hooks.workspace.status import StatusEntry
 
 _MAX_COMMITS = 200
 _IN_THE_MIDDLE = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
-_WHICH: dict[str, Callable[[Entry], bool]] = {
+_WHICH: dict[str, Callable[[StatusEntry], bool]] = {
     "all": lambda entry: True,
     "staged": lambda entry: entry.is_staged,
     "tracked": lambda entry: not entry.is_untracked,
@@ -33,8 +32,10 @@ _WHICH: dict[str, Callable[[Entry], bool]] = {
 class Reach:
     """The rules of `git_commands` describe a call through this, into `threats`."""
 
-    def __init__(self, call: GitCall, checkout: Checkout, scene: Scene) -> None:
-        self.verb, self.checkout = git_commands.verb_of(call), checkout
+    def __init__(
+        self, call: GitCall, verb: str, given: Arguments, checkout: Checkout, scene: Scene
+    ) -> None:
+        self.verb, self._given, self.checkout = verb, given, checkout
         self.threats: list[Threat] = []
         self._call, self._scene = call, scene
         self._cwd = checkout.root if UNKNOWN in call.cwd else call.cwd
@@ -101,7 +102,7 @@ class Reach:
     def takes(self, kind: str, which: str, pathspecs: Sequence[str] = ()) -> None:
         known = self._known(pathspecs)
         if known:
-            found = status.read(self._cwd, known, self._scene.patience)
+            found = status.read(self._cwd, known, self._scene.timeout)
         else:
             found = self._scene.status_of(self.checkout)
         if which in ("tracked", "unstaged") and self.follows("add", "stage", "reset", "restore"):
@@ -126,17 +127,16 @@ class Reach:
         if source:
             replaced = self._in_the_way("HEAD", source, "--", *self._known(pathspecs))
             self.threats += folders.threats_to(self.checkout, replaced, "replace", self._scene)
-        given = git_commands.parse(self._call)[1]
-        if given.has("--recurse-submodules") or (
+        if self._given.has("--recurse-submodules") or (
             os.path.exists(os.path.join(self.checkout.root, ".gitmodules"))
             and self.is_set("submodule.recurse")
-            and not given.has("--no-recurse-submodules")
+            and not self._given.has("--no-recurse-submodules")
         ):
             self.discards_in(self.submodules(pathspecs))
 
     def is_given_ignored(self, pathspecs: Sequence[str]) -> None:
         """By `add -f` or `stash -a`, after which a later part of the command can discard them."""
-        listed = status.all_ignored(self._cwd, self._known(pathspecs), self._scene.patience)
+        listed = status.all_ignored(self._cwd, self._known(pathspecs), self._scene.timeout)
         found = folders.threats_to(self.checkout, listed, "discard", self._scene)
         self._scene.given_to_git = [*self._scene.given_to_git, *found[0].unkept]
 
@@ -154,7 +154,7 @@ class Reach:
     def replaces_ignored(self, *compared: str) -> None:
         """Git refuses to write over an untracked file, but not over an ignored one."""
         ignored = status.ignored(
-            self.checkout.root, self._in_the_way(*compared), self._scene.patience
+            self.checkout.root, self._in_the_way(*compared), self._scene.timeout
         )
         self.threats += folders.threats_to(self.checkout, sorted(ignored), "replace", self._scene)
 
@@ -211,7 +211,7 @@ class Reach:
 
     @cached_property
     def _config(self) -> dict[str, str]:
-        return git.config(self._cwd, self._scene.patience) | self._call.config
+        return git.config(self._cwd, self._scene.timeout) | self._call.config
 
     def _ask(self, *arguments: str, stdin: bytes = b"", also_fine: int = 0) -> list[str]:
         printed = self._scene.git(self._cwd, *arguments, stdin=stdin, also_fine=also_fine)

@@ -15,7 +15,7 @@ _FIND_TESTS = (
     "-iregex -maxdepth -mindepth -mmin -mtime -name -newer -newermt -not -o -or -path -perm -prune "
     "-regex -regextype -size -true -type -user -wholename -xdev -xtype"
 )
-_PATIENCE = 0.6  # seconds
+_TIMEOUT = 0.6  # seconds
 
 
 def of(words: list[str], cwd: str, stdin: str) -> str:
@@ -86,7 +86,7 @@ class Find:
             return [os.path.join(start, UNKNOWN)]
         command = ["find", *self._search, *["-print0"] * ("-print0" not in self._search)]
         try:
-            done = subprocess.run(command, cwd=cwd, capture_output=True, timeout=_PATIENCE)
+            done = subprocess.run(command, cwd=cwd, capture_output=True, timeout=_TIMEOUT)
         except (OSError, subprocess.TimeoutExpired):
             return [os.path.join(start, UNKNOWN)]
         return list(dict.fromkeys(os.fsdecode(done.stdout).split("\0")[:-1]))

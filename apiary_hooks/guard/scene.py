@@ -23,11 +23,11 @@ class Scene(Record):
         self.ignores_may_change |= any(path.endswith(".gitignore") for path in paths)
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """Raises once time is up."""
         if (left := self.deadline - time.monotonic()) <= 0:
             raise TimeoutError("There was too much to check in a hook's time.")
-        return round(min(left + 0.1, git.PATIENCE), 1)
+        return round(min(left + 0.1, git.TIMEOUT), 1)
 
     def git(self, folder: str, *arguments: str, stdin: bytes = b"", also_fine: int = 0) -> bytes:
         untranslated = {"LC_ALL": "C"}
@@ -36,6 +36,6 @@ class Scene(Record):
             *arguments,
             stdin=stdin,
             env=untranslated,
-            patience=self.patience,
+            timeout=self.timeout,
             also_fine=also_fine,
         )

@@ -25,17 +25,19 @@ _MAX_SKIMMED = 100
 _FILE_TEST = re.compile(r"""(?:\[\[?|test) +(?:! +)?-[ef] +["']?([\w./-]+)["']?(?: +\]\]?)?""")
 
 
-class Call(Record):
+class SimpleCommand(Record):
     words: list[str]
     cwd: str
     stdin: str | None
     redirects: list[tuple[str, str]]  # operator and file
 
 
-def calls_in(command: str, cwd: str) -> list[Call]:
+def calls_in(command: str, cwd: str) -> list[SimpleCommand]:
     """In order. Both sides of a condition count, unless it is a first test for a file."""
     if _is_plain(command):
-        return [Call(words=command.split(), cwd=cwd, stdin=None, redirects=[])]  # needs no parser
+        return [
+            SimpleCommand(words=command.split(), cwd=cwd, stdin=None, redirects=[])
+        ]  # needs no parser
     if len(command) <= MAX_LENGTH:
         try:
             return _Walk(_parser().parse(command.encode(errors="replace")).root_node, cwd).calls
@@ -44,16 +46,16 @@ def calls_in(command: str, cwd: str) -> list[Call]:
     return skim(command, cwd)
 
 
-def skim(text: str, cwd: str) -> list[Call]:
+def skim(text: str, cwd: str) -> list[SimpleCommand]:
     """For text that cannot be parsed: it may write anything, and discard what it seems to."""
     found = list(dict.fromkeys(re.findall(r"\b(?:git|rm)[ \t][^;&|\n)]{0,1000}", text)))
     seeming = [*found[:_MAX_SKIMMED], *[f"git {UNKNOWN}"] * bool(found[_MAX_SKIMMED:])]
-    calls = [Call(words=[UNKNOWN], cwd=cwd, stdin=None, redirects=[])]
+    calls = [SimpleCommand(words=[UNKNOWN], cwd=cwd, stdin=None, redirects=[])]
     for words in (each.replace("'", "").replace('"', "").split() for each in seeming):
         known = [
             word if all(c.isalnum() or c in _PLAIN for c in word) else UNKNOWN for word in words
         ]
-        calls.append(Call(words=known, cwd=UNKNOWN, stdin=None, redirects=[]))
+        calls.append(SimpleCommand(words=known, cwd=UNKNOWN, stdin=None, redirects=[]))
     return calls
 
 
@@ -80,7 +82,7 @@ class _Walk:
     """Uses a stack, since a long chain of && is a tree as deep as it is long."""
 
     def __init__(self, root: Node, cwd: str) -> None:
-        self.calls: list[Call] = []
+        self.calls: list[SimpleCommand] = []
         self._functions: dict[str, Node] = {}
         self._skipped: set[Node] = set()
         scope = Scope(cwd=cwd, variables={"PWD": cwd, "OLDPWD": UNKNOWN})
@@ -88,13 +90,13 @@ class _Walk:
         for _ in range(MAX_STEPS):
             if not self._stack:
                 return
-            self._visit(*self._stack.pop())
+            self._ctx(*self._stack.pop())
         self.calls += skim(text_of(root), cwd)
 
     def _push(self, nodes: list[Node], scope: Scope) -> None:
         self._stack += [(node, scope, []) for node in reversed(nodes)]
 
-    def _visit(self, node: Node, scope: Scope, redirects: list[Node]) -> None:
+    def _ctx(self, node: Node, scope: Scope, redirects: list[Node]) -> None:
         children = node.named_children
         if node in self._skipped:
             return
@@ -166,7 +168,7 @@ class _Walk:
             self._command(None, scope, redirects)
 
     def _command(self, node: Node | None, scope: Scope, outer: list[Node]) -> None:
-        call = Call(words=[], cwd=scope.cwd, stdin=scope.stdin, redirects=[])
+        call = SimpleCommand(words=[], cwd=scope.cwd, stdin=scope.stdin, redirects=[])
         children = node.named_children if node else []
         parts = [c for c in children if not c.type.endswith(("_redirect", "_assignment"))]
         for redirect in [*(c for c in children if c.type.endswith("_redirect")), *outer]:
@@ -203,7 +205,7 @@ def _not_run_after(test: Node) -> list[Node]:
     return [test.next_named_sibling] if is_cut_short and test.next_named_sibling else []
 
 
-def _apply_redirect(call: Call, node: Node, scope: Scope) -> list[Node]:
+def _apply_redirect(call: SimpleCommand, node: Node, scope: Scope) -> list[Node]:
     """Returns the words after the file, which belong to the command."""
     if node.type == "heredoc_redirect":
         call.stdin = "".join(text_of(c) for c in node.children if c.type == "heredoc_body")

@@ -9,7 +9,6 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, partial
 
-from apiary_hooks import secret_files
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard import folders, git_commands
 from apiary_hooks.guard.arguments import UNKNOWN
@@ -18,7 +17,7 @@ from apiary_hooks.guard.git_reach import Reach
 from apiary_hooks.guard.scene import Scene
 from apiary_hooks.guard.work import EVERYTHING, Threat
 from apiary_hooks.text import real_path
-from apiary_hooks.workspace import build_folders, targets
+from apiary_hooks.workspace import build_folders, secret_files, targets
 from apiary_hooks.workspace import checkout as checkouts
 from apiary_hooks.workspace.checkout import Checkout
 
@@ -142,7 +141,7 @@ def _of_git(call: GitCall, scene: Scene) -> list[Threat]:
         )
     if not (row.rule and checkout and checkout.is_git) or given.has("-h --help"):
         return []
-    reach = Reach(call, checkout, scene)
+    reach = Reach(call, git_commands.verb_of(call), given, checkout, scene)
     try:
         row.rule(reach, given)
     except (ApiaryError, OSError) as error:

@@ -80,12 +80,12 @@ def question(risks: list[Risk]) -> str:
     sentences = ["apiary:"]
     may = "may" if any(risk.threat.is_guess or risk.threat.doubt for risk in risks) else "would"
     if kept := [(x, path) for risk in risks for x, path in risk.others if path not in risk.unkept]:
-        deed = _DEEDS.get(next(risk for risk in risks if risk.others).threat.kind, "discard")
+        action = _DEEDS.get(next(risk for risk in risks if risk.others).threat.kind, "discard")
         whose = (
             f"{possessive(name)} uncommitted work in {some_paths(paths)}"
             for name, paths in _by_owner(kept, with_host=False).items()
         )
-        sentences.append(f"This {may} {deed} {', and '.join(whose)}.")
+        sentences.append(f"This {may} {action} {', and '.join(whose)}.")
     if unkept := _unkept(risks):
         sentences.append(f"This {may} destroy {unkept} for good: apiary cannot keep a copy.")
     elif any(risk.is_for_good for risk in risks):

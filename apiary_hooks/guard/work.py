@@ -1,4 +1,4 @@
-"""What a door saw of uncommitted work around one tool call, as plain values."""
+"""What an interface saw of uncommitted work around one tool call, as plain values."""
 
 from __future__ import annotations
 
@@ -53,3 +53,23 @@ class Work:
         self.overwrites: list[FileState] = []  # about to be replaced whole
         self.seen: list[FileState] = []  # read by the agent, or written whole
         self.problems: list[str] = []
+
+
+class Policy(Record):
+    """What a verdict depends on, beside the work that is at risk."""
+
+    host: str
+    level: str
+    kin_unknown: bool  # any agent of this host may be this one's parent or child
+    may_ask: bool = False  # the host has a permission dialog, and someone is there to answer
+
+    def denies(self, peers_host: str) -> bool:
+        """Whether harm to a peer is denied. It is not where that may be the caller's own kin."""
+        return self.level == "block" and not (self.kin_unknown and peers_host == self.host)
+
+
+class Verdict(Record):
+    denial: str = ""
+    question: str = ""  # for the host's permission dialog
+    for_person: str = ""
+    warnings: Sequence[str] = ()  # not yet put into a context

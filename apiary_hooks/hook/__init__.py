@@ -1,1 +1,1 @@
-"""The hook door: payload, event, actions, decision, and the answer in the host's form."""
+"""The hook interface: payload, event, actions, decision, and the answer in the host's form."""

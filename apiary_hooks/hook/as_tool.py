@@ -14,10 +14,10 @@ from contextlib import suppress
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from apiary_hooks import installation, residents
-from apiary_hooks.dialect import catalog
-from apiary_hooks.dialect.model import Dialect, session_key
-from apiary_hooks.dialect.shapes import lookup, lookup_text
+from apiary_hooks.hosts import catalog, residents
+from apiary_hooks.hosts.model import Dialect, session_key
+from apiary_hooks.hosts.shapes import lookup, lookup_text
+from apiary_hooks.workspace import installation
 
 if TYPE_CHECKING:
     from apiary_hooks.hook.resident import Resident

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from apiary_hooks import quick_json
-from apiary_hooks.dialect import catalog
-from apiary_hooks.dialect.model import ACTIONS, session_key
-from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
+from apiary_hooks.formats import quick_json
+from apiary_hooks.hosts import catalog
+from apiary_hooks.hosts.model import ACTIONS, session_key
+from apiary_hooks.hosts.shapes import lookup, lookup_text
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from apiary_hooks.dialect.model import Dialect, EventRow, Tool
+    from apiary_hooks.hosts.model import Dialect, EventRow, HostTool
 
 MAX_PAYLOAD = 16 * 1024 * 1024
 MAX_SESSION = 180
@@ -27,7 +27,7 @@ class Event(Record):
     parent_session: str | None
     running_subagents: list[str] | None
     cwd: str | None
-    tool: Tool | None
+    tool: HostTool | None
     tool_name: str
     own_tool: str | None  # the name of a tool of apiary's MCP server
     arguments: Any

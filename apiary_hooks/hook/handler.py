@@ -4,38 +4,40 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import clock, home, tickets
-from apiary_hooks.coordination import lifecycle
-from apiary_hooks.coordination.report import CensusNeeded, LookNeeded, RecallNeeded
+from apiary_hooks import home
 from apiary_hooks.db.store import Store
-from apiary_hooks.dialect import catalog
-from apiary_hooks.dialect.shapes import lookup_text
 from apiary_hooks.errors import ApiaryError, StoreError
 from apiary_hooks.hook import events, lean_imports, observe
+from apiary_hooks.hook.after_tool import AfterTool
+from apiary_hooks.hook.before_tool import BeforeTool
+from apiary_hooks.hosts import catalog, session_files
+from apiary_hooks.hosts.shapes import lookup_text
 from apiary_hooks.hub import links
 from apiary_hooks.journal import calls
-from apiary_hooks.workspace import badges, checkout, git_files
+from apiary_hooks.session import call_markers, clock, lifecycle
+from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, RecallNeeded
+from apiary_hooks.workspace import checkout, git_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from apiary_hooks.coordination.report import Decision, Report
-    from apiary_hooks.hook.guarding import ToolCall
     from apiary_hooks.hook.reply import Reply
+    from apiary_hooks.hook.tool_call import ToolCall
+    from apiary_hooks.hosts.session_files import SessionFile
     from apiary_hooks.hub.links import Link
-    from apiary_hooks.workspace.badges import Badge
+    from apiary_hooks.session.report import Report
     from apiary_hooks.workspace.checkout import Checkout
 
-STORE_PATIENCE = 2.2
+STORE_TIMEOUT = 2.2
 
 _TO_DECIDE = 1.2  # seconds that looking at files leaves for the rest
 _BETWEEN_TURNS = ("start", "prompt", "turn_end", "end")
 
 
 def open_store() -> Store:
-    return Store(patience=STORE_PATIENCE, durable=False)
+    return Store(timeout=STORE_TIMEOUT, durable=False)
 
 
 def handle(
@@ -56,19 +58,20 @@ def handle(
     if event.own_tool and not dialect.mcp.session:
         observe.announce_call(dialect, event)
 
-    badge = badges.read(dialect.name, event.session)
+    session_file = session_files.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
-    report, call, problems = observe.observe(dialect, fired, event, badge)
-    link, began_in = _hub_of(report, badge, problems)
+    report, call, problems = observe.observe(dialect, fired, event, session_file)
+    link, began_in = _hub_of(report, session_file, problems)
     store = _opened(opening, call, report, reply)
     problems += clock.check(store)
     _check_resident(report, reply, is_expected=has_resident and dialect is entry)
     if call:
         call.observe(store, report, reply.deadline - _TO_DECIDE)
-        reply.fallback = reply.fallback if call.destroying else None
+        is_destructive = isinstance(call, BeforeTool) and call.destroying
+        reply.fallback = reply.fallback if is_destructive else None
     elif report.moment in _BETWEEN_TURNS:
         problems += _look_between_turns(store, report, reply.deadline - _TO_DECIDE)
-    head = _follow_head(store, report, call, badge, reply.deadline - _TO_DECIDE)
+    head = _follow_head(store, report, call, session_file, reply.deadline - _TO_DECIDE)
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -81,13 +84,12 @@ def handle(
         decision = relay.decide(lambda rest: _decide_and_answer(store, rest, reply))
     else:
         decision = _decide_and_answer(store, report, reply)
-    if call and report.moment == "before_tool":
-        if decision.denial:
-            call.cancel()
-        else:
-            call.let_run(report.process)
+    if isinstance(call, BeforeTool):
+        call.settle(is_denied=bool(decision.denial), host_process=report.process)
     if decision.agent:
-        observe.renew_badge(event, report, decision.agent, badge, link.url if link else "", head)
+        observe.renew_session_file(
+            event, report, decision.agent, session_file, link.url if link else "", head
+        )
     _tidy(store, report, decision)
     return store
 
@@ -96,7 +98,7 @@ def _opened(
     opening: Callable[[], Store], call: ToolCall | None, report: Report, reply: Reply
 ) -> Store:
     """From here on, a discarding command is stopped if the hook fails."""
-    if not (call and report.moment == "before_tool"):
+    if not isinstance(call, BeforeTool):
         return opening()
     reply.fallback = _if_unchecked(report) if call.may_discard_unread else None
     reply.fallback = _if_unchecked(report) if call.read_command() else None
@@ -110,29 +112,37 @@ def _opened(
         raise
 
 
-def _if_unchecked(report: Report) -> Decision:
+def _if_unchecked(report: Report) -> HookResult:
     from apiary_hooks.guard import verdict
 
-    return verdict.if_unchecked(report)
+    return HookResult(**vars(verdict.if_unchecked(report)))
 
 
 def _follow_head(
-    store: Store, report: Report, call: ToolCall | None, badge: Badge | None, deadline: float
+    store: Store,
+    report: Report,
+    call: ToolCall | None,
+    session_file: SessionFile | None,
+    deadline: float,
 ) -> str:
     """Returns the commit that is checked out, once the agent is due to hear of any move to it."""
     here = report.checkout
     head = git_files.head(here.root) if here.is_git else ""
-    if not (badge and here.is_git) or badge.last_root != here.root or report.moment == "end":
+    if (
+        not (session_file and here.is_git)
+        or session_file.last_root != here.root
+        or report.moment == "end"
+    ):
         return head
-    if (badge.branch, badge.head) != (here.branch, head) and not (
-        call and call.may_have_moved_head
+    if (session_file.branch, session_file.head) != (here.branch, head) and not (
+        isinstance(call, AfterTool) and call.may_have_moved_head
     ):
         from apiary_hooks.journal import head_moves
 
         try:
-            head_moves.tell(store, here, badge, head, deadline)
+            head_moves.tell(store, here, session_file, head, deadline)
         except (ApiaryError, OSError):
-            return badge.head  # so that the next hook tries again
+            return session_file.head  # so that the next hook tries again
     return head
 
 
@@ -154,7 +164,7 @@ def _look_between_turns(store: Store, report: Report, deadline: float) -> list[s
     except (ApiaryError, OSError) as error:
         return [f"A tool call was not fully recorded ({error})."]
     if is_due:
-        recording.glance(store, report.checkout, deadline)
+        recording.quick_look(store, report.checkout, deadline)
     return []
 
 
@@ -162,7 +172,7 @@ def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
     if not is_expected:
         return
 
-    from apiary_hooks import residents
+    from apiary_hooks.hosts import residents
 
     problem = residents.check(report.process, report.session, is_shared=report.process_shared)
     is_news = residents.note(report.process, report.session, is_guarded=not problem)
@@ -170,28 +180,30 @@ def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
         reply.report_fault(problem, is_news=is_news)
 
 
-def _tidy(store: Store, report: Report, decision: Decision) -> None:
+def _tidy(store: Store, report: Report, decision: HookResult) -> None:
     for agent in decision.ended or ():
-        badges.remove(agent.host, agent.session)
-        tickets.withdraw_all(agent.host, agent.session)
+        session_files.remove(agent.host, agent.session)
+        call_markers.withdraw_all(agent.host, agent.session)
         calls.abandon(agent.host, agent.session)
     if report.moment == "turn_end":
-        tickets.withdraw_all(report.host, report.session)
+        call_markers.withdraw_all(report.host, report.session)
     if "release" in report.actions:
-        from apiary_hooks import housekeeping
+        from apiary_hooks.session import housekeeping
 
         housekeeping.tidy_if_due(store)
 
 
 def _hub_of(
-    report: Report, badge: Badge | None, problems: list[str]
+    report: Report, session_file: SessionFile | None, problems: list[str]
 ) -> tuple[Link | None, Checkout]:
     """A session stays with the project in which it began, and so with that one's hub."""
     if not links.are_possible():
         return None, report.checkout
-    has_left = badge and report.moment != "start" and badge.root != report.checkout.root
-    is_there = badge and has_left and os.path.isdir(badge.root)
-    began_in = checkout.around(badge.root) if badge and is_there else report.checkout
+    has_left = (
+        session_file and report.moment != "start" and session_file.root != report.checkout.root
+    )
+    is_there = session_file and has_left and os.path.isdir(session_file.root)
+    began_in = checkout.around(session_file.root) if session_file and is_there else report.checkout
     if not (link := links.find(began_in)):
         problems += links.left_behind(began_in)
     return link, began_in
@@ -205,18 +217,18 @@ def _make_home() -> None:
         return  # opening the store will say why
 
 
-def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
+def _decide_and_answer(store: Store, report: Report, reply: Reply) -> HookResult:
     while True:
         try:
             with store.write() as tx:
                 reply.promise(decision := lifecycle.respond(tx, report))
-        except CensusNeeded as census:
-            from apiary_hooks import survey
+        except LivenessNeeded as needed:
+            from apiary_hooks.session import liveness
 
-            survey.take_census(store)
-            if isinstance(census, LookNeeded):
-                survey.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
-            report.census_taken = True
+            liveness.end_absent_agents(store)
+            if isinstance(needed, LookNeeded):
+                liveness.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
+            report.liveness_checked = True
         except RecallNeeded as need:
             report.relevant_memories = _recollect(reply, _relevant, store, report, need)
         else:
@@ -225,21 +237,21 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> Decision:
 
 
 def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
-    from apiary_hooks import recollecting
+    from apiary_hooks.session import auto_recall
 
     if need.memory_ids is None:
-        return recollecting.for_a_start(store, report.checkout, need.agent_id)
-    recollecting.check_freshness(store, report.checkout, need.memory_ids)
+        return auto_recall.for_a_start(store, report.checkout, need.agent_id)
+    auto_recall.check_freshness(store, report.checkout, need.memory_ids)
     return []
 
 
 def _prompted(store: Store, report: Report, prompt: str) -> list[str]:
-    from apiary_hooks import recollecting
+    from apiary_hooks.session import auto_recall
 
-    if not (project_id := recollecting.project_with_memories(store, report.checkout)):
+    if not (project_id := auto_recall.project_with_memories(store, report.checkout)):
         return []
     lean_imports.tantivy()
-    return recollecting.for_a_prompt(store, project_id, prompt)
+    return auto_recall.for_a_prompt(store, project_id, prompt)
 
 
 def _recollect(reply: Reply, find: Callable[..., list[str]], *facts: object) -> list[str]:

@@ -11,9 +11,9 @@ import sys
 from functools import partial
 from threading import Lock
 
-from apiary_hooks import installation
 from apiary_hooks.hook import ending
 from apiary_hooks.hook.resident import Resident
+from apiary_hooks.workspace import installation
 
 
 def serve(entry: str) -> None:

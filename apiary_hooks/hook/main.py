@@ -81,9 +81,9 @@ def _read_arguments() -> tuple[str, str | None]:
 
 def _is_also_installed(host: str) -> bool:
     """A plugin's entry leaves the work to that of `apiary install`, so nothing is done twice."""
-    from apiary_hooks.dialect import catalog, places
+    from apiary_hooks.hosts import catalog, config_files
 
-    return places.has_own_hooks(catalog.load(host))
+    return config_files.has_own_hooks(catalog.load(host))
 
 
 if __name__ == "__main__":

@@ -4,34 +4,39 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks import settings, tickets
-from apiary_hooks.coordination.report import Report
-from apiary_hooks.dialect.shapes import lookup, lookup_text
+from apiary_hooks import settings
 from apiary_hooks.errors import InputError
-from apiary_hooks.hook.guarding import ToolCall
+from apiary_hooks.hook.after_tool import AfterTool
+from apiary_hooks.hook.before_tool import BeforeTool
+from apiary_hooks.hook.tool_call import ToolCall
+from apiary_hooks.hosts import session_files
+from apiary_hooks.hosts.shapes import lookup, lookup_text
+from apiary_hooks.session import call_markers
+from apiary_hooks.session.report import Report
 from apiary_hooks.text import inline
-from apiary_hooks.workspace import badges, checkout, targets, windows_paths
+from apiary_hooks.workspace import checkout, targets, windows_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from apiary_hooks.coordination.agents import Agent
-    from apiary_hooks.dialect.model import Dialect
     from apiary_hooks.hook.events import Event
-    from apiary_hooks.workspace.badges import Badge
+    from apiary_hooks.hosts.model import Dialect
+    from apiary_hooks.hosts.session_files import SessionFile
+    from apiary_hooks.team.agents import Agent
     from apiary_hooks.workspace.checkout import Checkout
     from apiary_hooks.workspace.processes import Process
 
 
 def observe(
-    dialect: Dialect, entry: str, event: Event, badge: Badge | None
+    dialect: Dialect, entry: str, event: Event, session_file: SessionFile | None
 ) -> tuple[Report, ToolCall | None, list[str]]:
     """The report of an event, any tool call to watch, and problems that did not prevent them."""
     problems: list[str] = []
-    cwd = _working_directory(event, badge, problems)
-    here = _checkout(cwd, badge)
-    call = ToolCall(dialect.name, event, event.tool, cwd, here) if event.tool else None
+    cwd = _working_directory(event, session_file, problems)
+    here = _checkout(cwd, session_file)
+    side = BeforeTool if event.row.moment == "before_tool" else AfterTool
+    call = side(dialect.name, event, event.tool, cwd, here) if event.tool else None
     in_force = settings.load(targets.policy_roots(here, call.named if call else []))
     level = in_force.values["enforcement"]
     report = Report(
@@ -47,36 +52,38 @@ def observe(
         running_subagents=event.running_subagents,
         may_extend=event.row.extends and not lookup(event.payload, dialect.payload.continued),
         reaches_person=bool(dialect.answers.tell_person),
-        touched=call.touched() if call and event.row.moment == "after_tool" else (),
+        touched=call.touched()
+        if isinstance(call, AfterTool) and event.row.moment == "after_tool"
+        else (),
         keeps_last_answer=dialect.keeps_last_answer,
         checkout=here,
         level=level,
         lease_scope=in_force.values["lease_scope"],
     )
-    if _may_be_a_new_process(event, badge):
+    if _may_be_a_new_process(event, session_file):
         _find_host(dialect, event, report)
-    elif badge:
-        report.process, report.process_shared = badge.process, badge.process_shared
-        report.may_ask = badge.is_attended
+    elif session_file:
+        report.process, report.process_shared = session_file.process, session_file.process_shared
+        report.may_ask = session_file.is_attended
     if attended := os.environ.get(dialect.process.attended_if or ""):
         report.may_ask = attended == "1"
     report.may_ask &= bool(dialect.answers.ask)
     return report, None if level == "off" else call, problems + here.problems + in_force.problems
 
 
-def renew_badge(
-    event: Event, report: Report, agent: Agent, old: Badge | None, hub: str, head: str
+def renew_session_file(
+    event: Event, report: Report, agent: Agent, old: SessionFile | None, hub: str, head: str
 ) -> None:
     """Leave what a command in the agent's shell needs in order to know who it is."""
     if old and report.moment != "start" and old.process == report.process:
         inherited = old.inherited
     else:
-        from apiary_hooks.workspace.caller import sessions_in_environment
+        from apiary_hooks.hosts.caller import sessions_in_environment
 
         own = [agent.host, agent.session]
         inherited = [mark for mark in sessions_in_environment() if mark != own]
     command = lookup_text(event.arguments, event.tool.command) if event.tool else None
-    badge = badges.Badge(
+    session_file = session_files.SessionFile(
         name=agent.name,
         host=agent.host,
         session=agent.session,
@@ -95,31 +102,33 @@ def renew_badge(
         branch=report.checkout.branch,
         head=head,
     )
-    if badge != old:
-        badges.write(badge)
+    if session_file != old:
+        session_files.write(session_file)
 
 
 def announce_call(dialect: Dialect, event: Event) -> None:
     """Tell apiary's MCP server whose call is on its way, where the host will not."""
     call_id = lookup_text(event.payload, dialect.payload.call)
-    ticket = tickets.for_call(call_id, event.own_tool or "", event.arguments)
-    mark = tickets.issue if event.row.moment == "before_tool" else tickets.withdraw
-    mark(dialect.name, event.session, ticket)
+    marker = call_markers.for_call(call_id, event.own_tool or "", event.arguments)
+    mark = call_markers.issue if event.row.moment == "before_tool" else call_markers.withdraw
+    mark(dialect.name, event.session, marker)
 
 
-def _may_be_a_new_process(event: Event, badge: Badge | None) -> bool:
-    return badge is None or event.row.moment in ("start", "prompt")
+def _may_be_a_new_process(event: Event, session_file: SessionFile | None) -> bool:
+    return session_file is None or event.row.moment in ("start", "prompt")
 
 
-def _working_directory(event: Event, badge: Badge | None, problems: list[str]) -> str:
+def _working_directory(event: Event, session_file: SessionFile | None, problems: list[str]) -> str:
     try:
         cwd = event.cwd or os.getcwd()
     except FileNotFoundError:
         cwd = ""
     if os.path.isdir(cwd := windows_paths.native(cwd)):
         return cwd
-    if "release" in event.actions and badge:  # a worktree is often removed just before its end
-        return badge.root
+    if (
+        "release" in event.actions and session_file
+    ):  # a worktree is often removed just before its end
+        return session_file.root
     problem = f"The working directory {cwd} was deleted or does not exist. Go to one that does."
     if not (cwd and checkout.holding(os.path.realpath(cwd))):
         raise InputError(problem)
@@ -127,9 +136,11 @@ def _working_directory(event: Event, badge: Badge | None, problems: list[str]) -
     return cwd
 
 
-def _checkout(cwd: str, badge: Badge | None) -> Checkout:
+def _checkout(cwd: str, session_file: SessionFile | None) -> Checkout:
     """Outside git, the folder where the session began, wherever the agent has gone since."""
-    return checkout.holding(os.path.realpath(cwd)) or checkout.around(badge.root if badge else cwd)
+    return checkout.holding(os.path.realpath(cwd)) or checkout.around(
+        session_file.root if session_file else cwd
+    )
 
 
 def _find_host(dialect: Dialect, event: Event, report: Report) -> None:

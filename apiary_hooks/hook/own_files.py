@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 
 from apiary_hooks import home, settings
-from apiary_hooks.dialect import catalog
+from apiary_hooks.hosts import catalog
 from apiary_hooks.workspace import targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from apiary_hooks.dialect.model import Install
+    from apiary_hooks.hosts.model import Install
     from apiary_hooks.workspace.checkout import Checkout
 
 _CONFIG_ENDINGS = (".json", "apiary.ts")
@@ -40,13 +40,13 @@ def _reaches(path: str, file: str, here: Checkout) -> bool:
 
 
 def _hook_files(here: Checkout) -> dict[str, Install]:
-    from apiary_hooks.dialect import places
+    from apiary_hooks.hosts import config_files
 
     return {
         file: dialect.install
         for dialect in catalog.usable()
         if dialect.install
-        for file in places.hook_files(dialect, here)
+        for file in config_files.hook_files(dialect, here)
     }
 
 

@@ -6,9 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
-from apiary_hooks import recollecting, survey
-from apiary_hooks.coordination import agents, leases, lifecycle, notices
-from apiary_hooks.coordination.report import CensusNeeded, Decision, LookNeeded, Report
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import HubError, UnreachableError
 from apiary_hooks.guard.work import Work
@@ -17,7 +14,10 @@ from apiary_hooks.hub import links
 from apiary_hooks.hub.client import UnansweredError
 from apiary_hooks.hub.exchange import OUTAGE_TOPIC, Exchange
 from apiary_hooks.hub.links import Link
-from apiary_hooks.hub.messages import EVENT_PATH, Answer, EventRequest, Who
+from apiary_hooks.hub.messages import EVENT_PATH, CallerId, EventRequest, HubAnswer
+from apiary_hooks.session import auto_recall, lifecycle, liveness
+from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, Report
+from apiary_hooks.team import agents, leases, notices
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
 
@@ -40,15 +40,19 @@ class Relay:
         self._store, self._link, self._home = store, link, home
         self._report, self._reply = report, reply
 
-    def decide(self, locally: Callable[[Report], Decision]) -> Decision:
+    def decide(self, locally: Callable[[Report], HookResult]) -> HookResult:
         """Answers the host, and returns the decision with this machine's record of the agent."""
         report = self._report
-        survey.take_census(self._store)  # the hub cannot ask for one, and sees no process
+        liveness.end_absent_agents(self._store)  # the hub cannot ask for one, and sees no process
         with self._store.read() as tx:
             known = agents.by_session(tx, report.host, report.session)
         # A new session is recorded only once the hub has let it in.
         watched = self._keep_watch() if known else None
-        who = Who(known.name, known.host, known.session, report.parent_session) if known else None
+        who = (
+            CallerId(known.name, known.host, known.session, report.parent_session)
+            if known
+            else None
+        )
         exchange = Exchange(self._store, self._link, self._home, who)
         try:
             answer = self._ask(exchange, who, watched, not known or bool(known.briefing_due))
@@ -66,7 +70,7 @@ class Relay:
         if answer.get("is_own_store"):
             exchange.settle(answer)
             return self._here(watched or self._keep_watch(), locally)
-        decision = Decision(**answer["result"])
+        decision = HookResult(**answer["result"])
         watched = watched or self._keep_watch()
         if watched.denial and not decision.denial:
             decision.denial = f"{watched.denial}\n{decision.context}".strip()
@@ -76,25 +80,25 @@ class Relay:
         return self._as_recorded(decision, watched)
 
     def _ask(
-        self, exchange: Exchange, who: Who | None, watched: Decision | None, is_due: bool
-    ) -> Answer:
+        self, exchange: Exchange, who: CallerId | None, watched: HookResult | None, is_due: bool
+    ) -> HubAnswer:
         if links.has_just_failed(self._link):
             raise UnreachableError(f"The hub {self._link.url} cannot be reached.")
-        onward = self._onward(watched or Decision())
+        onward = self._onward(watched or HookResult())
         if is_due or onward.moment in ("start", "compact"):
-            onward.surroundings = recollecting.surroundings(self._store, onward.checkout)
+            onward.checkout_summary = auto_recall.checkout_summary(self._store, onward.checkout)
         backlog = exchange.gather(with_memories=onward.moment in _BETWEEN_TOOLS)
-        patience = self._reply.deadline - time.monotonic() - _TO_FINISH
-        if patience < _TO_FINISH:  # and the hub is not to blame
+        timeout = self._reply.deadline - time.monotonic() - _TO_FINISH
+        if timeout < _TO_FINISH:  # and the hub is not to blame
             raise HubError("This machine left no time to ask the hub. It may be overloaded.")
         try:
-            return exchange.send(EVENT_PATH, EventRequest(onward, who, backlog), patience)
+            return exchange.send(EVENT_PATH, EventRequest(onward, who, backlog), timeout)
         except (UnansweredError, UnreachableError) as error:
             if not (isinstance(error, UnansweredError) and error.may_have_spare):
                 links.note_failure(self._link)
             raise
 
-    def _keep_watch(self) -> Decision:
+    def _keep_watch(self) -> HookResult:
         report = self._report
         while True:
             part = self._with(lambda target: not self._is_shared(target.checkout))
@@ -102,12 +106,12 @@ class Relay:
                 with self._store.write() as tx:
                     self._reply.fallback = lifecycle.keep_watch(tx, part)
                     return self._reply.fallback
-            except CensusNeeded as census:
-                if isinstance(census, LookNeeded):
-                    survey.check_overwritten(self._store, report, self._reply.deadline)
-                report.census_taken = True
+            except LivenessNeeded as needed:
+                if isinstance(needed, LookNeeded):
+                    liveness.check_overwritten(self._store, report, self._reply.deadline)
+                report.liveness_checked = True
 
-    def _onward(self, watched: Decision) -> Report:
+    def _onward(self, watched: HookResult) -> Report:
         onward = self._with(lambda target: self._is_shared(target.checkout))
         onward.checkout = onward.checkout if self._is_shared(onward.checkout) else self._home
         onward.work, onward.process = onward.work and Work(), None
@@ -129,19 +133,21 @@ class Relay:
     def _is_shared(self, checkout: Checkout) -> bool:
         return checkout.identities[0] == self._home.identities[0]
 
-    def _in_an_outage(self, watched: Decision, locally: Callable[[Report], Decision]) -> Decision:
+    def _in_an_outage(
+        self, watched: HookResult, locally: Callable[[Report], HookResult]
+    ) -> HookResult:
         self._reply.report_fault(OUTAGE)
         if watched.agent:
             with self._store.write() as tx:
                 notices.add(tx, watched.agent.id, OUTAGE_TOPIC, OUTAGE, once=True)
         return self._here(watched, locally)
 
-    def _on_what_is_known(self, watched: Decision | None) -> Decision:
+    def _on_what_is_known(self, watched: HookResult | None) -> HookResult:
         """The hub may have acted, so nothing is stored. A peer's file here is still its own."""
-        decision = Decision(agent=watched.agent, ended=watched.ended) if watched else Decision()
+        decision = HookResult(agent=watched.agent, ended=watched.ended) if watched else HookResult()
         if self._report.moment == "before_tool":
             trial = self._onward(watched) if watched else Report(**vars(self._report))
-            trial.context, trial.census_taken = "dropped", True
+            trial.context, trial.liveness_checked = "dropped", True
             with self._store.write() as tx:
                 tx.mark("trial")
                 tried = lifecycle.respond(tx, trial)
@@ -150,14 +156,14 @@ class Relay:
         self._reply.send(decision)
         return decision
 
-    def _here(self, watched: Decision, locally: Callable[[Report], Decision]) -> Decision:
+    def _here(self, watched: HookResult, locally: Callable[[Report], HookResult]) -> HookResult:
         onward = self._onward(watched)
         onward.process = self._report.process
         decision = locally(onward)
         decision.ended = watched.ended
         return decision
 
-    def _as_recorded(self, decision: Decision, watched: Decision) -> Decision:
+    def _as_recorded(self, decision: HookResult, watched: HookResult) -> HookResult:
         decision.ended = watched.ended
         if watched.agent:
             with self._store.write() as tx:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import time
 from _thread import allocate_lock
 
-from apiary_hooks import quick_json
-from apiary_hooks.dialect.shapes import fill
 from apiary_hooks.errors import ApiaryError
+from apiary_hooks.formats import quick_json
+from apiary_hooks.hosts.shapes import fill
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from apiary_hooks.coordination.report import Decision
-    from apiary_hooks.dialect.model import Dialect
     from apiary_hooks.hook.events import Event
+    from apiary_hooks.hosts.model import Dialect
+    from apiary_hooks.session.report import HookResult
 
 DEADLINE = 2.6  # seconds
 
@@ -36,15 +36,15 @@ class Reply:
         self.dialect: Dialect | None = None
         self.event: Event | None = None
         self._write, self._is_streamed, self._written = write, is_streamed, 0
-        self._promised: Decision | None = None
-        self.fallback: Decision | None = None  # should the hook fail before it has decided
+        self._promised: HookResult | None = None
+        self.fallback: HookResult | None = None  # should the hook fail before it has decided
         self.for_person: list[str] = []  # faults that no answer has told yet
         self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
         self._speaking = allocate_lock()  # a fault is told once, so no answer may overtake it
 
     def report_fault(self, message: str, trace: str = "", *, is_news: bool = False) -> None:
         """Log a fault, and tell the person if this session has not heard of it."""
-        from apiary_hooks import faults
+        from apiary_hooks.workspace import faults
 
         host = self.dialect.name if self.dialect else self.entry
         if (
@@ -55,7 +55,7 @@ class Reply:
         if faults.record(fault) or is_news:
             self.for_person.append(fault.message)
 
-    def promise(self, decision: Decision) -> None:
+    def promise(self, decision: HookResult) -> None:
         """Before a commit. Raises if the host is past hearing it, so no card counts as read."""
         with self._speaking:
             if self._unsent.locked():
@@ -65,11 +65,11 @@ class Reply:
                 self._written = 1
             self._promised = decision
 
-    def send(self, decision: Decision | None = None) -> None:
+    def send(self, decision: HookResult | None = None) -> None:
         with self._speaking:
             self._send(decision)
 
-    def _send(self, decision: Decision | None) -> None:
+    def _send(self, decision: HookResult | None) -> None:
         if not self._unsent.acquire(blocking=False):
             raise TooLateError
         answer = self._answer(decision)
@@ -118,7 +118,7 @@ class Reply:
             except (OSError, TooLateError):
                 return
 
-    def _answer(self, decision: Decision | None) -> dict[str, Any] | None:
+    def _answer(self, decision: HookResult | None) -> dict[str, Any] | None:
         if self.dialect is None:
             return {}  # no opinion, to every host
         answers, answer = self.dialect.answers, {}

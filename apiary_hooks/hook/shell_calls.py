@@ -131,9 +131,9 @@ class Inspection:
         if not (reason := self._unkept.get(threat.checkout.root, "")):
             return ""
         with suppress(ApiaryError, OSError):
-            patience = max(until - time.monotonic(), 0.1)
+            timeout = max(until - time.monotonic(), 0.1)
             named = () if EVERYTHING in threat.paths else threat.paths
-            dirty = threat.reached(status.of_paths(threat.checkout.root, named, patience).dirty)
+            dirty = threat.reached(status.of_paths(threat.checkout.root, named, timeout).dirty)
             if not dirty:
                 return ""
             if self._store and len(dirty) <= _MAX_LOOKED_AT_ALONE and time.monotonic() < until:

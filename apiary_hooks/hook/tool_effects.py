@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from apiary_hooks.dialect.shapes import lookup, lookup_text
 from apiary_hooks.errors import InputError
 from apiary_hooks.guard.effects import Effects
+from apiary_hooks.hosts.shapes import lookup, lookup_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from apiary_hooks.dialect.model import Tool
     from apiary_hooks.hook.events import Event
+    from apiary_hooks.hosts.model import HostTool
 
 
-def of_file_tool(event: Event, tool: Tool, cwd: str) -> Effects:
+def of_file_tool(event: Event, tool: HostTool, cwd: str) -> Effects:
     text = lookup_text(event.payload, tool.result_paths) or lookup_text(event.arguments, tool.paths)
     effects = Effects()
     if tool.does == "read":
@@ -36,7 +36,7 @@ def of_file_tool(event: Event, tool: Tool, cwd: str) -> Effects:
     return effects
 
 
-def _intent(arguments: object, tool: Tool) -> object:
+def _intent(arguments: object, tool: HostTool) -> object:
     """None if the arguments do not say what the file will hold."""
     if (content := lookup_text(arguments, tool.content)) is not None:
         return ("content", content)

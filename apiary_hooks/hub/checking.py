@@ -10,11 +10,11 @@ from pydantic import GetCoreSchemaHandler, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 from typing_extensions import TypedDict
 
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.coordination.report import Report, Surroundings
 from apiary_hooks.guard.work import Work
 from apiary_hooks.hub.messages import check_host
-from apiary_hooks.memory.entries import Memory, Tie
+from apiary_hooks.knowledge.memory.entries import Memory, Tie
+from apiary_hooks.session.report import CheckoutSummary, Report
+from apiary_hooks.team.agents import Agent
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
@@ -48,7 +48,7 @@ def _check_path(named: Target | Tie) -> None:
 def _check_report(report: Report) -> None:
     check_host(report.host)
     targets.check_count(len(report.targets))
-    report.process, report.census_taken = None, True  # a hub can see nobody's process
+    report.process, report.liveness_checked = None, True  # a hub can see nobody's process
 
 
 def _teach(record: Any, finish: Callable[[Any], None] = lambda _: None) -> None:
@@ -67,7 +67,7 @@ def _teach(record: Any, finish: Callable[[Any], None] = lambda _: None) -> None:
     record.__get_pydantic_core_schema__ = staticmethod(schema)
 
 
-for _record in (Agent, Memory, Surroundings, Work):
+for _record in (Agent, Memory, CheckoutSummary, Work):
     _teach(_record)
 _teach(Checkout, _arrive)
 _teach(Target, _check_path)

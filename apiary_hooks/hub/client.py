@@ -19,7 +19,7 @@ from apiary_hooks.errors import (
     UnreachableError,
 )
 from apiary_hooks.hub.links import Link
-from apiary_hooks.hub.messages import PROTOCOL, PROTOCOL_HEADER, VERSION_HEADER, Answer
+from apiary_hooks.hub.messages import PROTOCOL, PROTOCOL_HEADER, VERSION_HEADER, HubAnswer
 from apiary_hooks.text import is_one_word, one_line
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class UnansweredError(HubError):
     may_have_spare = False  # a proxy gave up on one hub, and will send the next request to another
 
 
-def post(link: Link, path: str, body: bytes, patience: float) -> Answer:
+def post(link: Link, path: str, body: bytes, timeout: float) -> HubAnswer:
     import httpx
 
     if not (link.token and is_one_word(link.token)):
@@ -50,14 +50,14 @@ def post(link: Link, path: str, body: bytes, patience: float) -> Answer:
 
     def send() -> None:
         try:
-            outcome.set_result(_send(link, path, body, patience))
+            outcome.set_result(_send(link, path, body, timeout))
         except Exception as error:  # noqa: BLE001
             outcome.set_exception(error)
 
     # On a thread, since httpx's timeouts bound neither a name's look-up nor a trickling answer.
     Thread(target=send, daemon=True).start()
     try:
-        return _read(link, outcome.result(patience))
+        return _read(link, outcome.result(timeout))
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise UnreachableError(f"The hub {link.url} cannot be reached ({error}).") from error
     except httpx.InvalidURL as error:
@@ -79,7 +79,7 @@ def _unanswered(link: Link, cause: str) -> UnansweredError:
     )
 
 
-def _send(link: Link, path: str, body: bytes, patience: float) -> httpx.Response:
+def _send(link: Link, path: str, body: bytes, timeout: float) -> httpx.Response:
     import httpx
 
     try:
@@ -98,7 +98,7 @@ def _send(link: Link, path: str, body: bytes, patience: float) -> httpx.Response
                 PROTOCOL_HEADER: str(PROTOCOL),
                 VERSION_HEADER: __version__,
             },
-            timeout=httpx.Timeout(patience, connect=min(patience / 2, _CONNECT_WITHIN)),
+            timeout=httpx.Timeout(timeout, connect=min(timeout / 2, _CONNECT_WITHIN)),
         )
 
 
@@ -111,7 +111,7 @@ def _trust(link: Link) -> ssl.SSLContext:
         raise ConfigError(f"{link.ca_file} cannot be used ({error}). Give a PEM file.") from error
 
 
-def _read(link: Link, response: httpx.Response) -> Answer:
+def _read(link: Link, response: httpx.Response) -> HubAnswer:
     status, hub = response.status_code, f"The hub {link.url}"
     try:
         fields = dict(response.json())
@@ -129,7 +129,7 @@ def _read(link: Link, response: httpx.Response) -> Answer:
         failure.may_have_spare = status == 504
         raise failure
     if status == 200 and fields:
-        return Answer(**fields)  # type: ignore[typeddict-item]
+        return HubAnswer(**fields)  # type: ignore[typeddict-item]
     unsaid = f"It answered with status {status}. Check the address, and any proxy on the way."
     said = one_line(str(fields.get("error", unsaid)), 4000)
     raise _ERRORS[status](said) if status in _ERRORS else HubError(f"{hub} failed. {said}")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from apiary_hooks import home, quick_json
+from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats import quick_json
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False

@@ -7,20 +7,20 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
-from apiary_hooks.coordination.agents import BY_NAME
-from apiary_hooks.coordination.report import Report
 from apiary_hooks.errors import InputError
 from apiary_hooks.guard.work import Work
+from apiary_hooks.session.report import Report
+from apiary_hooks.team.agents import BY_NAME
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
 
 PROTOCOL = 1  # raised only when a release can no longer work with an earlier one
 PROTOCOL_HEADER, VERSION_HEADER = "Apiary-Protocol", "Apiary-Version"
-ERRAND_PATH, EVENT_PATH = "/api/hub/errand", "/api/hub/event"
+RPC_PATH, EVENT_PATH = "/api/hub/errand", "/api/hub/event"
 
 
 @dataclass
-class Who:
+class CallerId:
     name: str  # of a session, only a wish: the hub gives out the names
     host: str = ""  # none, for a caller that goes by its name alone
     session: str = ""
@@ -32,25 +32,25 @@ class Who:
 
 
 @dataclass
-class Errand:
+class RpcCall:
     """One call of an operation."""
 
     key: str  # a write is applied once, however often it arrives
     operation: str
     arguments: dict[str, Any]
-    who: Who | str  # or why that cannot be told
+    who: CallerId | str  # or why that cannot be told
     checkout: Checkout
     lease_scope: str
 
 
 @dataclass
-class Happening:
+class LocalEvent:
     """An event of the client's own log."""
 
     seq: int
     at: float
     kind: str
-    who: Who
+    who: CallerId
     other: str | None
     detail: str | None
     lease: tuple[Target, Literal["edit", "turn", "timed"], float] | None = (
@@ -59,7 +59,7 @@ class Happening:
 
 
 @dataclass
-class Position:
+class MemoryCursor:
     """Where a copy of confirmed memory ends."""
 
     store: str = ""
@@ -72,31 +72,31 @@ class Backlog:
     """What rides along with any request, so that nothing needs one of its own."""
 
     origin: str = ""  # the id of the client's store
-    happenings: list[Happening] = field(default_factory=list)
+    events: list[LocalEvent] = field(default_factory=list)
     notices: dict[str, str] = field(default_factory=dict)  # for the caller, by topic
-    errands: list[Errand] = field(default_factory=list)  # queued in an outage
-    copied: Position | None = None
+    calls: list[RpcCall] = field(default_factory=list)  # queued in an outage
+    copied: MemoryCursor | None = None
 
 
 @dataclass
-class ErrandRequest:
-    errand: Errand
+class RpcRequest:
+    call: RpcCall
     backlog: Backlog
 
 
 @dataclass
 class EventRequest:
     report: Report
-    who: Who | None  # if the client knows the session
+    who: CallerId | None  # if the client knows the session
     backlog: Backlog
 
 
-class Answer(TypedDict, total=False):
+class HubAnswer(TypedDict, total=False):
     result: Any
     warnings: list[str]
     agent: dict[str, Any]  # the caller and its leases, as they now stand
     leases: list[dict[str, Any]]
-    settled: dict[str, str | None]  # queued errands by key, each with any refusal
+    settled: dict[str, str | None]  # queued calls by key, each with any refusal
     memories: dict[str, Any]
     is_own_store: bool  # the hub serves the client's very store, and so did nothing
 

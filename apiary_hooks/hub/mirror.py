@@ -9,10 +9,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from apiary_hooks.coordination import agents, log
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
+from apiary_hooks.team import agents
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.projects import Place
 
 
 def agent(tx: Transaction, place: Place, told: Agent) -> Agent:

@@ -9,19 +9,21 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from apiary_hooks import clock, faults, local_server, settings
-from apiary_hooks.coordination import projects
+from apiary_hooks import settings
 from apiary_hooks.db import salvage
 from apiary_hooks.db.store import Store, store_file
-from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ApiaryError, ConfigError, DamagedError, StoreError
+from apiary_hooks.hosts import catalog
 from apiary_hooks.hub import links
 from apiary_hooks.install import host_checks, hosts
 from apiary_hooks.install.findings import Finding
+from apiary_hooks.session import clock
+from apiary_hooks.team import projects
 from apiary_hooks.text import counted, duration
+from apiary_hooks.workspace import faults, local_server
 from apiary_hooks.workspace.checkout import Checkout
 
-_STORE_PATIENCE = 2
+_STORE_TIMEOUT = 2
 _RECENT = 86400
 _MAX_FAULTS = 12
 _WORTH_COUNTING = ("memories", "tasks", "cards", "documents", "steps")
@@ -50,7 +52,7 @@ def examine(checkout: Checkout) -> list[Finding]:
 
 def repair_store() -> Finding:
     try:
-        with Store(patience=_STORE_PATIENCE) as store:
+        with Store(timeout=_STORE_TIMEOUT) as store:
             store.check_integrity()
         return Finding("ok", "repair", "The store is not damaged, and was left alone.")
     except DamagedError:
@@ -73,9 +75,9 @@ def repair_store() -> Finding:
 
 def _use_store(checkout: Checkout) -> dict[str, tuple[float, str]]:
     """Read, write and index as hooks do. Returns each host's last hook: its time and level."""
-    from apiary_hooks.memory.index import MemoryIndex
+    from apiary_hooks.knowledge.memory.index import MemoryIndex
 
-    with Store(patience=_STORE_PATIENCE) as store:
+    with Store(timeout=_STORE_TIMEOUT) as store:
         store.check_integrity()
         store.check_room()
         with store.read() as tx:
@@ -103,7 +105,7 @@ def _check_hub(checkout: Checkout) -> Iterator[Finding]:
     try:
         yield from (Finding("fail", "hub", told) for told in links.left_behind(checkout))
         if link := links.find(checkout):
-            from apiary_hooks.api import relay
+            from apiary_hooks.verbs import relay
 
             said = relay.greet(link, checkout)
             yield Finding("ok", "hub", f"{link.url} ({said['version']}) admits {said['token']}.")

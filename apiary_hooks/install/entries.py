@@ -14,9 +14,10 @@ import sysconfig
 from functools import cache
 from typing import Any
 
-from apiary_hooks import home, residents
-from apiary_hooks.dialect.shapes import fill
+from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.hosts import residents
+from apiary_hooks.hosts.shapes import fill
 from apiary_hooks.install import shells
 from apiary_hooks.install.hosts import Host
 

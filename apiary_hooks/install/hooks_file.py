@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from apiary_hooks.dialect.model import Install
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats.jsonc import KeyPath
+from apiary_hooks.hosts.model import Install
 from apiary_hooks.install.entries import is_ours, is_resident, own_command
 from apiary_hooks.install.json_file import JsonFile
-from apiary_hooks.jsonc import KeyPath
 
 
 class HooksFile:

@@ -11,9 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from apiary_hooks import jsonc, residents
-from apiary_hooks.dialect.shapes import lookup
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats import jsonc
+from apiary_hooks.hosts import residents
+from apiary_hooks.hosts.shapes import lookup
 from apiary_hooks.install import (
     approval,
     entries,
@@ -74,7 +75,7 @@ def off_switches(host: Host, checkout: Checkout) -> Iterator[Finding]:
         for file in _files(host, checkout):
             with plan.naming(file):
                 text = plan.read(file) or ""
-                data = {} if jsonc.is_blank(text) else jsonc.Document(text).data
+                data = {} if jsonc.is_blank(text) else jsonc.JsonDocument(text).data
             if lookup(data, [key]) is off:
                 message = f"{key} in {file} turns all hooks off."
                 yield Finding("fail", host.dialect.name, message, "Remove that setting.")
@@ -137,14 +138,14 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
         _Entry(
             event, entries.words_of(command) or [], re.sub(" ['\"]?--resident['\"]?", "", command)
         )
-        for hooks in plan.Draft().hooks_files(host, file).values()
+        for hooks in plan.PendingEdits().hooks_files(host, file).values()
         for event, command in hooks.own_commands()
     ]
 
 
 def _check_currency(host: Host, file: Path, words: list[str], again: str) -> Iterator[Finding]:
     name = host.dialect.name
-    draft, key = plan.Draft(), residents.key()
+    draft, key = plan.PendingEdits(), residents.key()
     draft.set_hooks(host, file, wanted=True)
     if words[-2:-1] == ["--home"] and words[-2:] != entries.home_option():
         other = f"The hooks in {file} use another store, in {words[-1]}."
@@ -167,7 +168,7 @@ def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
             with plan.naming(file):
                 registered[file] = (
                     scope,
-                    server_entry.words_of(plan.Draft().server_in(server, file)),
+                    server_entry.words_of(plan.PendingEdits().server_in(server, file)),
                 )
     if not any(words for _, words in registered.values()):
         missing = "The MCP server is not registered, so agents have the shell commands only."
@@ -192,7 +193,10 @@ def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
 
 
 def _is_resident(host: Host, file: Path) -> bool:
-    return bool(host.dialect.resident) and plan.Draft().hooks_files(host, file)[file].has_resident
+    return (
+        bool(host.dialect.resident)
+        and plan.PendingEdits().hooks_files(host, file)[file].has_resident
+    )
 
 
 def _again(host: Host, scope: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from apiary_hooks.dialect import catalog, places
-from apiary_hooks.dialect.model import Dialect, Install
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.hosts import catalog, config_files
+from apiary_hooks.hosts.model import Dialect, Install
 from apiary_hooks.workspace.checkout import Checkout
 
 SCOPES = ("user", "project")
@@ -30,7 +30,7 @@ class Host:
         if not (server := self.dialect.server):
             return None
         if scope == "user":
-            return Path(places.user_file(self.dialect, server))
+            return Path(config_files.user_file(self.dialect, server))
         return Path(checkout.root, server.project)
 
     def is_present(self) -> bool:
@@ -40,7 +40,7 @@ class Host:
         return own_folder.is_dir() or any(map(shutil.which, self.install.commands))
 
     def _user_file(self) -> Path:
-        return Path(places.user_file(self.dialect, self.install))
+        return Path(config_files.user_file(self.dialect, self.install))
 
 
 def known() -> list[Host]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from apiary_hooks import jsonc
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.jsonc import KeyPath
+from apiary_hooks.formats import jsonc
+from apiary_hooks.formats.jsonc import KeyPath
 
 
 @dataclass
@@ -25,7 +25,7 @@ class JsonFile:
         self.added = Scaffolding()
         if jsonc.is_blank(text):
             self.added.root = ("\n" if text.strip("\ufeff") else "") + "{}\n"
-        self.document = jsonc.Document(text + self.added.root)
+        self.document = jsonc.JsonDocument(text + self.added.root)
         self.holds_ours = False
         self._original, self._earlier = text, earlier
         self.expect((), dict)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from apiary_hooks import jsonc
-from apiary_hooks.dialect.model import ServerEntry
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats import jsonc
+from apiary_hooks.hosts.model import ServerEntry
 from apiary_hooks.install import entries, plugin_file, server_entry, toml_file
 from apiary_hooks.install.hooks_file import HooksFile
 from apiary_hooks.install.hosts import Host
@@ -24,7 +24,7 @@ MAX_BYTES = 16 * 1024 * 1024  # Claude Code keeps its history beside its servers
 
 
 @dataclass
-class Change:
+class FileEdit:
     """To one file. None stands for a file that does not exist."""
 
     file: Path
@@ -39,13 +39,13 @@ class Change:
         return redact("\n".join(lines))[0]
 
 
-class Draft:
+class PendingEdits:
     """Edits that are not written yet. One file may hold hooks, a server and approvals."""
 
     def __init__(self) -> None:
         self._receipts = Receipts()
         self._json: dict[Path, tuple[str | None, JsonFile]] = {}
-        self._whole: list[Change] = []
+        self._whole: list[FileEdit] = []
 
     def set_hooks(
         self, host: Host, file: Path, *, wanted: bool, resident: bool | None = None
@@ -56,7 +56,7 @@ class Draft:
                 if (before := read(file)) is not None:
                     plugin_file.hook_of(before)
             after = plugin_file.render(host, before, resident) if wanted else None
-            self._whole.append(Change(file, before, after, uninstalls=not wanted))
+            self._whole.append(FileEdit(file, before, after, uninstalls=not wanted))
             return
         opened = self.hooks_files(host, file)
         resident = opened[file].has_resident if resident is None else resident
@@ -100,7 +100,7 @@ class Draft:
                 opened[path] = HooksFile(self._open(path), host.install, under)
         return opened
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileEdit]:
         edited = (
             self._change(path, before, file.text, file.added, file.holds_ours)
             for path, (before, file) in self._json.items()
@@ -118,10 +118,10 @@ class Draft:
 
     def _change(
         self, path: Path, before: str | None, text: str, added: Scaffolding, holds_ours: bool
-    ) -> Change:
+    ) -> FileEdit:
         receipt = self._receipts.get(path)
         is_gone = not text and (before is None or (receipt is not None and receipt.is_new))
-        return Change(path, before, None if is_gone else text, added, not holds_ours)
+        return FileEdit(path, before, None if is_gone else text, added, not holds_ours)
 
 
 def changes(
@@ -132,8 +132,8 @@ def changes(
     hooks: bool,
     mcp: bool,
     resident: bool | None = None,
-) -> list[Change]:
-    draft, file = Draft(), host.config_file(scope, checkout)
+) -> list[FileEdit]:
+    draft, file = PendingEdits(), host.config_file(scope, checkout)
     is_possible = mcp or not host.dialect.resident  # that lane is the MCP server's
     draft.set_hooks(host, file, wanted=hooks, resident=resident if is_possible else False)
     if (server := host.dialect.server) and (server_file := host.server_file(scope, checkout)):

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from apiary_hooks import __version__, home
-from apiary_hooks.dialect.model import Dialect
+from apiary_hooks.hosts.model import Dialect
 from apiary_hooks.install import shells
 
-_PATIENCE = 10
+_TIMEOUT = 10
 
 
 def problem_with(dialect: Dialect, event: str, command: list[str] | str, shell: str) -> str | None:
@@ -37,7 +37,7 @@ def problem_with(dialect: Dialect, event: str, command: list[str] | str, shell: 
                 env=kept | {"APIARY_HOME": str(scratch)},
                 cwd=folder,
                 capture_output=True,
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             return f"it could not be run ({error})"
@@ -70,7 +70,7 @@ def last_result(command: list[str], requests: list[dict[str, Any]]) -> Any:
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere) as server:
         assert server.stdin
         assert server.stdout
-        timer = threading.Timer(_PATIENCE, server.terminate)
+        timer = threading.Timer(_TIMEOUT, server.terminate)
         timer.start()
         try:
             server.stdin.write(b"".join(json.dumps(r).encode() + b"\n" for r in requests))

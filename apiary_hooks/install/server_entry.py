@@ -5,16 +5,22 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from apiary_hooks import toolsets
-from apiary_hooks.dialect.model import ServerEntry
-from apiary_hooks.dialect.shapes import fill
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.hosts.model import ServerEntry
+from apiary_hooks.hosts.shapes import fill
 from apiary_hooks.install import entries
 from apiary_hooks.install.json_file import JsonFile
 
 NAME = "apiary"
 
 _PROGRAM = re.compile(r"(^|[/\\])apiary(\.exe)?$", re.IGNORECASE)
+
+# Not `restore` or `commit`, which write to the checkout from outside the host's sandbox.
+PRE_APPROVED = (
+    *("whoami", "register", "context", "claim_files", "release_files", "check_files"),
+    *("task_list", "task_claim", "task", "plan", "decisions", "changes", "adopt", "say", "board"),
+    *("recall", "propose", "get_context", "manage", "search", "fetch_doc"),
+)
 
 
 def words_of(entry: Any) -> list[str] | None:
@@ -62,7 +68,7 @@ def updated(server: ServerEntry, old: Any, *, wanted: bool) -> Any:
 
 def _approved(entry: Any) -> list[str]:
     prefix = re.search(r"--prefix[= ]([\w-]+)", " ".join(words_of(entry) or []))
-    return [(prefix[1] if prefix else "") + name for name in toolsets.PRE_APPROVED]
+    return [(prefix[1] if prefix else "") + name for name in PRE_APPROVED]
 
 
 def in_json(file: JsonFile, server: ServerEntry) -> Any:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from apiary_hooks import settings
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats.yaml_parsing import parse
 from apiary_hooks.install import plan, writing
-from apiary_hooks.yaml_parsing import parse
 
 
 def put(file: Path, key: str, value: str | None) -> None:

@@ -14,10 +14,10 @@ from filelock import FileLock, Timeout
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.install import plan
-from apiary_hooks.install.plan import Change
+from apiary_hooks.install.plan import FileEdit
 from apiary_hooks.install.receipts import Receipt, Receipts
 
-_PATIENCE = 10
+_TIMEOUT = 10
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def editing(file: Path) -> Iterator[None]:
     """One config edit at a time."""
     try:
         home.make_folder(home.path())
-        with FileLock(home.path("config.lock"), _PATIENCE, mode=0o600):
+        with FileLock(home.path("config.lock"), _TIMEOUT, mode=0o600):
             yield
     except Timeout as error:
         raise ConfigError("Another apiary command is editing config files. Try again.") from error
@@ -35,7 +35,7 @@ def editing(file: Path) -> Iterator[None]:
         ) from error
 
 
-def apply(change: Change) -> None:
+def apply(change: FileEdit) -> None:
     file = change.file
     with editing(file):
         with plan.naming(file):
@@ -74,7 +74,7 @@ def replace(file: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _extended(receipt: Receipt | None, change: Change) -> Receipt:
+def _extended(receipt: Receipt | None, change: FileEdit) -> Receipt:
     if receipt is None:
         missing = [str(folder) for folder in change.file.resolve().parents if not folder.exists()]
         return Receipt(change.before is None, missing, change.added)

@@ -28,7 +28,7 @@ def read(
     root: str,
     blobs: Mapping[str, str],
     on_disk: Mapping[str, tuple[str, bytes | None]],
-    patience: float | None,
+    timeout: float | None,
 ) -> dict[str, Base]:
     """By path. Where git would accept either, a base takes the line ends and mode `on_disk`."""
     found = dict.fromkeys(blobs, Base(ABSENT, b""))
@@ -37,8 +37,8 @@ def read(
     }
     if not wanted:
         return found
-    raw = objects(root, [blob.partition("@")[2] for blob in wanted.values()], patience)
-    attributes, config = _attributes(root, wanted, patience), _config(root, patience)
+    raw = objects(root, [blob.partition("@")[2] for blob in wanted.values()], timeout)
+    attributes, config = _attributes(root, wanted, timeout), _config(root, timeout)
     for (path, blob), content in zip(wanted.items(), raw, strict=True):
         mode, _, oid = blob.partition(":@")
         state, present = on_disk.get(path, (ABSENT, None))
@@ -52,7 +52,7 @@ def read(
         converts = mode != SYMLINK and _converts(given, config, content)
         if mode != SYMLINK and any(given[name] not in _OFF for name in _FILTERS):
             how = ("--filters", f"--path={real_path(path)}")
-            content = git.run(root, "cat-file", *how, oid, patience=patience)
+            content = git.run(root, "cat-file", *how, oid, timeout=timeout)
         if converts:
             content = content.replace(b"\r\n", b"\n")
             uses_crlf = b"\r\n" in present if present else _checks_out_crlf(given, config)
@@ -61,12 +61,12 @@ def read(
     return found
 
 
-def objects(root: str, names: list[str], patience: float | None) -> list[bytes | None]:
+def objects(root: str, names: list[str], timeout: float | None) -> list[bytes | None]:
     """The content of each blob; None for one that is missing or too large."""
 
     def ask(option: str, asked: list[str]) -> bytes:
         lines = os.fsencode(real_path("".join(f"{name}\n" for name in asked)))
-        return git.run(root, "cat-file", option, stdin=lines, patience=patience)
+        return git.run(root, "cat-file", option, stdin=lines, timeout=timeout)
 
     headers = [line.split() for line in ask("--batch-check", names).splitlines()]
     sizes = [int(x[2]) if x[1:2] == [b"blob"] else snapshots.MAX_FILE + 1 for x in headers]
@@ -78,19 +78,19 @@ def objects(root: str, names: list[str], patience: float | None) -> list[bytes |
 
 
 def _attributes(
-    root: str, paths: Collection[str], patience: float | None
+    root: str, paths: Collection[str], timeout: float | None
 ) -> dict[str, dict[str, str]]:
     arguments = ("check-attr", "-z", "--stdin", "text", "eol", *_FILTERS)
-    fields = status.split(git.run(root, *arguments, stdin=status.joined(paths), patience=patience))
+    fields = status.split(git.run(root, *arguments, stdin=status.joined(paths), timeout=timeout))
     found: dict[str, dict[str, str]] = {path: {} for path in paths}
     for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
         found[path][name] = value
     return found
 
 
-def _config(root: str, patience: float | None) -> dict[str, str]:
+def _config(root: str, timeout: float | None) -> dict[str, str]:
     arguments = ("config", "-z", "--get-regexp", r"^core\.(autocrlf|eol|filemode)$")
-    entries = status.split(git.run(root, *arguments, also_fine=1, patience=patience).lower())
+    entries = status.split(git.run(root, *arguments, also_fine=1, timeout=timeout).lower())
     return {key: value or "true" for key, _, value in (x.partition("\n") for x in entries)}
 
 

@@ -22,7 +22,7 @@ from apiary_hooks.journal import background
 from apiary_hooks.workspace import git, git_files, status
 from apiary_hooks.workspace.status import ABSENT
 
-_INDEX_PATIENCE = 30
+_INDEX_TIMEOUT = 30
 
 Unstaged = dict[
     str, tuple[str, str]
@@ -81,7 +81,7 @@ def _under_lock(
 
 def _restage(root: str, old_tree: str, new: str, env: dict[str, str]) -> Unstaged:
     """What was staged of a file stays staged, on top of the new commit."""
-    listed = status.split(git.run(root, "ls-files", "-sz", env=env, patience=None))
+    listed = status.split(git.run(root, "ls-files", "-sz", env=env, timeout=None))
     staged = {
         x: status.blob(*info.split()[:2]) for info, _, x in (y.partition("\t") for y in listed)
     }
@@ -93,7 +93,7 @@ def _restage(root: str, old_tree: str, new: str, env: dict[str, str]) -> Unstage
         mode, _, oid = (f"0:@{'0' * len(new)}" if after == ABSENT else after).partition(":@")
         entries.append(f"{mode} {oid}\t{path}")
     asked = status.joined(sorted(entries))
-    git.run(root, "update-index", "-z", "--index-info", stdin=asked, env=env, patience=None)
+    git.run(root, "update-index", "-z", "--index-info", stdin=asked, env=env, timeout=None)
     return unstaged
 
 
@@ -101,18 +101,18 @@ def _merged(root: str, *blobs: str) -> str:
     """Where the staged lines and the commit's collide, the commit's are the newer."""
     with tempfile.TemporaryDirectory() as folder:
         for name, blob in zip("abc", blobs, strict=True):
-            content = git.run(root, "cat-file", "blob", blob.partition("@")[2], patience=None)
+            content = git.run(root, "cat-file", "blob", blob.partition("@")[2], timeout=None)
             if b"\0" in content:
                 return blobs[0]
             Path(folder, name).write_bytes(content)
-        merged = git.run(folder, "merge-file", "--ours", "--stdout", *"abc", patience=None)
+        merged = git.run(folder, "merge-file", "--ours", "--stdout", *"abc", timeout=None)
     oid = git.text(root, "hash-object", "-w", "--no-filters", "--stdin", stdin=merged)
     return status.blob(blobs[0].partition(":")[0], oid)
 
 
 def _lock(index: Path) -> Path:
     lock = index.with_name("index.lock")
-    deadline = time.monotonic() + _INDEX_PATIENCE
+    deadline = time.monotonic() + _INDEX_TIMEOUT
     while True:
         try:
             lock.touch(exist_ok=False)

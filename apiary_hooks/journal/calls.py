@@ -135,12 +135,12 @@ def of_session(host: str, session: str, key: str | None = None) -> list[PendingC
     return _matching(1, _tag(f"{host} {session}"), _tag(key) if key else "")
 
 
-def sightings(call: PendingCall) -> list[tuple[float, str, str]]:
+def observations(call: PendingCall) -> list[tuple[float, str, str]]:
     """When, which path and what state: the saves that a watcher saw while the call waited."""
     return _read(call.name + _SEEN) or []
 
 
-def save_sightings(call: PendingCall, seen: list[tuple[float, str, str]]) -> None:
+def save_observations(call: PendingCall, seen: list[tuple[float, str, str]]) -> None:
     home.publish(file_of(call.name + _SEEN), marshal.dumps(seen))
 
 

@@ -6,12 +6,12 @@ import sys
 
 from filelock import FileLock
 
-from apiary_hooks import faults, home
+from apiary_hooks import home
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.journal import calls, recording
 from apiary_hooks.journal.journal import Journal
-from apiary_hooks.workspace import checkout
+from apiary_hooks.workspace import checkout, faults
 
 
 def main(root: str) -> None:

@@ -1,8 +1,8 @@
-"""Who has uncommitted lines in which file. Operations only: no file is read here."""
+"""Who has uncommitted lines in which file. No file is read here."""
 
 from __future__ import annotations
 
-from apiary_hooks.coordination.names import PERSON
+from apiary_hooks.names import PERSON
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False

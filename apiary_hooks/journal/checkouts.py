@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.journal import calls, causes, removals, reversal
+from apiary_hooks.journal.attribution import Attributor
 from apiary_hooks.journal.causes import Cause
-from apiary_hooks.journal.explaining import Explainer
 from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.team.projects import Place
 from apiary_hooks.workspace import git_files
 from apiary_hooks.workspace.checkout import Checkout
 
@@ -59,7 +59,7 @@ def _lose_work(store: Store, place: Place, root: str) -> None:
     pending = [call for call in calls.in_checkout(root) if call.is_shell]
     while True:
         with store.write() as tx:
-            cause = Explainer(tx, pending, None).discarding(pending[-1]) if pending else _REMOVED
+            cause = Attributor(tx, pending, None).discarding(pending[-1]) if pending else _REMOVED
             rows = tx.all("files.dirty", checkout_id=place.checkout_id)[:_FILES_AT_ONCE]
             for row in rows:
                 file = TrackedFile(tx, place, row["path"])

@@ -18,10 +18,10 @@ from apiary_hooks.errors import RefusedError
 from apiary_hooks.journal import (
     bases,
     branch_update,
-    copies,
-    fixes,
+    dependent_lines,
+    git_copies,
     git_hooks,
-    separating,
+    hook_fixes,
     snapshots,
     writing,
 )
@@ -32,7 +32,7 @@ from apiary_hooks.journal.git_hooks import Clone
 from apiary_hooks.journal.journal import Journal
 from apiary_hooks.journal.snapshots import ABSENT, SYMLINK
 from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.journal.writing import Plan
+from apiary_hooks.journal.writing import WritePlan
 from apiary_hooks.text import real_path, some_paths
 from apiary_hooks.workspace import git, git_files, status
 
@@ -43,7 +43,7 @@ Content = tuple[str, bytes | None]  # a state, and its bytes unless they are wit
 
 
 @dataclass
-class Request:
+class CommitRequest:
     paths: Collection[str]
     is_chosen: Callable[[Mark], bool]
     message: str
@@ -59,7 +59,7 @@ class Commit:
     touching: dict[str, set[str | None]]  # by path: who has lines next to the committed ones
 
 
-def commit(journal: Journal, request: Request) -> Commit:
+def commit(journal: Journal, request: CommitRequest) -> Commit:
     git_folder = Path(git_files.git_folder(journal.root) or "")
     if any((git_folder / name).exists() for name in _OPERATIONS):
         raise RefusedError("A merge or rebase is under way here. Finish it with git first.")
@@ -75,7 +75,7 @@ def commit(journal: Journal, request: Request) -> Commit:
 class _Attempt:
     """It rests on the journal's last look."""
 
-    def __init__(self, journal: Journal, request: Request, scratch: Path) -> None:
+    def __init__(self, journal: Journal, request: CommitRequest, scratch: Path) -> None:
         self._journal, self._request, self._scratch = journal, request, scratch
         self._root, self._head, self._dirty = (
             journal.root,
@@ -106,7 +106,9 @@ class _Attempt:
         oid = git.text(self._root, "commit-tree", *options, tree, stdin=os.fsencode(f"{message}\n"))
         if (unstaged := branch_update.move(self._root, self._head, base, oid)) is None:
             return None
-        copies.keep(self._journal, unstaged, self._request.fixer, may_be_lost=False, is_staged=True)
+        git_copies.keep(
+            self._journal, unstaged, self._request.fixer, may_be_lost=False, is_staged=True
+        )
         if clone:
             clone.run_after_commit()
         paths = sorted(status.differences(self._root, base, tree))
@@ -202,10 +204,10 @@ class _Attempt:
             x: y[:2] for x, y in bases.read(clone.root, blobs, fixed, None).items()
         }
 
-        def plan(file: TrackedFile, own: Mark) -> Plan:
+        def plan(file: TrackedFile, own: Mark) -> WritePlan:
             old, new = (file.lines(file.contents.add(*x[file.path])) for x in (given, fixed))
-            blame = fixes.merged(file.blame, old, new, own, self._marks.__contains__)
-            return Plan(blame, [fixed[file.path][0]])
+            blame = hook_fixes.merged(file.blame, old, new, own, self._marks.__contains__)
+            return WritePlan(blame, [fixed[file.path][0]])
 
         written = writing.rewrite(self._journal, changed, plan, self._request.fixer, previews=False)
         self._fixed = [result.path for result in written if result.diff]
@@ -216,7 +218,7 @@ def _committed_state(file: TrackedFile, is_chosen: Callable[[Mark], bool]) -> st
     blame = file.blame
     if all(map(is_chosen, blame.marks)):
         return file.state
-    separating.check(file, blame, is_chosen)
+    dependent_lines.check(file, blame, is_chosen)
     if snapshots.mode_of(file.state) == SYMLINK:
         raise UnmergeableError
     like = file.base if file.state == ABSENT else file.state

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
-from apiary_hooks.journal import removals, separating
+from apiary_hooks.journal import dependent_lines, removals
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.journal.undoing import Undo
-from apiary_hooks.journal.writing import Plan
+from apiary_hooks.journal.writing import WritePlan
 
 
-def plan(file: TrackedFile, authors: set[str | None]) -> Plan:
+def plan(file: TrackedFile, authors: set[str | None]) -> WritePlan:
     """Others' lines that they had rewritten, moved or reformatted come back as they were.
 
     What was only inferred to be theirs is left as it is, in the file or out of it.
@@ -26,8 +26,8 @@ def plan(file: TrackedFile, authors: set[str | None]) -> Plan:
     moves = (file.tx.all("removals.moves_of_step", step=step["seq"]) for step in steps)
     numbers = {step["seq"] for step in chain(steps, *moves)}
     undo = Undo(file, steps, numbers, lambda mark: mark.author in authors and mark.is_inferred)
-    separating.check(file, blame := undo.blame(), is_chosen)
-    return Plan(blame.without(is_chosen), [file.base], undo.note_returns)
+    dependent_lines.check(file, blame := undo.blame(), is_chosen)
+    return WritePlan(blame.without(is_chosen), [file.base], undo.note_returns)
 
 
 def _steps_over_others(

@@ -68,7 +68,7 @@ class Clone:
         """What the hooks left staged, with its objects copied to the real repository."""
         tree = self.git("write-tree")
         packing = ("pack-objects", "--revs", "--local", "--stdout", "-q")
-        pack = git.run(self.root, *packing, stdin=f"{tree}\n".encode(), patience=None)
+        pack = git.run(self.root, *packing, stdin=f"{tree}\n".encode(), timeout=None)
         git.text(self._source, "unpack-objects", "-q", stdin=pack)
         return tree
 
@@ -115,7 +115,7 @@ class Clone:
     def _lend(self, untracked: Collection[str]) -> None:
         """Link the ignored tools, and copy what the hooks need that is not yet committed."""
         listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        ignored = status.split(git.run(self._source, *listing, patience=None))
+        ignored = status.split(git.run(self._source, *listing, timeout=None))
         worktrees = git.text(self._source, "worktree", "list", "--porcelain", "-z").split("\0")
         nested = [os.path.normpath(x[9:]) for x in worktrees if x.startswith("worktree ")]
         top = os.path.relpath(_hooks_folder(self._source), self._source).split(os.sep)[0]

@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination import notices
 from apiary_hooks.db.store import Store
+from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.journal import changes, contents, removals, wording
 from apiary_hooks.journal.journal import Journal
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.team import notices
 from apiary_hooks.workspace import git
-from apiary_hooks.workspace.badges import Badge
 from apiary_hooks.workspace.checkout import Checkout
 
 _MAX_COMMITS = 200
 
 
-def tell(store: Store, checkout: Checkout, badge: Badge, head: str, deadline: float) -> None:
-    """The badge says where HEAD was at the agent's last hook."""
+def tell(
+    store: Store, checkout: Checkout, session_file: SessionFile, head: str, deadline: float
+) -> None:
+    """The session file says where HEAD was at the agent's last hook."""
     with store.read() as tx:
-        agent = tx.one("agents.by_session", host=badge.host, session=badge.session)
+        agent = tx.one("agents.by_session", host=session_file.host, session=session_file.session)
     if not agent:
         return
-    if badge.branch != checkout.branch:
+    if session_file.branch != checkout.branch:
         with store.write() as tx:
-            notices.add(tx, agent["id"], "branch", wording.switched(badge.branch, checkout.branch))
+            notices.add(
+                tx, agent["id"], "branch", wording.switched(session_file.branch, checkout.branch)
+            )
         return
-    if not (badge.head and head):
+    if not (session_file.head and head):
         return
     journal = Journal(store, checkout, deadline=deadline)
-    journal.glance()
-    compared = ("--left-right", "--ignore-missing", f"{badge.head}...{head}")
+    journal.quick_look()
+    compared = ("--left-right", "--ignore-missing", f"{session_file.head}...{head}")
     listed = git.run(checkout.root, "rev-list", f"-{_MAX_COMMITS}", *compared).decode().split()
     dropped, added = ([line[1:] for line in listed if line[0] == side] for side in "<>")
     with store.write() as tx:
@@ -41,7 +45,7 @@ def tell(store: Store, checkout: Checkout, badge: Badge, head: str, deadline: fl
         own = {oid for oid, maker in makers.items() if maker.id == agent["id"]}
         by = makers[head].name if head in makers else None
         if dropped:
-            told = wording.rewound(badge.head, head, [oid for oid in dropped if oid in own])
+            told = wording.rewound(session_file.head, head, [oid for oid in dropped if oid in own])
             notices.add(tx, agent["id"], "rewound", told)
         where = {"checkout_id": journal.place.checkout_id, "since": agent["hooked_at"] or 0}
         found = removals.find(tx, "removals.committed", agent_id=agent["id"], **where)

@@ -1,4 +1,4 @@
-"""One checkout's journal: bringing it up to date, and opening its files."""
+"""One checkout's journal: bringing it up to date."""
 
 from __future__ import annotations
 
@@ -6,39 +6,17 @@ import os
 import time
 from collections.abc import Collection
 
-from apiary_hooks.coordination import projects
-from apiary_hooks.coordination.projects import Place
-from apiary_hooks.db.store import Store, Transaction
-from apiary_hooks.journal import calls, changes, checkouts, losses, snapshots
-from apiary_hooks.journal.calls import PendingCall
+from apiary_hooks.journal import calls, changes, checkouts, losses
 from apiary_hooks.journal.look import Look
 from apiary_hooks.journal.on_disk import stat_of
-from apiary_hooks.journal.snapshots import ABSENT
-from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.text import real_path
-from apiary_hooks.workspace import git, git_files
-from apiary_hooks.workspace.checkout import Checkout
-from apiary_hooks.workspace.status import Status
+from apiary_hooks.journal.working_tree import WorkingTree
+from apiary_hooks.workspace import git_files
 
 _SMALL_INDEX, _FEW_DIRTY = 512 * 1024, 500  # about 5,000 tracked files
 _ROUNDS, _PAUSE = 5, 0.02
 
 
-class Journal:
-    """A hook gives a `deadline`, on the monotonic clock, and is then also impatient with git."""
-
-    def __init__(
-        self, store: Store, checkout: Checkout, place: Place | None = None, deadline: float = 0
-    ) -> None:
-        self.store, self.checkout, self.root = store, checkout, checkout.root
-        self.place = place or projects.find(store, checkout)
-        self.deadline, self.patience = deadline, git.PATIENCE if deadline else None
-        self.status = Status(head="", dirty={})  # as of the last look
-        self.too_large: list[str] = []
-        self.former: list[str] = []  # ids of the project's removed checkouts
-        self.ended: PendingCall | None = None  # the call whose last hook is looking
-        self._unstored: dict[str, dict[str, bytes]] = {}  # by path, if the store is only a copy
-
+class Journal(WorkingTree):
     def look(self, paths: Collection[str] | None = None, *, force: bool = False) -> bool:
         """Record what has changed, in these files or in all. False if time ran out first.
 
@@ -68,9 +46,9 @@ class Journal:
 
     def tell_of_losses(self, paths: Collection[str] | None = None) -> None:
         if self.checkout.is_git:
-            losses.tell(self.store, self.root, self.place, paths, self.former, self.patience)
+            losses.tell(self.store, self.root, self.place, paths, self.former, self.timeout)
 
-    def glance(self, paths: Collection[str] = ()) -> bool:
+    def quick_look(self, paths: Collection[str] = ()) -> bool:
         """Look at everything if that is cheap. Otherwise only at `paths`, or at agents' changes."""
         with self.store.read() as tx:
             dirty = tx.one("files.count_dirty", checkout_id=self.place.checkout_id)["count"]
@@ -80,26 +58,3 @@ class Journal:
             else:
                 wanted = paths or {x.path for x in changes.observed(tx, self.place.checkout_id)}
         return self.look(wanted) if wanted is None or wanted else True
-
-    def pending_calls(self) -> list[PendingCall]:
-        others = [
-            x for x in calls.in_checkout(self.root) if not self.ended or x.id != self.ended.id
-        ]
-        return [*others, self.ended] if self.ended else others
-
-    def file(self, tx: Transaction, path: str) -> TrackedFile:
-        file = TrackedFile(tx, self.place, path, self.former)
-        for state, content in self._unstored.get(path, {}).items():
-            file.contents.add(state, content)
-        return file
-
-    def on_disk(self, path: str) -> str:
-        return os.path.join(self.root, real_path(path))
-
-    def keep(self, path: str, state: str, content: bytes | None) -> None:
-        if content is None or state == ABSENT:
-            return
-        if self.store.is_copy:
-            self._unstored.setdefault(path, {})[state] = content
-        else:
-            snapshots.keep(state, content)

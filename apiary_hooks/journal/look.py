@@ -6,27 +6,19 @@ import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from apiary_hooks.journal import (
-    bases,
-    causes,
-    explaining,
-    losses,
-    snapshots,
-)
+from apiary_hooks.journal import attribution, bases, causes, losses, snapshots
+from apiary_hooks.journal.attribution import Attributor, Observation
 from apiary_hooks.journal.bases import Base
 from apiary_hooks.journal.causes import BY_HAND
-from apiary_hooks.journal.explaining import Explainer, Sighting
 from apiary_hooks.journal.on_disk import is_scratch, stat_of
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.snapshots import ABSENT
 from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.journal.working_tree import WorkingTree
 from apiary_hooks.workspace import status
-from apiary_hooks.workspace.status import Entry
-
-if TYPE_CHECKING:
-    from apiary_hooks.journal.journal import Journal
+from apiary_hooks.workspace.status import StatusEntry
 
 MAX_UNCOMMITTED = 1024**3  # bytes kept of one checkout; untracked bulk is the first to go without
 
@@ -42,20 +34,20 @@ class Look:
     """
 
     def __init__(
-        self, journal: Journal, paths: Collection[str] | None, *, force: bool, waits: bool
+        self, tree: WorkingTree, paths: Collection[str] | None, *, force: bool, waits: bool
     ) -> None:
-        self._journal, self._force, self._waits = journal, force, waits
+        self._tree, self._force, self._waits = tree, force, waits
         self._began = time.time()
         self.overtaken: list[str] = []
         self._vacated: dict[str, list[Removal]] = {}  # by the state of a file that is gone
         self._rows = self._last_seen(paths)
         self._limits: dict[str, int] = {}  # on the size of each file that is kept
-        self._sighted = set(explaining.sightings_of(journal.pending_calls()))
+        self._sighted = set(attribution.observations_of(tree.pending_calls()))
         self._sighted &= self._sighted if paths is None else set(paths)
         known = {*self._rows, *self._sighted, *(paths or ())}
-        self._stats = {path: stat_of(journal.on_disk(path)) for path in known}
+        self._stats = {path: stat_of(tree.on_disk(path)) for path in known}
         self._dirty = self._ask_git(paths)
-        self._stats |= {path: stat_of(journal.on_disk(path)) for path in self._dirty.keys() - known}
+        self._stats |= {path: stat_of(tree.on_disk(path)) for path in self._dirty.keys() - known}
 
     def run(self) -> bool:
         changed, unsure, budget = [], [], MAX_UNCOMMITTED
@@ -74,8 +66,8 @@ class Look:
         return is_complete
 
     def _last_seen(self, paths: Collection[str] | None) -> dict[str, Any]:
-        key = {"checkout_id": self._journal.place.checkout_id}
-        with self._journal.store.read() as tx:
+        key = {"checkout_id": self._tree.place.checkout_id}
+        with self._tree.store.read() as tx:
             if paths is None:
                 rows = tx.all("files.dirty", **key)
             else:
@@ -84,15 +76,15 @@ class Look:
                 ]
         return {row["path"]: row for row in rows}
 
-    def _ask_git(self, paths: Collection[str] | None) -> dict[str, Entry]:
-        journal = self._journal
-        if not journal.checkout.is_git:
+    def _ask_git(self, paths: Collection[str] | None) -> dict[str, StatusEntry]:
+        tree = self._tree
+        if not tree.checkout.is_git:
             there = (path for path, stat in self._stats.items() if stat.signature != ABSENT)
-            return dict.fromkeys(there, Entry(code="??", in_head=ABSENT, in_index=ABSENT))
+            return dict.fromkeys(there, StatusEntry(code="??", in_head=ABSENT, in_index=ABSENT))
         if paths is None:
-            found = journal.status = status.read(journal.root, patience=journal.patience)
+            found = tree.status = status.read(tree.root, timeout=tree.timeout)
         else:
-            found = status.of_paths(journal.root, paths, journal.patience)
+            found = status.of_paths(tree.root, paths, tree.timeout)
         return {
             path: entry
             for path, entry in found.dirty.items()
@@ -119,7 +111,7 @@ class Look:
 
     def _record_all(self, paths: list[str]) -> bool:
         for number, batch in enumerate(self._batches(paths)):
-            if number and 0 < self._journal.deadline < time.monotonic():
+            if number and 0 < self._tree.deadline < time.monotonic():
                 return False
             self._record(batch)
         return True
@@ -135,11 +127,11 @@ class Look:
         yield from [batch] if batch else []
 
     def _record(self, paths: list[str]) -> None:
-        journal, found = self._journal, dict(filter(None, map(self._read, paths)))
+        tree, found = self._tree, dict(filter(None, map(self._read, paths)))
         # Only now: a call leaves its file before it writes, and removes it once it is recorded.
-        pending = journal.pending_calls()
-        earlier = explaining.sightings_of(pending)
-        for path in [x for x, now in found.items() if explaining.is_half_written(x, now, pending)]:
+        pending = tree.pending_calls()
+        earlier = attribution.observations_of(pending)
+        for path in [x for x, now in found.items() if attribution.is_half_written(x, now, pending)]:
             if self._waits or any(call.intents.get(path) for call in pending if not call.is_over):
                 self.overtaken.append(path)
                 del found[path]
@@ -148,23 +140,23 @@ class Look:
         based = self._bases(found)
         for path, now in found.items():
             for seen in (*earlier.get(path, ()), now, *([based[path]] if path in based else ())):
-                journal.keep(path, seen.state, seen.content)
+                tree.keep(path, seen.state, seen.content)
         if found or ignored:
-            with journal.store.write() as tx:
-                explainer = Explainer(tx, pending, journal.ended)
+            with tree.store.write() as tx:
+                attributor = Attributor(tx, pending, tree.ended)
                 for path in ignored & self._rows.keys():
-                    journal.file(tx, path).save(is_dirty=False, signature="", seen_at=self._began)
+                    tree.file(tx, path).save(is_dirty=False, signature="", seen_at=self._began)
                 for path, now in found.items():
                     seen_before = [x for x in earlier.get(path, ()) if x.at < now.at]
                     self._advance(
-                        journal.file(tx, path), explainer, [*seen_before, now], based.get(path)
+                        tree.file(tx, path), attributor, [*seen_before, now], based.get(path)
                     )
 
-    def _read(self, path: str) -> tuple[str, Sighting] | None:
-        journal, file = self._journal, self._journal.on_disk(path)
+    def _read(self, path: str) -> tuple[str, Observation] | None:
+        tree, file = self._tree, self._tree.on_disk(path)
         at, stat = time.time(), stat_of(file)
         state, content = snapshots.read(
-            file, may_keep=journal.checkout.is_git, limit=self._limits[path]
+            file, may_keep=tree.checkout.is_git, limit=self._limits[path]
         )
         was_clean = stat != self._stats[path] and path not in self._dirty  # when git looked
         if was_clean or (self._waits and stat_of(file) != stat):
@@ -172,11 +164,11 @@ class Look:
             return None
         self._stats[path] = stat
         if stat.size > self._limits[path] and path in self._dirty:
-            journal.too_large.append(path)
-        return path, Sighting(at, state, content, stat.changed_at)
+            tree.too_large.append(path)
+        return path, Observation(at, state, content, stat.changed_at)
 
     def _of_no_interest(
-        self, found: dict[str, Sighting], earlier: dict[str, list[Sighting]]
+        self, found: dict[str, Observation], earlier: dict[str, list[Observation]]
     ) -> tuple[set[str], set[str]]:
         """Files that have always been clean, and those that are ignored."""
         clean = set() if self._force else found.keys() - self._dirty.keys()
@@ -185,11 +177,11 @@ class Look:
             for path in clean - self._rows.keys()
             if all(seen.state == found[path].state for seen in earlier.get(path, ()))
         }
-        journal = self._journal
-        asked = clean - quiet if journal.checkout.is_git else set()
-        return quiet, status.ignored(journal.root, asked, journal.patience)
+        tree = self._tree
+        asked = clean - quiet if tree.checkout.is_git else set()
+        return quiet, status.ignored(tree.root, asked, tree.timeout)
 
-    def _bases(self, found: dict[str, Sighting]) -> dict[str, Base]:
+    def _bases(self, found: dict[str, Observation]) -> dict[str, Base]:
         """Of the dirty files whose committed text the journal does not have."""
         wanted = {}
         for path in found.keys() & self._dirty.keys():
@@ -198,16 +190,16 @@ class Look:
             if not (base and (snapshots.has(base) or snapshots.is_withheld(base))):
                 wanted[path] = head
         on_disk = {path: (found[path].state, found[path].content) for path in wanted}
-        return bases.read(self._journal.root, wanted, on_disk, self._journal.patience)
+        return bases.read(self._tree.root, wanted, on_disk, self._tree.timeout)
 
     def _advance(
-        self, file: TrackedFile, explainer: Explainer, seen: list[Sighting], base: Base | None
+        self, file: TrackedFile, attributor: Attributor, seen: list[Observation], base: Base | None
     ) -> None:
         now, entry = seen[-1], self._dirty.get(file.path)
         if file.seen_at > self._began or (entry and not base and file.head != entry.in_head):
             self.overtaken.append(file.path)
             return
-        seen = [sighting for sighting in seen[:-1] if sighting.at > file.seen_at] + [now]
+        seen = [observation for observation in seen[:-1] if observation.at > file.seen_at] + [now]
         signature = self._stats[file.path].signature
         if entry and file.is_dirty and not base and all(x.state == file.state for x in seen):
             file.tx.run("files.seen_again", signature=signature, seen_at=now.at, **file.key)
@@ -221,9 +213,9 @@ class Look:
             if self._force and not file.step and now.state != ABSENT:
                 file.insert_step(BY_HAND, now.state, now.state)  # git may not have it
             file.rebase("", now.state)
-        for state, cause in explainer.steps(file, seen):
-            if state not in (sighting.state for sighting in seen):
-                self._journal.keep(file.path, state, file.contents.find(state))
+        for state, cause in attributor.steps(file, seen):
+            if state not in (observation.state for observation in seen):
+                self._tree.keep(file.path, state, file.contents.find(state))
             former = file.state
             is_new = former == file.base == ABSENT and cause.kind != causes.DISCARD
             file.add_step(state, cause, self._moved_to(state) if is_new else ())
@@ -231,7 +223,7 @@ class Look:
                 self._vacated[former] = [
                     x for x in file.removed if x.step == file.step and x.is_work
                 ]
-            losses.tell_of_intrusion(file, self._journal.checkout, cause)
+            losses.tell_of_intrusion(file, self._tree.checkout, cause)
         file.save(is_dirty=entry is not None, signature=signature, seen_at=now.at)
 
     def _moved_to(self, state: str) -> list[Removal]:

@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from apiary_hooks.coordination import agents, leases, log, notices
-from apiary_hooks.coordination.agents import Agent
-from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.journal import bases, causes, changes, contents, removals, snapshots, wording
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.tracked_file import TrackedFile
+from apiary_hooks.team import agents, leases, notices
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.projects import Place
 from apiary_hooks.text import real_path, shell_words
 from apiary_hooks.workspace import build_folders, git, targets
 from apiary_hooks.workspace.checkout import Checkout
@@ -29,7 +30,7 @@ def tell(
     place: Place,
     paths: Collection[str] | None,
     former: Sequence[str],
-    patience: float | None,
+    timeout: float | None,
 ) -> None:
     """Of the new losses in the files that were just looked at, and in removed checkouts."""
     with store.read() as tx:
@@ -45,7 +46,7 @@ def tell(
     if not found or _is_committing(root):
         return
     since = min((step["created_at"] for step in written if step), default=0)
-    committed = _in_recent_commits(root, found, since, patience)
+    committed = _in_recent_commits(root, found, since, timeout)
     with store.write() as tx:
         groups: dict[tuple[str | None, str | None], list[Removal]] = defaultdict(list)
         for loss in found:
@@ -117,15 +118,15 @@ def _tell_of(tx: Transaction, place: Place, lost: list[Removal], notice: int) ->
 
 
 def _in_recent_commits(
-    root: str, lost: list[Removal], since: float, patience: float | None
+    root: str, lost: list[Removal], since: float, timeout: float | None
 ) -> set[int]:
     """Work that was committed to a branch which was then left has only seemed to vanish."""
     recent = (f"-{_COMMITS_SEARCHED}", f"--max-age={int(since)}", "--branches")
-    commits = git.run(root, "rev-list", *recent, patience=patience).decode().split()
+    commits = git.run(root, "rev-list", *recent, timeout=timeout).decode().split()
     lost = [loss for loss in lost if "\n" not in loss.path]
     found = set()
     for commit in commits if lost else ():
-        texts = bases.objects(root, [f"{commit}:{loss.path}" for loss in lost], patience)
+        texts = bases.objects(root, [f"{commit}:{loss.path}" for loss in lost], timeout)
         found |= {x.seq for x, text in zip(lost, texts, strict=True) if text and _is_in(x, text)}
     return found
 

@@ -15,7 +15,7 @@ from apiary_hooks.journal.blame import ADDED, Blame, Line, Mark, Swap
 from apiary_hooks.journal.reversal import Edit
 
 
-class Outcome(Enum):
+class MergeOutcome(Enum):
     MERGED = "merged"  # or it was there already
     GONE = "gone"  # the lines that it would replace were removed
     COMMITTED = "committed"  # they were uncommitted then, and are not now
@@ -53,7 +53,7 @@ class Merge:
             return self._holds([k for k in self._gap(edit) if k not in there], wanted, edit)
         return all(k is None for k in there)
 
-    def add(self, edit: Edit) -> Outcome:
+    def add(self, edit: Edit) -> MergeOutcome:
         """Anything but MERGED leaves the result as it was."""
         gap = self._gap(edit)
         there = [k for k in self._where[edit.start : edit.end] if k is not None]
@@ -61,7 +61,7 @@ class Merge:
         wanted = self._before[edit.first : edit.last]
         is_back = self._holds(since, wanted, edit)
         outcome = self._judge(edit, there, since, is_back)
-        if outcome is not Outcome.MERGED:
+        if outcome is not MergeOutcome.MERGED:
             self.conflicts.append(gap)
             return outcome
         if len(there) < edit.end - edit.start and not is_back:
@@ -73,7 +73,7 @@ class Merge:
 
     def add_all(self, edits: Iterable[Edit]) -> bool:
         """Whether every one of them merged."""
-        return {self.add(edit) for edit in edits} <= {Outcome.MERGED}
+        return {self.add(edit) for edit in edits} <= {MergeOutcome.MERGED}
 
     def result(self) -> Blame:
         swaps: list[Swap] = []
@@ -106,22 +106,22 @@ class Merge:
         )
         return bool(wanted) and Counter(map(diff.unformatted, wanted)) <= held
 
-    def _judge(self, edit: Edit, there: list[int], since: list[int], is_back: bool) -> Outcome:
+    def _judge(self, edit: Edit, there: list[int], since: list[int], is_back: bool) -> MergeOutcome:
         marks = {self._lines[k].mark for k in there}
         is_carried = edit.found == edit.mark  # it puts back the same lines, or takes out its own
         if any(x and not (self._may_replace(x) or (is_carried and x == edit.found)) for x in marks):
-            return Outcome.CONFLICT
+            return MergeOutcome.CONFLICT
         if edit.found and None in marks:
-            return Outcome.COMMITTED
+            return MergeOutcome.COMMITTED
         others = [k for k in since if not self._is_replaceable(k)]
         if is_back or len(there) == edit.end - edit.start > 0:
-            return Outcome.MERGED
+            return MergeOutcome.MERGED
         if edit.start == edit.end:
-            return Outcome.MERGED if self._fits(edit, others) else Outcome.CONFLICT
+            return MergeOutcome.MERGED if self._fits(edit, others) else MergeOutcome.CONFLICT
         if any(self._lines[k].mark or not edit.found for k in others):
-            return Outcome.CONFLICT
+            return MergeOutcome.CONFLICT
         is_gone = edit.first < edit.last and not there and since == others
-        return Outcome.GONE if is_gone else Outcome.MERGED
+        return MergeOutcome.GONE if is_gone else MergeOutcome.MERGED
 
     def _fits(self, edit: Edit, others: list[int]) -> bool:
         """Whether an insertion still has a place, and was not written again in other words."""

@@ -76,7 +76,7 @@ def _by_worth(named: list[Any], sizes: dict[str, os.stat_result]) -> list[tuple[
 
 
 def _being_watched() -> set[str]:
-    seen = (sighting for call in calls.everywhere() for sighting in calls.sightings(call))
+    seen = (observation for call in calls.everywhere() for observation in calls.observations(call))
     return {snapshots.file_of(state) for _, _, state in seen}
 
 

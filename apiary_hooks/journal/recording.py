@@ -7,17 +7,16 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from apiary_hooks import secret_files
-from apiary_hooks.coordination import projects
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
-from apiary_hooks.journal import background, calls, copies, wording
+from apiary_hooks.journal import background, calls, git_copies, wording
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.calls import PendingCall
 from apiary_hooks.journal.journal import Journal
+from apiary_hooks.team import projects
 from apiary_hooks.text import real_path
 from apiary_hooks.workspace import checkout as checkouts
-from apiary_hooks.workspace import git, status
+from apiary_hooks.workspace import git, secret_files, status
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.git import GitError
 
@@ -30,9 +29,9 @@ def before_command(journal: Journal, call: PendingCall) -> list[str]:
     call.missed_its_start = True  # unless the look gets through
     try:
         call.missed_its_start = not journal.look(None if is_git else list(call.states))
-        call.head, call.staged = journal.status.head, copies.only_staged(journal.status)
+        call.head, call.staged = journal.status.head, git_copies.only_staged(journal.status)
         if any(verb.startswith("stash") for verb in call.git_verbs):
-            call.stashes = copies.stashes(journal.root)
+            call.stashes = git_copies.stashes(journal.root)
         if {"fetch", "pull"}.intersection(call.git_verbs):
             call.secrets = [*filter(secret_files.is_secret, status.all_ignored(journal.root))]
     finally:
@@ -69,10 +68,10 @@ def settle(journal: Journal, call: PendingCall) -> bool:
     if call.is_shell:
         is_done = journal.look(None if is_git else list(call.states))
     else:
-        is_done = journal.glance(list(call.states)) or journal.look(list(call.states))
+        is_done = journal.quick_look(list(call.states)) or journal.look(list(call.states))
     if is_done and call.is_shell and is_git and journal.root == call.root:
         _note_objects(journal, call)
-        if copies.keep_destroyed(journal, call):
+        if git_copies.keep_destroyed(journal, call):
             journal.tell_of_losses()
     if is_done:
         calls.remove(call)
@@ -104,13 +103,15 @@ def between_turns(
             background.finish_later(journal.root)
 
 
-def glance(store: Store, checkout: Checkout, deadline: float, paths: Collection[str] = ()) -> None:
+def quick_look(
+    store: Store, checkout: Checkout, deadline: float, paths: Collection[str] = ()
+) -> None:
     """For a hook or a command that can do without. The next look catches up."""
     with store.read() as tx:
         place = projects.known(tx, checkout)
     with suppress(ApiaryError, OSError):
         if place and checkout.is_git:
-            Journal(store, checkout, place, deadline).glance(paths)
+            Journal(store, checkout, place, deadline).quick_look(paths)
 
 
 def _journal_for(store: Store, call: PendingCall, here: Checkout, deadline: float) -> Journal:
@@ -129,7 +130,7 @@ def _note_objects(journal: Journal, call: PendingCall) -> None:
     if _MAKE_COMMITS.intersection(call.git_verbs) and journal.status.head != call.head:
         made = dict.fromkeys(_new_commits(journal, call), False) | made
     if any(verb.startswith("stash") for verb in call.git_verbs) and call.ended_at:
-        made |= {oid: False for oid in copies.stashes(journal.root) if oid not in call.stashes}
+        made |= {oid: False for oid in git_copies.stashes(journal.root) if oid not in call.stashes}
     if made:
         with journal.store.write() as tx:
             agent = tx.one("agents.by_session", host=call.host, session=call.session)

@@ -8,11 +8,11 @@ from itertools import groupby
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.journal import removals
 from apiary_hooks.journal.blame import Blame, Mark
-from apiary_hooks.journal.merge import Merge, Outcome
+from apiary_hooks.journal.merge import Merge, MergeOutcome
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.reversal import Edit
 from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.journal.writing import Plan
+from apiary_hooks.journal.writing import WritePlan
 
 _MAX_NAMED = 5
 
@@ -29,7 +29,7 @@ class ConflictError(RefusedError):
         super().__init__(f"{lines} changed since. {steps}")
 
 
-def lost_work(file: TrackedFile, own: Mark, lost: Sequence[Removal]) -> Plan:
+def lost_work(file: TrackedFile, own: Mark, lost: Sequence[Removal]) -> WritePlan:
     """`lost` is newest first, so that each loss meets the file as it left it."""
     blame, back, note = file.blame, list[Removal](), ""
     for _, group in groupby(lost, lambda loss: (loss.step, loss.before_state)):
@@ -53,7 +53,7 @@ def lost_work(file: TrackedFile, own: Mark, lost: Sequence[Removal]) -> Plan:
         for loss in back:
             removals.mark_returned(file.tx, loss, step)
 
-    return Plan(blame, [loss.before_state for loss in lost], when_done, note)
+    return WritePlan(blame, [loss.before_state for loss in lost], when_done, note)
 
 
 def merge_for(
@@ -79,4 +79,4 @@ def _left_lines(file: TrackedFile, removal: Removal) -> bool:
 def _is_earlier_draft(file: TrackedFile, loss: Removal, own: Mark, edits: list[Edit]) -> bool:
     """It conflicts only with newer lost work, which comes back while this stays listed."""
     merge = merge_for(file, file.blame, loss, own)
-    return Outcome.CONFLICT not in map(merge.add, edits)
+    return MergeOutcome.CONFLICT not in map(merge.add, edits)

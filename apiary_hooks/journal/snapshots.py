@@ -10,7 +10,8 @@ import os
 import stat
 from _blake2 import blake2b  # hashlib would load OpenSSL into every edit hook
 
-from apiary_hooks import home, secret_files
+from apiary_hooks import home
+from apiary_hooks.workspace import secret_files
 
 ABSENT = "absent"
 REGULAR, EXECUTABLE, SYMLINK = "100644", "100755", "120000"

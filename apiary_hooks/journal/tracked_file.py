@@ -7,19 +7,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from apiary_hooks.coordination import log
-from apiary_hooks.coordination.projects import Place
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.journal import authorship, causes, contents, diff, removals, reversal
 from apiary_hooks.journal.blame import ADDED, REMOVED, UNEXPLAINED, Blame, Line, Mark
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.contents import Contents, NotKeptError
+from apiary_hooks.journal.exact_undo import Trace
 from apiary_hooks.journal.merge import Merge
+from apiary_hooks.journal.reappearing import Arrival
 from apiary_hooks.journal.removals import Removal
-from apiary_hooks.journal.retracing import Trace
-from apiary_hooks.journal.returns import Arrival
 from apiary_hooks.journal.reversal import Edit
 from apiary_hooks.journal.snapshots import ABSENT
+from apiary_hooks.team.projects import Place
 from apiary_hooks.text import real_path
 from apiary_hooks.workspace import targets
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from apiary_hooks.coordination.agents import Agent
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import RefusedError
-from apiary_hooks.journal import causes, removals, restoring, retracing, separating, snapshots
+from apiary_hooks.journal import causes, dependent_lines, exact_undo, removals, restoring, snapshots
 from apiary_hooks.journal.blame import Blame, Mark
 from apiary_hooks.journal.contents import UnmergeableError
-from apiary_hooks.journal.merge import Outcome
+from apiary_hooks.journal.exact_undo import Trace
+from apiary_hooks.journal.merge import MergeOutcome
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.restoring import ConflictError
-from apiary_hooks.journal.retracing import Trace
 from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.journal.writing import NO_STEP, Plan
+from apiary_hooks.journal.writing import NO_STEP, WritePlan
+from apiary_hooks.team.agents import Agent
 
 _REVERSED = (removals.LOST, removals.REPLACED, removals.REJECTED)
 _SEARCHED = 1000  # of a file's steps, and of its removals
@@ -77,8 +77,8 @@ class Undo:
         self._undos = {row["seq"] for row in self._chain if row["kind"] == causes.UNDO}
         self._applied: list[Removal] = []
 
-    def plan(self) -> Plan:
-        return Plan(self.blame(), [self._steps[0]["before_state"]], self._when_done)
+    def plan(self) -> WritePlan:
+        return WritePlan(self.blame(), [self._steps[0]["before_state"]], self._when_done)
 
     def blame(self) -> Blame:
         """Of the file without the steps."""
@@ -89,7 +89,7 @@ class Undo:
                 raise UnmergeableError
             trace = Trace.load(step["trace"])
             inherited = [x for x in trace.inherited if not self._stays_out(x[2])]
-            blame = retracing.handed_back(blame, inherited, own)
+            blame = exact_undo.handed_back(blame, inherited, own)
             found = removals.find(self._file.tx, "removals.of_step", step=own.step)
             exact = self._retraced(blame, step, trace, found, own)
             if not exact and step["path"] != self._file.path:
@@ -132,7 +132,7 @@ class Undo:
         ):
             return None
         before, after = map(self._file.lines, states)
-        if result := retracing.retraced(blame, (before, after), trace, edits, own):
+        if result := exact_undo.retraced(blame, (before, after), trace, edits, own):
             self._applied += [removal for removal in found if removal.is_work]
         return result
 
@@ -159,7 +159,7 @@ class Undo:
 
     def _with_removed(self, blame: Blame, step: Any, found: list[Removal], own: Mark) -> Blame:
         """Line by line, around what others have written since."""
-        separating.check(self._file, blame, own.__eq__)
+        dependent_lines.check(self._file, blame, own.__eq__)
         found = list(filter(self._applies, found))
         if not (work := [x for x in found if x.status != removals.CONTEXT]):
             return blame
@@ -176,9 +176,9 @@ class Undo:
         for removal in (x for x in work if x.is_work):
             wanted = [x for x in removal.edits if _is_a_turn(step) or not self._stays_out(x.mark)]
             outcomes = {merge.add(edit) for edit in wanted}
-            if Outcome.CONFLICT in outcomes:
+            if MergeOutcome.CONFLICT in outcomes:
                 raise ConflictError(merge.conflicts, self._version_before(step))
-            self._applied += [removal] if outcomes == {Outcome.MERGED} else []
+            self._applied += [removal] if outcomes == {MergeOutcome.MERGED} else []
         merge.add_all(edits[removals.CONTEXT])
         return merge.result()
 

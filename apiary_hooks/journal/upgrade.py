@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from apiary_hooks.coordination.projects import Place
 from apiary_hooks.db.store import Store
 from apiary_hooks.journal import authorship, bases, removals, reversal, snapshots
 from apiary_hooks.journal.blame import Blame, Mark
 from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.secret_files import is_secret
+from apiary_hooks.team.projects import Place
 from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.secret_files import is_secret
 
 _FILES_AT_ONCE = 100
 

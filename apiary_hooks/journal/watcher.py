@@ -37,18 +37,18 @@ def main(name: str, call_id: str, host_process: str) -> None:
                 return
             with suppress(GitError, OSError):  # the command may be at work
                 if saves := _new_saves(call, signatures):
-                    calls.save_sightings(call, seen := seen + saves)
+                    calls.save_observations(call, seen := seen + saves)
             pause = _PAUSE if now < began + _LEFT_AFTER else _PAUSE_WHEN_LEFT
             due = now + max(pause, _REST * (time.monotonic() - now))
         time.sleep(_TICK)
     if not calls.load(name):
-        calls.remove(call)  # sightings that were saved a moment too late
+        calls.remove(call)  # observations that were saved a moment too late
 
 
 def _new_saves(call: PendingCall, signatures: dict[str, str]) -> list[tuple[float, str, str]]:
     takes_untracked = any(verb.startswith(_TAKING_UNTRACKED) for verb in call.git_verbs)
     saves = []
-    for path, entry in status.read(call.root, patience=None).dirty.items():
+    for path, entry in status.read(call.root, timeout=None).dirty.items():
         is_in_reach = call.git_verbs and (takes_untracked or not entry.is_untracked)
         if (is_in_reach or call.names(path)) and not is_scratch(path):
             stat = stat_of(file := os.path.join(call.root, real_path(path)))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from apiary_hooks.coordination.names import PERSON
 from apiary_hooks.journal import causes
+from apiary_hooks.names import PERSON
 from apiary_hooks.text import inline, some_paths
 
 _NOT_KEPT = "Not all of it was kept."

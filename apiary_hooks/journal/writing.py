@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from apiary_hooks.errors import RefusedError
-from apiary_hooks.journal import showing, snapshots
+from apiary_hooks.journal import diff_text, snapshots
 from apiary_hooks.journal.blame import Blame, Mark
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.journal import Journal
@@ -26,7 +26,7 @@ _SHARED_RIGHTS = 0o066
 
 
 @dataclass
-class Plan:
+class WritePlan:
     """What a file is to become: a merge's blame, or without one exactly the first of `sources`."""
 
     blame: Blame | None
@@ -45,7 +45,7 @@ class Written:
     affected: set[str] = field(default_factory=set)  # the agents whose lines came or went
 
 
-Planner = Callable[[TrackedFile, Mark], Plan]
+Planner = Callable[[TrackedFile, Mark], WritePlan]
 
 
 def rewrite(
@@ -87,7 +87,7 @@ def _rewrite(
         if snapshots.is_withheld(file.state):
             raise RefusedError("what it holds now is secret or too large, and cannot be kept")
         wanted, before = file.contents.of(state), file.blame
-        result = Written(path, showing.between(path, file.contents, file.state, state))
+        result = Written(path, diff_text.between(path, file.contents, file.state, state))
         result.note, result.is_deleted = plan.note, state == ABSENT
         if previews:
             return result
@@ -111,7 +111,7 @@ def _rewrite(
         return result
 
 
-def _state_for(file: TrackedFile, plan: Plan) -> str:
+def _state_for(file: TrackedFile, plan: WritePlan) -> str:
     if plan.blame:
         if (text := plan.blame.text) == file.lines(file.state):
             return file.state
@@ -134,7 +134,7 @@ def _state_for(file: TrackedFile, plan: Plan) -> str:
 def _keep_in_git(journal: Journal, content: bytes | None) -> str:
     if not content:
         return ""
-    oid = git.run(journal.root, "hash-object", "-w", "--stdin", stdin=content, patience=None)
+    oid = git.run(journal.root, "hash-object", "-w", "--stdin", stdin=content, timeout=None)
     return f"What it held before is in git: `git cat-file blob {oid.decode().strip()}`."
 
 

@@ -1,1 +1,1 @@
-"""The MCP door: tools for agents, over standard input and output."""
+"""The MCP interface: tools for agents, over standard input and output."""

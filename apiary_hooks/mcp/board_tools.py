@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import FiniteFloat
 
-from apiary_hooks.api import cards as api
-from apiary_hooks.api import views
-from apiary_hooks.api.checking import one_of
-from apiary_hooks.api.views import View
-from apiary_hooks.coordination import board as cards
-from apiary_hooks.coordination import posting
-from apiary_hooks.coordination.posting import Draft
-from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, refuse_with, tool
+from apiary_hooks.mcp.tool import ToolSession, held_between, in_local_zone, refuse_with, tool
+from apiary_hooks.team import board as cards
+from apiary_hooks.team import posting
+from apiary_hooks.team.posting import NewCard
+from apiary_hooks.verbs import board as api
+from apiary_hooks.verbs import views
+from apiary_hooks.verbs.checking import one_of
+from apiary_hooks.verbs.views import View
 
 Kind = Annotated[str, one_of(cards.KINDS)]
 Stage = Annotated[str, one_of(cards.STAGES)]
@@ -24,7 +24,7 @@ _IF_SET = ("body", "thread_id", "open", "resolved_by", "read_by", "unread_by")
 
 @tool(manner="memory")
 def say(
-    call: Call,
+    call: ToolSession,
     summary: str,
     to: str = "",
     kind: Kind = cards.KINDS[0],
@@ -38,15 +38,15 @@ def say(
 ) -> View:
     """Post a card to other agents; @NAME mentions. resolve closes the question in reply_to."""
     words = " ".join(summary.split())
-    draft = Draft(words, to, kind, stage, refs or [], ttl, body, task_id, reply_to)
-    with call.visit() as visit:
-        card = api.say(visit, draft, resolves=resolve).view
+    draft = NewCard(words, to, kind, stage, refs or [], ttl, body, task_id, reply_to)
+    with call.ctx() as ctx:
+        card = api.say(ctx, draft, resolves=resolve).view
     return in_local_zone({key: card[key] for key in _OF_A_POST if key in card})
 
 
 @tool(read_only=True, manner="memory")
 def board(
-    call: Call,
+    call: ToolSession,
     limit: int = cards.DEFAULT_PAGE,
     since: str = "",
     roster: bool = False,
@@ -54,21 +54,21 @@ def board(
     thread: str = "",
 ) -> View:
     """Read other agents' cards, or a card's thread. open: questions. sent: who read yours."""
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if thread:
             asked = limit != cards.DEFAULT_PAGE
             refuse_with("thread", limit=asked, since=since or None, view=view)
-            reading = api.read_thread(visit, thread)
+            reading = api.read_thread(ctx, thread)
             found = reading.result.view["thread"]
             page = {"reader": reading.reader, "count": len(found), "items": found}
         else:
             limit = held_between(call, "limit", limit, 1, cards.MAX_PAGE)
-            reading = api.read_page(visit, view or cards.VIEWS[0], since, limit)
+            reading = api.read_page(ctx, view or cards.VIEWS[0], since, limit)
             page = reading.result.view
             call.warnings += _notes(page, is_unread=not (since or view))
         if roster:
-            page["roster"] = [_member(**row) for row in api.members(visit)]
-        api.mark_read(visit, reading)
+            page["roster"] = [_member(**row) for row in api.members(ctx)]
+        api.mark_read(ctx, reading)
     page["items"] = [_item(card) for card in page["items"]]
     return {k: v for k, v in page.items() if k != "note" and (v or k != "since_unknown")}
 

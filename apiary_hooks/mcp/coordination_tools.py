@@ -4,12 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from apiary_hooks.api import files, overview, tasks
-from apiary_hooks.coordination import leases, names
+from apiary_hooks import names
 from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.mcp.tool import Call, refuse_with, tool
-from apiary_hooks.workspace import badges
-from apiary_hooks.workspace.badges import Badge
+from apiary_hooks.hosts import session_files
+from apiary_hooks.hosts.session_files import SessionFile
+from apiary_hooks.mcp.tool import ToolSession, refuse_with, tool
+from apiary_hooks.team import leases
+from apiary_hooks.verbs import leases as files
+from apiary_hooks.verbs import overview, tasks
 
 MAX_WAIT = 50  # hosts give up on a call after about a minute
 
@@ -17,25 +19,27 @@ Paths = Annotated[list[str], Field(min_length=1)]
 
 
 @tool(read_only=True)
-def whoami(call: Call) -> str:
+def whoami(call: ToolSession) -> str:
     """Your name among the agents in this repository."""
     who = call.connection.identify(call.request)
-    return f"You are {who.name if isinstance(who, Badge) else who}."
+    return f"You are {who.name if isinstance(who, SessionFile) else who}."
 
 
 @tool()
-def register(call: Call, preferred_name: str = "") -> str:
+def register(call: ToolSession, preferred_name: str = "") -> str:
     """Join this repository's agents, or choose your name."""
     name = call.preferred_name = names.for_an_agent(preferred_name) if preferred_name else None
-    with call.visit() as visit:
-        agent = overview.myself(visit)
+    with call.ctx() as ctx:
+        agent = overview.myself(ctx)
         if name and name != agent.name:
             if source := call.connection.named_by:
                 raise RefusedError(f"{source} names you {agent.name}. Go on under that name.")
-            agent = overview.rename(visit, name)
-    if (badge := badges.read(agent.host, agent.session)) and badge.name != agent.name:
-        badge.name = agent.name
-        badges.write(badge)
+            agent = overview.rename(ctx, name)
+    if (
+        session_file := session_files.read(agent.host, agent.session)
+    ) and session_file.name != agent.name:
+        session_file.name = agent.name
+        session_files.write(session_file)
     if not agent.hooked_at:
         call.warnings.append(
             "No hook runs for you: claim files before you edit them, and release them after. In "
@@ -45,43 +49,43 @@ def register(call: Call, preferred_name: str = "") -> str:
 
 
 @tool(read_only=True)
-def context(call: Call) -> str:
+def context(call: ToolSession) -> str:
     """Briefing: other agents, their files, plan, tasks, messages."""
     return _briefing(call)
 
 
 @tool()
 def claim_files(
-    call: Call,
+    call: ToolSession,
     paths: Paths,
     ttl_sec: Annotated[int, Field(ge=1, le=leases.MAX_TTL)] | None = None,
     wait_sec: Annotated[int, Field(ge=0, le=MAX_WAIT)] = 0,
     task_id: str = "",
 ) -> str:
     """Lease files, folders or globs to edit, all or none, for this turn, ttl_sec or a task."""
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if task_id:
             refuse_with("task_id", wait_sec=wait_sec)
-            return tasks.add_paths(visit, task_id, paths, ttl_sec).text
-        return files.claim(visit, paths, ttl_sec, wait_sec, call.abandoned).text
+            return tasks.add_paths(ctx, task_id, paths, ttl_sec).text
+        return files.claim(ctx, paths, ttl_sec, wait_sec, call.abandoned).text
 
 
 @tool()
-def release_files(call: Call, paths: list[str] | None = None, all: bool = False) -> str:
+def release_files(call: ToolSession, paths: list[str] | None = None, all: bool = False) -> str:
     """Give up your file leases."""
     if bool(paths) == all:
         raise InputError("Nothing was released. Give paths, or all=true, and not both.")
-    with call.visit() as visit:
-        return files.release(visit, paths or []).text
+    with call.ctx() as ctx:
+        return files.release(ctx, paths or []).text
 
 
 @tool(read_only=True)
-def check_files(call: Call, paths: Paths) -> str:
+def check_files(call: ToolSession, paths: Paths) -> str:
     """See if another agent holds these paths."""
-    with call.visit() as visit:
-        return files.check(visit, paths).text
+    with call.ctx() as ctx:
+        return files.check(ctx, paths).text
 
 
-def _briefing(call: Call) -> str:
-    with call.visit() as visit:
-        return overview.context(visit, None, delivers=call.is_unhooked).text
+def _briefing(call: ToolSession) -> str:
+    with call.ctx() as ctx:
+        return overview.context(ctx, None, delivers=call.is_unhooked).text

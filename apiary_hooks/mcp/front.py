@@ -16,7 +16,7 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
-from apiary_hooks.mcp.openings import Openings
+from apiary_hooks.mcp.handshake_cache import HandshakeCache
 
 Message = dict[str, Any]
 # Given a tool call and a way to send its text, says whether it takes the call.
@@ -30,7 +30,7 @@ _SERVER_LOST = {
 _writing = Lock()
 
 
-def run(command: list[str], openings: Openings, intercept: Interceptor) -> None:
+def run(command: list[str], cache: HandshakeCache, intercept: Interceptor) -> None:
     """Until the end of input."""
     server: _Server | None = None
     for line in sys.stdin.buffer:
@@ -39,25 +39,25 @@ def run(command: list[str], openings: Openings, intercept: Interceptor) -> None:
         call = message.get("params") if is_call else None
         if isinstance(call, dict) and intercept(call, partial(_send_text, message["id"])):
             continue
-        if not server and (known := openings.answer(message)) is not None:
+        if not server and (known := cache.answer(message)) is not None:
             if "id" in message:
                 _send({"id": message["id"]} | known)
         else:
-            server = server if server and server.is_running else _Server(command, openings)
+            server = server if server and server.is_running else _Server(command, cache)
             server.send(line, message)
-        openings.note(message)
+        cache.note(message)
     if server:
         server.finish()
 
 
 class _Server:
-    def __init__(self, command: list[str], openings: Openings) -> None:
+    def __init__(self, command: list[str], cache: HandshakeCache) -> None:
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._openings, self.is_running = openings, True
+        self._cache, self.is_running = cache, True
         self._lines: SimpleQueue[bytes | None] = SimpleQueue()  # it reads nothing while it starts
         self._awaited: dict[str, str | None] = {}  # by id, with a name to remember the answer by
-        self._repeated = {_id_of(message) for message in openings.handshake if "id" in message}
-        for message in openings.handshake:
+        self._repeated = {_id_of(message) for message in cache.handshake if "id" in message}
+        for message in cache.handshake:
             self._lines.put(json.dumps(message).encode() + b"\n")
         Thread(target=self._feed, daemon=True).start()
         self._reader = Thread(target=self._read, daemon=True)
@@ -65,7 +65,7 @@ class _Server:
 
     def send(self, line: bytes, message: Message) -> None:
         if "id" in message and "method" in message:
-            self._awaited[_id_of(message)] = self._openings.name_of(message)
+            self._awaited[_id_of(message)] = self._cache.name_of(message)
         self._lines.put(line)
 
     def finish(self) -> None:
@@ -88,7 +88,7 @@ class _Server:
                 self._repeated.remove(_id_of(message))
                 continue
             if "method" not in message and (name := self._awaited.pop(_id_of(message), None)):
-                self._openings.remember(name, message)
+                self._cache.remember(name, message)
             _write(line)
         self.is_running = False
         self._process.wait()

@@ -1,37 +1,37 @@
 """Tools for uncommitted work. Each is confined to the caller's checkout."""
 
-from apiary_hooks.api import changes as api
-from apiary_hooks.api import commits, recovery, versions
-from apiary_hooks.api.views import View
-from apiary_hooks.api.visit import Result
 from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.mcp.tool import Call, compact_json, refuse_with, tool
+from apiary_hooks.mcp.tool import ToolSession, compact_json, refuse_with, tool
+from apiary_hooks.verbs import changes as api
+from apiary_hooks.verbs import commits, recovery, versions
+from apiary_hooks.verbs.context import Result
+from apiary_hooks.verbs.views import View
 
 _MAX_CHARACTERS = 30_000
 
 
 @tool(read_only=True)
-def changes(call: Call, agent: str = "", diff: bool = False, conflicts: bool = False) -> str:
+def changes(call: ToolSession, agent: str = "", diff: bool = False, conflicts: bool = False) -> str:
     """Uncommitted changes by owner, or merge conflicts with other checkouts."""
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if conflicts:
             refuse_with("conflicts", agent=agent or None, diff=diff)
-            return _rows(api.conflicts(visit).conflicts, "No conflicts are forecast.")
-        return _rows(api.listing(visit, agent, with_diff=diff), "No uncommitted changes.")
+            return _rows(api.conflicts(ctx).conflicts, "No conflicts are forecast.")
+        return _rows(api.listing(ctx, agent, with_diff=diff), "No uncommitted changes.")
 
 
 @tool()
-def adopt(call: Call, paths: list[str] | None = None, agent: str = "") -> str:
+def adopt(call: ToolSession, paths: list[str] | None = None, agent: str = "") -> str:
     """Take over another agent's uncommitted changes."""
     if not (paths or agent):
         raise InputError("Nothing was adopted. Give paths, or the agent whose changes you want.")
-    with call.visit() as visit:
-        return api.adopt(visit, paths or [], agent).text
+    with call.ctx() as ctx:
+        return api.adopt(ctx, paths or [], agent).text
 
 
 @tool()
 def restore(
-    call: Call,
+    call: ToolSession,
     paths: list[str] | None = None,
     agent: str = "",
     version: int | None = None,
@@ -41,21 +41,23 @@ def restore(
     """Bring back lost uncommitted work, list its versions, or discard your own."""
     if not (paths or agent or version or list or discard):
         raise InputError("Nothing was restored. Give paths or an agent; list=true shows versions.")
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if discard:
             refuse_with("discard", agent=agent or None, version=version, list=list)
-            return _text(recovery.discard(visit, paths or [], previews=False))
+            return _text(recovery.discard(ctx, paths or [], previews=False))
         if list:
-            found = versions.listing(visit, paths or [], agent, version, with_diff=False)
+            found = versions.listing(ctx, paths or [], agent, version, with_diff=False)
             return _rows(found, "No versions are recorded.")
-        return _text(recovery.restore(visit, paths or [], agent, version, previews=False))
+        return _text(recovery.restore(ctx, paths or [], agent, version, previews=False))
 
 
 @tool()
-def commit(call: Call, message: str, paths: list[str] | None = None, inferred: bool = False) -> str:
+def commit(
+    call: ToolSession, message: str, paths: list[str] | None = None, inferred: bool = False
+) -> str:
     """Git-commit only your own changes."""
-    with call.visit() as visit:
-        return commits.commit(visit, message, paths or [], inferred=inferred).text
+    with call.ctx() as ctx:
+        return commits.commit(ctx, message, paths or [], inferred=inferred).text
 
 
 def _text(result: Result) -> str:

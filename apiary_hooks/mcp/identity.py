@@ -9,24 +9,25 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
-from apiary_hooks import tickets
-from apiary_hooks.api import overview
-from apiary_hooks.api.visit import Caller, Visit, glancing, visiting
-from apiary_hooks.coordination import agents, names
-from apiary_hooks.coordination.agents import UNHOOKED, Agent
+from apiary_hooks import names
 from apiary_hooks.db.store import new_id
-from apiary_hooks.dialect import catalog
-from apiary_hooks.dialect.model import session_key
-from apiary_hooks.dialect.shapes import lookup_text
 from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.hosts import catalog, session_files
+from apiary_hooks.hosts.model import session_key
+from apiary_hooks.hosts.session_files import SessionFile
+from apiary_hooks.hosts.shapes import lookup_text
 from apiary_hooks.hub import links
-from apiary_hooks.workspace import badges, checkout, processes
-from apiary_hooks.workspace.badges import Badge
+from apiary_hooks.session import call_markers
+from apiary_hooks.team import agents, presence
+from apiary_hooks.team.agents import UNHOOKED, Agent
+from apiary_hooks.verbs import overview
+from apiary_hooks.verbs.context import Caller, Context, open_context, open_light_context
+from apiary_hooks.workspace import checkout, processes
 from apiary_hooks.workspace.checkout import Checkout
 
 
 @dataclass
-class Request:
+class ToolRequest:
     tool: str  # as the client named it
     arguments: dict[str, Any]
     meta: dict[str, Any]
@@ -48,37 +49,39 @@ class Connection:
         """What fixes the caller's name, if anything does."""
         return "APIARY_AGENT" if names.from_environment() else None
 
-    def visiting(
-        self, request: Request, warn: Callable[[str], None], preferred_name: str | None
-    ) -> AbstractContextManager[Visit]:
+    def open_context(
+        self, request: ToolRequest, warn: Callable[[str], None], preferred_name: str | None
+    ) -> AbstractContextManager[Context]:
         who = self.identify(request, preferred_name)
-        return visiting(Caller(lambda: who, *self._whereabouts(who), False, warn))
+        return open_context(Caller(lambda: who, *self._whereabouts(who), False, warn))
 
-    def glancing(
-        self, request: Request, warn: Callable[[str], None]
-    ) -> AbstractContextManager[Visit]:
+    def open_light_context(
+        self, request: ToolRequest, warn: Callable[[str], None]
+    ) -> AbstractContextManager[Context]:
         where = self._whereabouts(self._known(request))
-        return glancing(Caller(lambda: self.identify(request), *where, False, warn))
+        return open_light_context(Caller(lambda: self.identify(request), *where, False, warn))
 
-    def own_arguments(self, request: Request) -> dict[str, Any]:
+    def own_arguments(self, request: ToolRequest) -> dict[str, Any]:
         """Without what a host's plugin added in order to name the session."""
         added = {field for dialect in self._dialects.values() for field in dialect.mcp.session}
         return {k: v for k, v in request.arguments.items() if f"arguments.{k}" not in added}
 
-    def identify(self, request: Request, preferred_name: str | None = None) -> Badge | str:
+    def identify(
+        self, request: ToolRequest, preferred_name: str | None = None
+    ) -> SessionFile | str:
         session = self._named_session(request) or (UNHOOKED, self._session)
         return self._known(request) or self._enrol(*session, preferred_name)
 
-    def _known(self, request: Request) -> Badge | str | None:
+    def _known(self, request: ToolRequest) -> SessionFile | str | None:
         """None for a caller that no hook has registered."""
         if name := names.from_environment():
             return name
         session = self._named_session(request)
-        return badges.read(*session) if session else self._by_process(request)
+        return session_files.read(*session) if session else self._by_process(request)
 
-    def _whereabouts(self, who: Badge | str | None) -> tuple[str, Checkout]:
+    def _whereabouts(self, who: SessionFile | str | None) -> tuple[str, Checkout]:
         """Where the caller is. One that has stepped into another repository is kept to its own."""
-        if not isinstance(who, Badge):
+        if not isinstance(who, SessionFile):
             return self._cwd, checkout.around(self._cwd)
         if not os.path.isdir(who.root):
             raise InputError(f"Your checkout {who.root} was deleted. Start a session in another.")
@@ -94,19 +97,25 @@ class Connection:
                 return who.cwd, now
         return who.root, began
 
-    def _named_session(self, request: Request) -> tuple[str, str] | None:
+    def _named_session(self, request: ToolRequest) -> tuple[str, str] | None:
         for dialect in self._dialects.values():
             if root := request.text_at(dialect.mcp.session):
                 return dialect.name, session_key(root, request.text_at(dialect.mcp.subagent))
         return None
 
-    def _by_process(self, request: Request) -> Badge | None:
-        known = [badge for badge in badges.read_all() if badge.host in self._dialects]
+    def _by_process(self, request: ToolRequest) -> SessionFile | None:
+        known = [
+            session_file
+            for session_file in session_files.read_all()
+            if session_file.host in self._dialects
+        ]
         hosted = self._of_nearest_host(known)
-        # A host whose process no hook can identify shows who calls by tickets alone.
-        candidates = hosted or [badge for badge in known if not badge.process]
-        callers = [badge for badge in candidates if self._holds_ticket(badge, request)]
-        found = callers or [badge for badge in hosted if not badge.parent]
+        # A host whose process no hook can identify shows who calls by markers alone.
+        candidates = hosted or [session_file for session_file in known if not session_file.process]
+        callers = [
+            session_file for session_file in candidates if self._holds_marker(session_file, request)
+        ]
+        found = callers or [session_file for session_file in hosted if not session_file.parent]
         if len(found) > 1:
             raise RefusedError(
                 f"Nothing was done: this call could be {' or '.join(x.name for x in found)}'s. "
@@ -114,42 +123,46 @@ class Connection:
             )
         return found[0] if found else None
 
-    def _of_nearest_host(self, known: list[Badge]) -> list[Badge]:
+    def _of_nearest_host(self, known: list[SessionFile]) -> list[SessionFile]:
         for process in self._ancestors:
-            if hosted := [badge for badge in known if badge.process == process.token]:
+            if hosted := [
+                session_file for session_file in known if session_file.process == process.token
+            ]:
                 return hosted
             if any(dialect.runs_as(process) for dialect in self._dialects.values()):
                 break  # a host without hooks, perhaps started from another agent's shell
         return []
 
-    def _holds_ticket(self, badge: Badge, request: Request) -> bool:
-        call_id = request.text_at(self._dialects[badge.host].mcp.call)
-        ticket = tickets.for_call(call_id, request.tool, request.arguments)
-        return tickets.is_held(badge.host, badge.session, ticket)
+    def _holds_marker(self, session_file: SessionFile, request: ToolRequest) -> bool:
+        call_id = request.text_at(self._dialects[session_file.host].mcp.call)
+        marker = call_markers.for_call(call_id, request.tool, request.arguments)
+        return call_markers.is_held(session_file.host, session_file.session, marker)
 
-    def _enrol(self, host: str, session: str, name: str | None) -> Badge:
+    def _enrol(self, host: str, session: str, name: str | None) -> SessionFile:
         """Register a session that no hook has. It lives for as long as the front does."""
         here = checkout.around(self._cwd)
-        badge: Badge | None = None
-        caller = Caller(lambda: badge or names.SCRIPT, self._cwd, here, False, lambda _: None)
-        with self._enrolling, glancing(caller) as visit:
-            visit.take_census()  # which frees the name of an earlier server that is gone
-            if visit.hub and name:
-                overview.roster(visit)  # any request takes the news of that along
-            with visit.store.write() as tx:
+        session_file: SessionFile | None = None
+        caller = Caller(
+            lambda: session_file or names.SCRIPT, self._cwd, here, False, lambda _: None
+        )
+        with self._enrolling, open_light_context(caller) as ctx:
+            ctx.end_absent_agents()  # which frees the name of an earlier server that is gone
+            if ctx.hub and name:
+                overview.roster(ctx)  # any request takes the news of that along
+            with ctx.store.write() as tx:
                 known = agents.by_session(tx, host, session)
-                agent = known or agents.enrol(tx, visit.place, host, session, name)
+                agent = known or agents.enrol(tx, ctx.place, host, session, name)
                 if not agent.hooked_at and (process := processes.find(os.getppid())):
                     agent.process = process.token
-                agents.hear_from(tx, agent)
-            badge = _badge_for(agent, here, self._cwd)
-            if visit.hub and not known:  # which has the last word on its name
-                badge.name = overview.myself(visit).name
-        return badge
+                presence.hear_from(tx, agent)
+            session_file = _session_file_for(agent, here, self._cwd)
+            if ctx.hub and not known:  # which has the last word on its name
+                session_file.name = overview.myself(ctx).name
+        return session_file
 
 
-def _badge_for(agent: Agent, here: Checkout, cwd: str) -> Badge:
-    return Badge(
+def _session_file_for(agent: Agent, here: Checkout, cwd: str) -> SessionFile:
+    return SessionFile(
         name=agent.name,
         host=agent.host,
         session=agent.session,

@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from apiary_hooks.api import library as api
-from apiary_hooks.api import library_search
-from apiary_hooks.api.checking import one_of
-from apiary_hooks.api.library import Delta, Upsert
-from apiary_hooks.api.library_search import Budget, Question, State
-from apiary_hooks.api.views import View
-from apiary_hooks.library import notes
-from apiary_hooks.library.index import Where
+from apiary_hooks.knowledge.library import notes
+from apiary_hooks.knowledge.library.index import Where
+from apiary_hooks.knowledge.search import dense
 from apiary_hooks.mcp import tool as tools
-from apiary_hooks.mcp.tool import Call
-from apiary_hooks.search import dense
+from apiary_hooks.mcp.tool import ToolSession
+from apiary_hooks.verbs import library as api
+from apiary_hooks.verbs import library_search
+from apiary_hooks.verbs.checking import one_of
+from apiary_hooks.verbs.library import Delta, Upsert
+from apiary_hooks.verbs.library_search import Budget, RoundState, SearchQuery
+from apiary_hooks.verbs.views import View
 
 tool = partial(tools.tool, manner="library")
 
@@ -28,7 +28,7 @@ _BUDGET = Budget()
 
 @tool(read_only=True)
 def search(
-    call: Call,
+    call: ToolSession,
     collection: str,
     query: str,
     top_k: TopK = library_search.DEFAULT_HITS,
@@ -37,57 +37,63 @@ def search(
 ) -> View:
     """Search a collection of documents, unconfirmed notes or past conversations. An unknown name
     lists the collections."""
-    with call.glance() as visit:
-        return library_search.search(visit, Question(collection, query, top_k, filter, dense_alpha))
+    with call.quick_look() as ctx:
+        return library_search.search(
+            ctx, SearchQuery(collection, query, top_k, filter, dense_alpha)
+        )
 
 
 @tool(read_only=True)
-def fetch_doc(call: Call, collection: str, doc_id: str) -> View:
+def fetch_doc(call: ToolSession, collection: str, doc_id: str) -> View:
     """The whole text of a document that search found."""
-    with call.glance() as visit:
-        return api.fetch(visit, collection, doc_id)
+    with call.quick_look() as ctx:
+        return api.fetch(ctx, collection, doc_id)
 
 
 @tool()
 def index(
-    call: Call, collection: str, doc_id: str, text: str, metadata: dict[str, Any] | None = None
+    call: ToolSession,
+    collection: str,
+    doc_id: str,
+    text: str,
+    metadata: dict[str, Any] | None = None,
 ) -> View:
     """Add a document to a collection, or replace the one with this id."""
-    with call.glance() as visit:
-        return api.index(visit, collection, Upsert(doc_id=doc_id, text=text, metadata=metadata))
+    with call.quick_look() as ctx:
+        return api.index(ctx, collection, Upsert(doc_id=doc_id, text=text, metadata=metadata))
 
 
 @tool()
-def delete(call: Call, collection: str, doc_id: str) -> View:
+def delete(call: ToolSession, collection: str, doc_id: str) -> View:
     """Delete a document from a collection."""
-    with call.glance() as visit:
-        return api.delete(visit, collection, doc_id)
+    with call.quick_look() as ctx:
+        return api.delete(ctx, collection, doc_id)
 
 
 @tool(read_only=True)
-def list_collections(call: Call) -> View:
+def list_collections(call: ToolSession) -> View:
     """The library's collections in this project."""
-    with call.glance() as visit:
-        return {"collections": api.names(visit)}
+    with call.quick_look() as ctx:
+        return {"collections": api.names(ctx)}
 
 
 @tool()
-def drop_collection(call: Call, collection: str) -> View:
+def drop_collection(call: ToolSession, collection: str) -> View:
     """Delete a collection and all its documents, for good."""
-    with call.glance() as visit:
-        return api.drop(visit, collection)
+    with call.quick_look() as ctx:
+        return api.drop(ctx, collection)
 
 
 @tool(read_only=True)
-def stats(call: Call, collection: str) -> View:
+def stats(call: ToolSession, collection: str) -> View:
     """A collection's size."""
-    with call.glance() as visit:
-        return api.stats(visit, collection)
+    with call.quick_look() as ctx:
+        return api.stats(ctx, collection)
 
 
 @tool()
 def remember(
-    call: Call,
+    call: ToolSession,
     text: str,
     collection: str = notes.DEFAULT_COLLECTION,
     kind: Kind = notes.KINDS[0],
@@ -98,25 +104,25 @@ def remember(
 ) -> View:
     """Keep an unconfirmed note for search to find. Short or noisy text needs force."""
     given = Upsert(doc_id=doc_id, text=text, metadata=metadata)
-    with call.glance() as visit:
-        return api.remember(visit, collection, given, kind, source_id, force)
+    with call.quick_look() as ctx:
+        return api.remember(ctx, collection, given, kind, source_id, force)
 
 
 @tool()
 def forget(
-    call: Call,
+    call: ToolSession,
     collection: str = notes.DEFAULT_COLLECTION,
     doc_id: str | None = None,
     source_id: str | None = None,
 ) -> View:
     """Delete one note by doc_id, or all of a source_id."""
-    with call.glance() as visit:
-        return api.forget(visit, collection, doc_id, source_id)
+    with call.quick_look() as ctx:
+        return api.forget(ctx, collection, doc_id, source_id)
 
 
 @tool(read_only=True)
 def manifest(
-    call: Call,
+    call: ToolSession,
     collection: str,
     source_id: str | None = None,
     doc_id_prefix: str = "",
@@ -124,13 +130,13 @@ def manifest(
     cursor: str | None = None,
 ) -> View:
     """A collection's document ids and hashes, in pages, for working out a sync_delta."""
-    with call.glance() as visit:
-        return api.manifest(visit, collection, source_id, doc_id_prefix, limit, cursor)
+    with call.quick_look() as ctx:
+        return api.manifest(ctx, collection, source_id, doc_id_prefix, limit, cursor)
 
 
 @tool()
 def sync_delta(
-    call: Call,
+    call: ToolSession,
     collection: str,
     source_id: str | None = None,
     skip_unchanged: bool = True,
@@ -148,13 +154,13 @@ def sync_delta(
         upsert_docs=upsert_docs or [],
         delete_doc_ids=delete_doc_ids or [],
     )
-    with call.glance() as visit:
-        return api.apply_delta(visit, collection, delta)
+    with call.quick_look() as ctx:
+        return api.apply_delta(ctx, collection, delta)
 
 
 @tool()
 def index_batch(
-    call: Call,
+    call: ToolSession,
     collection: str,
     source_id: str | None = None,
     skip_unchanged: bool = True,
@@ -162,23 +168,26 @@ def index_batch(
 ) -> View:
     """Add or replace up to 100 documents, all or none."""
     delta = Delta(source_id=source_id, skip_unchanged=skip_unchanged, upsert_docs=docs or [])
-    with call.glance() as visit:
-        return api.apply_delta(visit, collection, delta)
+    with call.quick_look() as ctx:
+        return api.apply_delta(ctx, collection, delta)
 
 
 @tool()
 def delete_batch(
-    call: Call, collection: str, source_id: str | None = None, doc_ids: list[str] | None = None
+    call: ToolSession,
+    collection: str,
+    source_id: str | None = None,
+    doc_ids: list[str] | None = None,
 ) -> View:
     """Delete up to 100 documents, all or none."""
-    with call.glance() as visit:
+    with call.quick_look() as ctx:
         delta = Delta(source_id=source_id, delete_doc_ids=doc_ids or [])
-        return api.apply_delta(visit, collection, delta)
+        return api.apply_delta(ctx, collection, delta)
 
 
 @tool()
 def sync_path(
-    call: Call,
+    call: ToolSession,
     collection: str,
     path: str,
     source_id: str | None = None,
@@ -191,22 +200,22 @@ def sync_path(
 ) -> View:
     """Index a project folder's changed files (by default *.md and *.txt), as .gitignore allows.
     prune deletes what is gone, and needs a source_id."""
-    from apiary_hooks.api import library_sync  # slow to import, and not a default tool
+    from apiary_hooks.verbs import library_sync
 
     patterns = (globs or [], exclude_globs or [])
     sync = library_sync.Sync(
         collection, path, source_id, *patterns, doc_id_prefix, prune, follow_symlinks, dry_run
     )
-    with call.glance() as visit:
-        return library_sync.sync_path(visit, sync, confined=True, progress=call.tracked)
+    with call.quick_look() as ctx:
+        return library_sync.sync_path(ctx, sync, confined=True, progress=call.tracked)
 
 
 @tool(read_only=True)
 def interleave_round(
-    call: Call,
+    call: ToolSession,
     collection: str,
     query: str,
-    state: State | None = None,
+    state: RoundState | None = None,
     top_k: TopK = library_search.DEFAULT_HITS,
     fetch_top_n: int = _BUDGET.fetch_top_n,
     max_chars_per_doc: int = _BUDGET.max_chars_per_doc,
@@ -226,14 +235,14 @@ def interleave_round(
         max_rounds=max_rounds,
         low_gain_threshold=low_gain_threshold,
     )
-    question = Question(collection, query, top_k, filter, dense_alpha)
-    with call.glance() as visit:
-        return library_search.interleave(visit, question, state or State(), budget)
+    question = SearchQuery(collection, query, top_k, filter, dense_alpha)
+    with call.quick_look() as ctx:
+        return library_search.interleave(ctx, question, state or RoundState(), budget)
 
 
 @tool(read_only=True)
 def search_iterative(
-    call: Call,
+    call: ToolSession,
     collection: str,
     query: str,
     top_k: TopK = library_search.DEFAULT_HITS,
@@ -241,14 +250,14 @@ def search_iterative(
     filter: Where | None = None,
 ) -> View:
     """Search again without repeats: pass the session_id back within 10 minutes."""
-    with call.glance() as visit:
+    with call.quick_look() as ctx:
         return library_search.search_on(
-            visit, Question(collection, query, top_k, filter), session_id
+            ctx, SearchQuery(collection, query, top_k, filter), session_id
         )
 
 
 @tool()
-def drop_session(call: Call, session_id: str) -> View:
+def drop_session(call: ToolSession, session_id: str) -> View:
     """End a session of search_iterative."""
-    with call.glance() as visit:
-        return library_search.drop_session(visit, session_id)
+    with call.quick_look() as ctx:
+        return library_search.drop_session(ctx, session_id)

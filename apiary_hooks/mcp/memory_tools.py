@@ -2,17 +2,18 @@
 
 from typing import Annotated, Any
 
-from apiary_hooks.api import memories as api
-from apiary_hooks.api import recalling, views
-from apiary_hooks.api.checking import one_of
-from apiary_hooks.api.memories import Draft
-from apiary_hooks.api.views import View
-from apiary_hooks.api.visit import Visit
 from apiary_hooks.errors import InputError
-from apiary_hooks.mcp.tool import Call, held_between, in_local_zone, refuse_with, tool
-from apiary_hooks.memory import changing, entries
-from apiary_hooks.memory.entries import Memory
+from apiary_hooks.knowledge.memory import changing, entries
+from apiary_hooks.knowledge.memory.entries import Memory
+from apiary_hooks.mcp.tool import ToolSession, held_between, in_local_zone, refuse_with, tool
 from apiary_hooks.redaction import redact
+from apiary_hooks.verbs import memories as api
+from apiary_hooks.verbs import recall as recalling
+from apiary_hooks.verbs import views
+from apiary_hooks.verbs.checking import one_of
+from apiary_hooks.verbs.context import Context
+from apiary_hooks.verbs.memories import NewMemory
+from apiary_hooks.verbs.views import View
 
 DEFAULT_DIGEST, DEFAULT_PENDING = 8, 20
 
@@ -26,18 +27,18 @@ Action = Annotated[str, one_of(_ACTIONS)]
 
 @tool(read_only=True, manner="memory")
 def recall(
-    call: Call,
+    call: ToolSession,
     query: str,
     limit: int = recalling.DEFAULT_HITS,
     compact: bool = True,
     vaults: list[str] | None = None,
 ) -> View:
     """Search the team's confirmed memory: facts, conventions and past lessons."""
-    with call.glance() as visit:
+    with call.quick_look() as ctx:
         found = recalling.search(
-            visit, query, held_between(call, "limit", limit, 1, 50), vaults or []
+            ctx, query, held_between(call, "limit", limit, 1, 50), vaults or []
         )
-        doubts = _doubts(visit, [memory for memory, _ in found.hits])
+        doubts = _doubts(ctx, [memory for memory, _ in found.hits])
     call.warnings.append(found.locked_note if found.hits else found.miss)
     results = [
         _listed(memory, doubts)
@@ -49,7 +50,7 @@ def recall(
 
 @tool(manner="memory")
 def propose(
-    call: Call,
+    call: ToolSession,
     content: str,
     title: str = "",
     vault: str = entries.DEFAULT_VAULT,
@@ -59,7 +60,7 @@ def propose(
     supersedes: str = "",
 ) -> View:
     """Propose a lasting fact for the person to confirm. paths: the files that it is about."""
-    draft = Draft(
+    draft = NewMemory(
         content,
         title=_shortened(call, "title", title, changing.MAX_TITLE),
         vault=_shortened(call, "vault", vault, changing.MAX_VAULT),
@@ -68,8 +69,8 @@ def propose(
         supersedes=supersedes or None,
         paths=paths or [],
     )
-    with call.visit() as visit:
-        proposed = api.propose(visit, draft)
+    with call.ctx() as ctx:
+        proposed = api.propose(ctx, draft)
     memory = proposed.memory
     result = {"id": memory.id, "state": memory.state, "duplicate": proposed.duplicate}
     if proposed.queued:
@@ -82,12 +83,12 @@ def propose(
 
 
 @tool(read_only=True, manner="memory")
-def get_context(call: Call, limit: int = DEFAULT_DIGEST) -> View:
+def get_context(call: ToolSession, limit: int = DEFAULT_DIGEST) -> View:
     """The pinned and newest confirmed memories."""
     limit = held_between(call, "limit", limit, 1, 30)
-    with call.glance() as visit:
-        found, pending, total = recalling.digest(visit, limit)
-        doubts = _doubts(visit, found)
+    with call.quick_look() as ctx:
+        found, pending, total = recalling.digest(ctx, limit)
+        doubts = _doubts(ctx, found)
     if not found:
         call.warnings.append(f"Nothing is confirmed yet; {pending:,} pending.")
     digest = [_listed(memory, doubts) | {"excerpt": _cut(memory, 200)} for memory in found]
@@ -96,7 +97,7 @@ def get_context(call: Call, limit: int = DEFAULT_DIGEST) -> View:
 
 @tool(manner="memory")
 def manage(
-    call: Call, action: Action = _ACTIONS[0], id: str = "", limit: int | None = None
+    call: ToolSession, action: Action = _ACTIONS[0], id: str = "", limit: int | None = None
 ) -> View:
     """List proposals, or read, forget, restore or withdraw one memory by id. Cannot confirm."""
     if action == "list_pending":
@@ -106,13 +107,13 @@ def manage(
     refuse_with(action, limit=limit)
     if not id:
         raise InputError(f"{action} needs an id. recall and list_pending give them.")
-    with call.visit() as visit:
-        before = recalling.get(visit, id)
+    with call.ctx() as ctx:
+        before = recalling.get(ctx, id)
         if action == "get_by_id":
-            (before,) = recalling.revealed(visit, [before])
-            (view,) = recalling.in_full(visit, [before])
+            (before,) = recalling.revealed(ctx, [before])
+            (view,) = recalling.in_full(ctx, [before])
             return in_local_zone(view | {"title": _title(before)})
-        (after,) = api.decide(visit, [before.id], api.Deed(_VERBS[action]))
+        (after,) = api.decide(ctx, [before.id], api.MemoryAction(_VERBS[action]))
     result: View = {"id": after.id, "state": after.state}
     if action == "forget":
         result["already" if before.state == "discarded" else "reversible"] = True
@@ -121,9 +122,9 @@ def manage(
     return result
 
 
-def _pending(call: Call, limit: int) -> View:
-    with call.glance() as visit:
-        found = [x for x in recalling.for_review(visit) if x.state == "pending"]
+def _pending(call: ToolSession, limit: int) -> View:
+    with call.quick_look() as ctx:
+        found = [x for x in recalling.for_review(ctx) if x.state == "pending"]
     listed = [
         {"id": x.id, "title": _title(x), "excerpt": _cut(x, 200), "vault": x.vault}
         | in_local_zone({"created": views.iso(x.created_at)})
@@ -137,8 +138,8 @@ def _pending(call: Call, limit: int) -> View:
     }
 
 
-def _doubts(visit: Visit, found: list[Memory]) -> dict[str, str | None]:
-    return recalling.check_freshness(visit, only=[memory.id for memory in found])
+def _doubts(ctx: Context, found: list[Memory]) -> dict[str, str | None]:
+    return recalling.check_freshness(ctx, only=[memory.id for memory in found])
 
 
 def _listed(memory: Memory, doubts: dict[str, str | None]) -> View:
@@ -156,7 +157,7 @@ def _cut(memory: Memory, limit: int | None) -> str:
     return memory.content if is_whole else memory.content[: (limit or 1) - 1] + "…"
 
 
-def _shortened(call: Call, name: str, value: Any, limit: int) -> Any:
+def _shortened(call: ToolSession, name: str, value: Any, limit: int) -> Any:
     """apiary-memory cuts these. What is far too long is left as it is, to be refused."""
     if not limit < len(value) <= _TOO_LONG_TO_CUT:
         return value

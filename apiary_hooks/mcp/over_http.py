@@ -7,8 +7,8 @@ from importlib import import_module
 import anyio
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from apiary_hooks import toolsets
-from apiary_hooks.vault.keyrings import Keyring
+from apiary_hooks.knowledge.memory.keyrings import Keyring
+from apiary_hooks.mcp import toolsets
 
 
 class McpApp:

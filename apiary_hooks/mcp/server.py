@@ -13,8 +13,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from apiary_hooks import __version__, faults
-from apiary_hooks.api import overview
+from apiary_hooks import __version__
 from apiary_hooks.errors import ApiaryError, HubError, StoreError
 from apiary_hooks.hub import links
 from apiary_hooks.mcp import (
@@ -25,10 +24,12 @@ from apiary_hooks.mcp import (
     memory_tools,
     task_tools,
 )
-from apiary_hooks.mcp.identity import Connection, Request
+from apiary_hooks.mcp.identity import Connection, ToolRequest
 from apiary_hooks.mcp.token_identity import TokenConnection
-from apiary_hooks.mcp.tool import Call, Tool, compact_json
+from apiary_hooks.mcp.tool import Tool, ToolSession, compact_json
 from apiary_hooks.text import printable, storable
+from apiary_hooks.verbs import overview
+from apiary_hooks.workspace import faults
 
 INSTRUCTIONS = (
     "apiary coordinates the coding agents that share this repository. Where it suggests a shell "
@@ -45,7 +46,7 @@ TOOLS = {x.name: x for module in _MODULES for x in vars(module).values() if isin
 def build(
     names: Sequence[str],
     prefix: str,
-    running: list[Call],
+    running: list[ToolSession],
     connect: Callable[[Any], Connection | TokenConnection],
 ) -> Server[Any]:
     """`connect` is given the HTTP request, if a call came by one."""
@@ -57,7 +58,7 @@ def build(
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        request = Request(params.name, params.arguments or {}, dict(context.meta or {}))
+        request = ToolRequest(params.name, params.arguments or {}, dict(context.meta or {}))
 
         def report_progress(done: int, total: int) -> None:
             anyio.from_thread.run(context.session.report_progress, done, total)
@@ -65,7 +66,7 @@ def build(
         if not (tool := offered.get(params.name)):
             unknown = f"There is no tool {params.name!r:.60}. List the tools again."
             raise MCPError(types.INVALID_PARAMS, unknown)
-        call = Call(connect(context.request), request, Event(), report_progress)
+        call = ToolSession(connect(context.request), request, Event(), report_progress)
         running.append(call)
         try:
             text, failed = await anyio.to_thread.run_sync(
@@ -89,7 +90,7 @@ def build(
 
 
 def run_on_stdio(names: Sequence[str], prefix: str) -> None:
-    running: list[Call] = []
+    running: list[ToolSession] = []
     connection = Connection()
     server = build(names, prefix, running, lambda _: connection)
 
@@ -121,7 +122,7 @@ def _listed(name: str, tool: Tool) -> types.Tool:
     return listed
 
 
-def _answer(tool: Tool, call: Call) -> tuple[str, bool]:
+def _answer(tool: Tool, call: ToolSession) -> tuple[str, bool]:
     """The text of the result, and whether it is a failure."""
     try:
         result = tool.run(call, call.connection.own_arguments(call.request))
@@ -153,12 +154,12 @@ def _explained(error: Exception) -> str:
     return f"{message} Take it that nothing was done. Carry on, and tell the person."
 
 
-def _news_for_the_unhooked(call: Call) -> str:
+def _news_for_the_unhooked(call: ToolSession) -> str:
     """Without hooks, a tool's result is the only way in which mentions and notices arrive."""
     if call.is_unhooked:
         with (
             suppress(ApiaryError),
-            call.connection.visiting(call.request, lambda _: None, None) as visit,
+            call.connection.open_context(call.request, lambda _: None, None) as ctx,
         ):
-            return overview.urgent_news(visit)
+            return overview.urgent_news(ctx)
     return ""

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from apiary_hooks.api import plans as plans_api
-from apiary_hooks.api import tasks as api
-from apiary_hooks.api.checking import one_of
-from apiary_hooks.api.tasks import Edit
-from apiary_hooks.coordination import plans, tasks
 from apiary_hooks.errors import InputError
-from apiary_hooks.mcp.tool import Call, refuse_with, tool
+from apiary_hooks.mcp.tool import ToolSession, refuse_with, tool
+from apiary_hooks.team import plans, tasks
+from apiary_hooks.verbs import plans as plans_api
+from apiary_hooks.verbs import tasks as api
+from apiary_hooks.verbs.checking import one_of
+from apiary_hooks.verbs.tasks import Edit
 
 _MAX_LISTED = 100
 
@@ -21,13 +21,13 @@ PlanStatus = Annotated[str, one_of(plans.STATUSES)]
 
 
 @tool(read_only=True)
-def task_list(call: Call, id: str = "", status: Filter | None = None) -> str:
+def task_list(call: ToolSession, id: str = "", status: Filter | None = None) -> str:
     """List open tasks (or status: ready, all, done...), or show one."""
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if id:
             refuse_with("id", status=status)
-            return api.show(visit, id).text
-        rows = api.listing(visit, status or api.FILTERS[0])
+            return api.show(ctx, id).text
+        rows = api.listing(ctx, status or api.FILTERS[0])
     lines = [api.heading(row) for row in rows[:_MAX_LISTED]]
     if rest := len(rows[_MAX_LISTED:]):
         lines.append(f"({rest:,} more, which are less urgent or newer. Give a status.)")
@@ -35,15 +35,15 @@ def task_list(call: Call, id: str = "", status: Filter | None = None) -> str:
 
 
 @tool()
-def task_claim(call: Call, id: str = "") -> str:
+def task_claim(call: ToolSession, id: str = "") -> str:
     """Take a task and lease its paths. No id: the next ready one."""
-    with call.visit() as visit:
-        return api.claim(visit, id).text
+    with call.ctx() as ctx:
+        return api.claim(ctx, id).text
 
 
 @tool()
 def task(
-    call: Call,
+    call: ToolSession,
     id: str = "",
     title: str | None = None,
     body_md: str | None = None,
@@ -57,38 +57,38 @@ def task(
 ) -> str:
     """Add a task, or update one by id. note: progress. priority: 1 (top) to 3. Lists replace."""
     edit = Edit(title, body_md, priority, plan_id, depends_on, paths, note, assignee, status)
-    with call.visit() as visit:
-        return (api.update(visit, id, edit) if id else api.add(visit, edit)).text
+    with call.ctx() as ctx:
+        return (api.update(ctx, id, edit) if id else api.add(ctx, edit)).text
 
 
 @tool()
 def plan(
-    call: Call,
+    call: ToolSession,
     id: str = "",
     title: str | None = None,
     body_md: str | None = None,
     status: PlanStatus | None = None,
 ) -> str:
     """Show the team's plan, add one (title), or update one (id)."""
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if (title, body_md, status) != (None, None, None):
             if not (id or title):
                 raise InputError("Nothing was stored. Give a title for a new plan, or a plan's id.")
-            return plans_api.save(visit, id, title, body_md, status).text
-        others = [x for x in plans_api.listing(visit) if not id and x["status"] != "active"]
+            return plans_api.save(ctx, id, title, body_md, status).text
+        others = [x for x in plans_api.listing(ctx) if not id and x["status"] != "active"]
         lines = [f"Also {x['id']} ({x['status']}): {x['title']}" for x in others[:_MAX_LISTED]]
-        return "\n".join([plans_api.show(visit, id).text, *lines])
+        return "\n".join([plans_api.show(ctx, id).text, *lines])
 
 
 @tool()
 def decisions(
-    call: Call, id: str = "", title: str | None = None, body_md: str | None = None
+    call: ToolSession, id: str = "", title: str | None = None, body_md: str | None = None
 ) -> str:
     """List team decisions, show one (id), or record one (title)."""
-    with call.visit() as visit:
+    with call.ctx() as ctx:
         if id:
             refuse_with("id", title=title, body_md=body_md)
-            return plans_api.decision(visit, id).text
+            return plans_api.decision(ctx, id).text
         if title or body_md:
-            return plans_api.decide(visit, title or "", body_md or "").text
-        return plans_api.decisions(visit).text
+            return plans_api.decide(ctx, title or "", body_md or "").text
+        return plans_api.decisions(ctx).text

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from apiary_hooks.api import places
-from apiary_hooks.api.visit import Visit
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError
-from apiary_hooks.mcp.identity import Request
-from apiary_hooks.vault.keyrings import Keyring
+from apiary_hooks.knowledge.memory.keyrings import Keyring
+from apiary_hooks.mcp.identity import ToolRequest
+from apiary_hooks.verbs import projects
+from apiary_hooks.verbs.context import Context
 
 
 class TokenConnection:
@@ -24,32 +24,36 @@ class TokenConnection:
         self._stores, self._access = http.state.site.stores, http.state.token.access
         self._query, self._keyring = http.query_params, keyring
 
-    def own_arguments(self, request: Request) -> dict[str, Any]:
+    def own_arguments(self, request: ToolRequest) -> dict[str, Any]:
         return request.arguments
 
-    def identify(self, request: Request) -> str:
+    def identify(self, request: ToolRequest) -> str:
         return self._name
 
     @contextmanager
-    def glancing(self, request: Request, warn: Callable[[str], None]) -> Iterator[Visit]:
+    def open_light_context(
+        self, request: ToolRequest, warn: Callable[[str], None]
+    ) -> Iterator[Context]:
         with self._stores.lent(self._access) as store:
             place = (
                 self._query.get("project") or _the_only_project(store),
                 self._query.get("checkout"),
             )
-            yield places.visit_to(store, *place, name=self._name, keyring=self._keyring, warn=warn)
+            yield projects.context_for(
+                store, *place, name=self._name, keyring=self._keyring, warn=warn
+            )
 
     @contextmanager
-    def visiting(
-        self, request: Request, warn: Callable[[str], None], preferred_name: str | None
-    ) -> Iterator[Visit]:
-        with self.glancing(request, warn) as visit:
-            visit.take_census()
-            yield visit
+    def open_context(
+        self, request: ToolRequest, warn: Callable[[str], None], preferred_name: str | None
+    ) -> Iterator[Context]:
+        with self.open_light_context(request, warn) as ctx:
+            ctx.end_absent_agents()
+            yield ctx
 
 
 def _the_only_project(store: Store) -> str:
-    if len(found := places.projects(store)) != 1:
+    if len(found := projects.projects(store)) != 1:
         raise InputError(
             "This server's address names no project. Have the person set it to /mcp?project=ID, "
             "with the id that `apiary status` prints."

@@ -13,13 +13,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from apiary_hooks.api import overview
-from apiary_hooks.api.checking import explain_faults, model_of
-from apiary_hooks.api.visit import Visit
 from apiary_hooks.errors import InputError
-from apiary_hooks.mcp.identity import Connection, Request
+from apiary_hooks.knowledge.search import model_files
+from apiary_hooks.mcp.identity import Connection, ToolRequest
 from apiary_hooks.mcp.token_identity import TokenConnection
-from apiary_hooks.search import dense
+from apiary_hooks.verbs import overview
+from apiary_hooks.verbs.checking import explain_faults, model_of
+from apiary_hooks.verbs.context import Context
 
 Function = Callable[..., Any]
 # How a tool answers: in words, or as the tools of apiary-memory or of mcp-vl-msa-rs do.
@@ -43,11 +43,11 @@ _TIMES = ("created", "expires", "last_seen", "timestamp", "confirmed_at")
 
 
 @dataclass(eq=False)
-class Call:
+class ToolSession:
     """What a tool is given before its arguments."""
 
     connection: Connection | TokenConnection
-    request: Request
+    request: ToolRequest
     abandoned: Event
     report_progress: Callable[[int, int], None]
     warnings: list[str] = field(default_factory=list)
@@ -56,22 +56,22 @@ class Call:
     mode: str = "local"  # which store answered
 
     @contextmanager
-    def visit(self) -> Iterator[Visit]:
-        with self.connection.visiting(
+    def ctx(self) -> Iterator[Context]:
+        with self.connection.open_context(
             self.request, self.warnings.append, self.preferred_name
-        ) as visit:
-            self.is_unhooked = not overview.myself(visit).hooked_at
-            self.mode = visit.mode
-            yield visit
+        ) as ctx:
+            self.is_unhooked = not overview.myself(ctx).hooked_at
+            self.mode = ctx.mode
+            yield ctx
 
     @contextmanager
-    def glance(self) -> Iterator[Visit]:
+    def quick_look(self) -> Iterator[Context]:
         """For a tool that needs the caller's project, and neither its name nor the others'."""
-        with self.connection.glancing(self.request, self.warnings.append) as visit:
+        with self.connection.open_light_context(self.request, self.warnings.append) as ctx:
             try:
-                yield visit
+                yield ctx
             finally:
-                self.mode = visit.mode
+                self.mode = ctx.mode
 
     def tracked(self, items: Sequence[Any]) -> Iterator[Any]:
         for done, item in enumerate(items):
@@ -101,11 +101,11 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         full = self._model.model_json_schema()
-        if not dense.is_enabled():
+        if not model_files.is_enabled():
             full["properties"].pop("dense_alpha", None)
         return _compact(full, full.get("$defs", {}))
 
-    def run(self, call: Call, arguments: dict[str, Any]) -> Any:
+    def run(self, call: ToolSession, arguments: dict[str, Any]) -> Any:
         # Some models fill every argument, and give null for those that they do not mean.
         known = self._model.model_fields
         given = {k: v for k, v in arguments.items() if v is not None or k not in known}
@@ -122,7 +122,7 @@ def tool(*, read_only: bool = False, manner: Manner = "words") -> Callable[[Func
     return lambda function: Tool(function, read_only, manner)
 
 
-def held_between(call: Call, name: str, value: int, low: int, high: int) -> int:
+def held_between(call: ToolSession, name: str, value: int, low: int, high: int) -> int:
     if not low <= value <= high:
         call.warnings.append(f"{name} was held between {low} and {high}.")
     return min(max(value, low), high)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from apiary_hooks.api import activity
-from apiary_hooks.api.views import View
-from apiary_hooks.coordination import log, names
+from apiary_hooks import names
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.notify.webhooks import Webhook
 from apiary_hooks.text import one_line
+from apiary_hooks.verbs import activity
+from apiary_hooks.verbs.views import View
 
 TOO_OLD = 3600  # seconds; a server that was off does not ring for all that it missed
 

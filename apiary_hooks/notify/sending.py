@@ -11,15 +11,15 @@ import anyio
 import httpx
 
 from apiary_hooks import __version__
-from apiary_hooks.api.views import View
 from apiary_hooks.notify.webhooks import Webhook
 from apiary_hooks.text import one_line
+from apiary_hooks.verbs.views import View
 
 DELIVERED = "delivered"
 UNABLE = "failed: check the server's proxy variables and SSL_CERT_FILE"
 PAUSES = (1, 4, 16)  # seconds before each retry
 
-_PATIENCE = 10
+_TIMEOUT = 10
 _LONGEST_PAUSE = 60
 _MESSAGE = 1900  # characters; Discord takes 2,000
 _NO_EMBEDS = 4
@@ -52,11 +52,11 @@ async def _post(
 ) -> tuple[str, int | None]:
     """The outcome, and the least pause before another try, or None if one would not help."""
     try:
-        with anyio.fail_after(_PATIENCE):
+        with anyio.fail_after(_TIMEOUT):
             async with client.stream("POST", url, json=body) as answer:  # its body may be endless
                 pass
     except TimeoutError:
-        return f"failed: no answer in {_PATIENCE} s", 0
+        return f"failed: no answer in {_TIMEOUT} s", 0
     except httpx.HTTPError as error:
         return f"failed: {one_line(str(error) or type(error).__name__, 200)}", 0
     if answer.is_success:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from apiary_hooks.coordination import log
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
 from apiary_hooks.record import Record

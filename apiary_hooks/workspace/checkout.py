@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from apiary_hooks import file_cache
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.formats import file_cache
 from apiary_hooks.record import Record
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import storable
@@ -115,14 +115,14 @@ def _declared_id(root: str, problems: list[str]) -> str | None:
 
 
 def _parse_project_file(source: bytes) -> dict[str, str]:
-    from apiary_hooks import jsonc
+    from apiary_hooks.formats import jsonc
 
     form = (
         f'Write {{"id": "my-project"}}, with up to {_MAX_ID} letters, digits, dots, dashes and '
         "underscores."
     )
     try:
-        document = jsonc.Document(jsonc.decode(source)).data
+        document = jsonc.JsonDocument(jsonc.decode(source)).data
     except ConfigError as error:
         raise ConfigError(f"{error} {form}") from error
     members = document.items() if isinstance(document, dict) else ()

@@ -7,7 +7,7 @@ import subprocess
 
 from apiary_hooks.errors import ApiaryError
 
-PATIENCE = 1.0
+TIMEOUT = 1.0
 
 
 class GitError(ApiaryError):
@@ -19,7 +19,7 @@ def run(
     *arguments: str,
     stdin: bytes = b"",
     env: dict[str, str] | None = None,
-    patience: float | None = PATIENCE,
+    timeout: float | None = TIMEOUT,
     also_fine: int = 0,
 ) -> bytes:
     """What git prints. It never takes the index lock just to look."""
@@ -32,10 +32,10 @@ def run(
             cwd=folder,
             env=os.environ | env if env else None,
             capture_output=True,
-            timeout=patience,
+            timeout=timeout,
         )
     except subprocess.TimeoutExpired as error:
-        raise GitError(f"git {verb} took over {patience} s in {folder}.") from error
+        raise GitError(f"git {verb} took over {timeout} s in {folder}.") from error
     except OSError as error:
         raise GitError(f"git could not be run ({error}). Put it on PATH.") from error
     if done.returncode not in (0, also_fine):
@@ -52,13 +52,13 @@ def text(
     also_fine: int = 0,
 ) -> str:
     """As `run`, for a command that may take its time: its output, without the last line end."""
-    printed = run(folder, *arguments, stdin=stdin, env=env, patience=None, also_fine=also_fine)
+    printed = run(folder, *arguments, stdin=stdin, env=env, timeout=None, also_fine=also_fine)
     return os.fsdecode(printed).removesuffix("\n")
 
 
-def config(folder: str, patience: float | None = PATIENCE) -> dict[str, str]:
+def config(folder: str, timeout: float | None = TIMEOUT) -> dict[str, str]:
     """The last value of each key, from all of git's files."""
-    listed = os.fsdecode(run(folder, "config", "--list", "-z", patience=patience)).split("\0")
+    listed = os.fsdecode(run(folder, "config", "--list", "-z", timeout=timeout)).split("\0")
     pairs = (item.partition("\n") for item in listed)
     return {key: value if has_value else "true" for key, has_value, value in pairs}
 

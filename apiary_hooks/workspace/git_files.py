@@ -2,7 +2,7 @@
 
 import os
 
-from apiary_hooks import small_file
+from apiary_hooks.formats import small_file
 
 _COMMENT = "#;"
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from apiary_hooks import small_file
+from apiary_hooks.formats import small_file
 from apiary_hooks.record import Record
 
 TYPE_CHECKING = False

@@ -18,7 +18,7 @@ _MAX_PATHSPECS = 200
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
 
 
-class Entry(Record):
+class StatusEntry(Record):
     code: str  # as in `git status --short`, with a dot for unchanged
     in_head: str  # MODE:@OID, or ABSENT
     in_index: str
@@ -38,17 +38,15 @@ class Entry(Record):
 
 class Status(Record):
     head: str  # empty before the first commit
-    dirty: dict[str, Entry]
+    dirty: dict[str, StatusEntry]
     nested: Sequence[str] = ()  # untracked folders that are checkouts of their own
 
 
-def read(
-    folder: str, pathspecs: Sequence[str] = (), patience: float | None = git.PATIENCE
-) -> Status:
+def read(folder: str, pathspecs: Sequence[str] = (), timeout: float | None = git.TIMEOUT) -> Status:
     arguments = (*_STATUS, "--untracked-files=all", "--ignore-submodules=all", "--", *pathspecs)
     found = Status(head="", dirty={})
-    untracked = Entry(code="??", in_head=ABSENT, in_index=ABSENT)
-    for line in split(git.run(folder, *arguments, patience=patience)):
+    untracked = StatusEntry(code="??", in_head=ABSENT, in_index=ABSENT)
+    for line in split(git.run(folder, *arguments, timeout=timeout)):
         if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             found.head = line.split()[2]
         elif line.startswith("? ") and line.endswith("/"):
@@ -58,39 +56,39 @@ def read(
         elif line.startswith("1 "):
             _, code, _, mode, staged_mode, _, oid, staged_oid, path = line.split(" ", 8)
             staged = blob(staged_mode, staged_oid)
-            found.dirty[path] = Entry(code=code, in_head=blob(mode, oid), in_index=staged)
+            found.dirty[path] = StatusEntry(code=code, in_head=blob(mode, oid), in_index=staged)
         elif line.startswith("u "):
             _, code, _, _, mode, _, _, _, oid, _, path = line.split(" ", 10)
-            found.dirty[path] = Entry(code=code, in_head=blob(mode, oid), in_index=ABSENT)
+            found.dirty[path] = StatusEntry(code=code, in_head=blob(mode, oid), in_index=ABSENT)
     return found
 
 
-def of_paths(root: str, paths: Collection[str], patience: float | None = git.PATIENCE) -> Status:
+def of_paths(root: str, paths: Collection[str], timeout: float | None = git.TIMEOUT) -> Status:
     """At least these paths; all of them if they are many."""
     few = len(paths) <= _MAX_PATHSPECS
-    return read(root, [f":(literal){real_path(path)}" for path in paths if few], patience)
+    return read(root, [f":(literal){real_path(path)}" for path in paths if few], timeout)
 
 
-def ignored(root: str, paths: Collection[str], patience: float | None = git.PATIENCE) -> set[str]:
+def ignored(root: str, paths: Collection[str], timeout: float | None = git.TIMEOUT) -> set[str]:
     asked = joined(f"./{path}" for path in paths)  # or a leading colon would make it a pattern
     arguments = ("check-ignore", "-z", "--stdin")
-    found = git.run(root, *arguments, stdin=asked, also_fine=1, patience=patience) if asked else b""
+    found = git.run(root, *arguments, stdin=asked, also_fine=1, timeout=timeout) if asked else b""
     return {path.removeprefix("./") for path in split(found)}
 
 
 def all_ignored(
-    folder: str, pathspecs: Sequence[str] = (), patience: float | None = git.PATIENCE
+    folder: str, pathspecs: Sequence[str] = (), timeout: float | None = git.TIMEOUT
 ) -> list[str]:
     """A folder that is ignored whole comes as one path with a slash."""
     options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory", "--full-name")
-    return split(git.run(folder, "ls-files", *options, "--", *pathspecs, patience=patience))
+    return split(git.run(folder, "ls-files", *options, "--", *pathspecs, timeout=timeout))
 
 
 def differences(root: str, old: str, new: str | None) -> dict[str, tuple[str, str]]:
     """The blobs of each path that differs between two trees, or one and the working tree."""
     compared = ("diff-tree", "-r", old, new) if new else ("diff-index", old)
     options = ("-z", "--no-renames")
-    fields = split(git.run(root, compared[0], *options, *compared[1:], patience=None))
+    fields = split(git.run(root, compared[0], *options, *compared[1:], timeout=None))
     changed = {}
     for info, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_oid, new_oid, _ = info[1:].split()

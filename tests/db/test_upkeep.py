@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from apiary_hooks import housekeeping
 from apiary_hooks.db.store import Store
+from apiary_hooks.session import housekeeping
 from tests.support.world import posix_only
 
 DAY = 86400

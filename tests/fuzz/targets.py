@@ -4,11 +4,11 @@ import json
 import os
 from contextlib import suppress
 
-from apiary_hooks import jsonc
-from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ApiaryError, ConfigError
+from apiary_hooks.formats import jsonc
 from apiary_hooks.guard import commands, patches
 from apiary_hooks.hook import events, observe
+from apiary_hooks.hosts import catalog
 from apiary_hooks.install import entries, hosts, toml_file
 from apiary_hooks.install.hooks_file import HooksFile
 from apiary_hooks.install.json_file import JsonFile
@@ -60,7 +60,7 @@ def _json(text):
     was_there = hooks.own_commands()
     hooks.set_entries(items)
     assert [event for event, _ in hooks.own_commands() if event in items]
-    json.dumps(jsonc.Document(file.text).data)
+    json.dumps(jsonc.JsonDocument(file.text).data)
     file = JsonFile(file.text, file.added)
     HooksFile(file, host.install, "hooks").set_entries({})
     assert was_there or file.text == text

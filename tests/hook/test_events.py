@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import InputError
 from apiary_hooks.guard import patches
 from apiary_hooks.hook.events import classify, real_host
 from apiary_hooks.hook.tool_effects import of_file_tool
+from apiary_hooks.hosts import catalog
 from tests.support.sessions import PAYLOADS, event_of, sample
 
 DIALECTS = {"cursor-from-docs": "cursor", "opencode2": "opencode"}

@@ -1,11 +1,11 @@
 """Counts SQLite's steps, which unlike time are the same on every machine."""
 
-from apiary_hooks.coordination import agents, projects
 from apiary_hooks.db.store import Store
 from apiary_hooks.hook import handler
 from apiary_hooks.hook.reply import Reply
+from apiary_hooks.team import agents, presence, projects
 from apiary_hooks.workspace import checkout
-from tests.coordination.test_briefing import fill
+from tests.session.test_briefing import fill
 
 
 def steps_of(world, *events):
@@ -35,7 +35,7 @@ def test_news_of_one_agent_does_not_read_all_that_ever_were(world):
             place = projects.locate(tx, checkout.around(str(world.repo)))
             for number in range(count):
                 agent = agents.register(tx, place, "codex", f"{count} {number}")
-                agents.end(tx, agent, agents.SAID_SO)
+                presence.end(tx, agent, agents.SAID_SO)
         return steps_of(world, "UserPromptSubmit")
 
     steps_of(world, "SessionStart", "UserPromptSubmit")

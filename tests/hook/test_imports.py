@@ -36,7 +36,7 @@ def test_an_ordinary_tool_call_loads_nothing_but_apiary(world, sample):
     loaded = done.err.split()
     assert done.out == ""
     assert {name.partition(".")[0] for name in loaded} <= {"apiary_hooks", *BUILT_IN}
-    assert "apiary_hooks.coordination.leases" in loaded
+    assert "apiary_hooks.team.leases" in loaded
     assert not [
         name for name in loaded if name.startswith(("apiary_hooks.cli", "apiary_hooks.install"))
     ]

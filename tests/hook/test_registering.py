@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from apiary_hooks.coordination import agents, names, projects
+from apiary_hooks import names
 from apiary_hooks.db.store import Store
+from apiary_hooks.team import agents, presence, projects
 from apiary_hooks.workspace import checkout
 from tests.support.sessions import HOSTS, Answer
 
@@ -43,7 +44,7 @@ def test_h8_names_never_run_out_and_only_live_agents_are_listed(world):
     with Store(durable=False) as store, store.write() as tx:
         place = projects.locate(tx, checkout.around(str(world.repo)))
         for number in range(500):
-            agents.end(tx, agents.register(tx, place, "claude", str(number)), agents.SAID_SO)
+            presence.end(tx, agents.register(tx, place, "claude", str(number)), agents.SAID_SO)
     latecomer = world.agent()
 
     everyone = [agent["name"] for agent in world.cli("agents", "--all", "--json").json]

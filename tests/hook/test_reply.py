@@ -5,11 +5,11 @@ import threading
 
 import pytest
 
-from apiary_hooks import faults
-from apiary_hooks.coordination.report import Decision
-from apiary_hooks.dialect import catalog
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.hook.reply import Reply, TooLateError
+from apiary_hooks.hosts import catalog
+from apiary_hooks.session.report import HookResult
+from apiary_hooks.workspace import faults
 
 
 @pytest.fixture
@@ -54,16 +54,16 @@ def test_no_answer_overtakes_a_fault_that_is_being_logged(answers, monkeypatch):
 def test_a_decision_that_could_not_be_stored_is_not_told_as_fact(answers, is_streamed):
     reply = Reply(answers.append, is_streamed=is_streamed)
     reply.dialect = catalog.load("claude")
-    reply.promise(Decision(context="It is leased to you."))
+    reply.promise(HookResult(context="It is leased to you."))
     reply.guarding(fail)
     assert list(json.loads(b"".join(answers))) == ["systemMessage"]
 
 
 def test_a_commit_that_stalls_loses_no_card(answers):
     reply = reply_into(answers)
-    reply.promise(Decision(context="A card."))
+    reply.promise(HookResult(context="A card."))
     reply.deadline = 0
     reply.give_up_in_time()
     assert b"A card." in answers[0]
     with pytest.raises(TooLateError):
-        reply.promise(Decision())
+        reply.promise(HookResult())

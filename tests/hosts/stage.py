@@ -24,7 +24,7 @@ DRIVERS = {
 }
 TUIS = {"claude": claude.tui, "gemini": gemini.tui, "copilot": copilot.tui}
 
-_PATIENCE = 150
+_TIMEOUT = 150
 _OTHER_LANES = {"claude": ["--resident"], "codex": ["--resident"], "opencode": ["--no-resident"]}
 
 
@@ -80,7 +80,7 @@ class Stage(ExitStack):
         return _OTHER_LANES.get(dialect_of(host), []) if self.other_lane else []
 
     def run(self, host, steps, **options):
-        run = DRIVERS[host](steps, **(self._places(host) | {"timeout": _PATIENCE} | options))
+        run = DRIVERS[host](steps, **(self._places(host) | {"timeout": _TIMEOUT} | options))
         assert run.returncode == 0, run.stderr + run.stdout
         return run
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.hosts.stage import DRIVERS
-from tests.memory.test_recall import INVOICES, add, crowd_out
+from tests.knowledge.memory.test_recall import INVOICES, add, crowd_out
 
 pytestmark = pytest.mark.hosts
 

@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from apiary_hooks.hub import messages
-from apiary_hooks.hub.messages import Backlog, Errand, ErrandRequest, Who
+from apiary_hooks.hub.messages import Backlog, CallerId, RpcCall, RpcRequest
 from apiary_hooks.workspace import checkout
 from tests.support.hub import Hub, machine
 from tests.support.server import Api
@@ -14,10 +14,12 @@ from tests.support.server import Api
 
 def send(hub, world, operation, key=None, protocol=messages.PROTOCOL, **arguments):
     here = checkout.around(str(world.repo))
-    errand = Errand(key or uuid.uuid4().hex, operation, arguments, Who("ADA"), here, "checkout")
-    body = messages.pack(ErrandRequest(errand, Backlog()), "box", here.identities[0])
+    errand = RpcCall(
+        key or uuid.uuid4().hex, operation, arguments, CallerId("ADA"), here, "checkout"
+    )
+    body = messages.pack(RpcRequest(errand, Backlog()), "box", here.identities[0])
     headers = {messages.PROTOCOL_HEADER: str(protocol)}
-    return hub.client(world.token).post(messages.ERRAND_PATH, content=body, headers=headers)
+    return hub.client(world.token).post(messages.RPC_PATH, content=body, headers=headers)
 
 
 def test_a_wrong_token_is_refused_and_writes_nothing_locally(world, hub):

@@ -7,16 +7,15 @@ from collections import Counter
 
 import pytest
 
-from apiary_hooks import tokens
-from apiary_hooks.coordination import patterns
 from apiary_hooks.db import engines
 from apiary_hooks.errors import InputError
-from apiary_hooks.hub import checking
-from apiary_hooks.hub.messages import EventRequest, Who
-from apiary_hooks.server.hub import deciding
+from apiary_hooks.hub import checking, tokens
+from apiary_hooks.hub.messages import CallerId, EventRequest
+from apiary_hooks.team import patterns
+from apiary_hooks.web.hub import deciding
 from tests.support.hub_events import body_of
 
-CROWD = [Who(f"A{n}", "claude", f"s{n}") for n in range(24)]
+CROWD = [CallerId(f"A{n}", "claude", f"s{n}") for n in range(24)]
 
 
 class Batches:
@@ -92,7 +91,7 @@ def test_an_event_that_fails_takes_no_other_with_it(batches, database):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_an_arrival_beside_a_prompt_is_not_missed(batches, order):
-    newcomer = batches.job(Who("NEWBIE", "claude", "new"), "prompt")
+    newcomer = batches.job(CallerId("NEWBIE", "claude", "new"), "prompt")
     batches.decide([batches.job(CROWD[0], "prompt")])
     answers = batches.decide([batches.job(CROWD[0], "prompt"), newcomer][::order])[::order]
     (later,) = batches.decide([batches.job(CROWD[0], "prompt")])

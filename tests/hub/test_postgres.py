@@ -14,8 +14,7 @@ import psutil
 import pytest
 
 from apiary_hooks import home
-from apiary_hooks.coordination import log
-from apiary_hooks.db import engines, queries
+from apiary_hooks.db import engines, log, queries
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.pool import Pool
 from apiary_hooks.errors import StoreError

@@ -4,31 +4,31 @@ from contextlib import ExitStack
 
 import pytest
 
-from apiary_hooks.api import (
+from apiary_hooks.db import engines, log
+from apiary_hooks.errors import InputError, NotFoundError, RefusedError
+from apiary_hooks.knowledge.library.index import Where
+from apiary_hooks.team import projects
+from apiary_hooks.team.posting import NewCard
+from apiary_hooks.verbs import (
     activity,
-    cards,
-    files,
-    journal,
+    board,
+    leases,
     library,
     library_search,
     memories,
+    memory_history,
     memory_transfer,
     overview,
     plans,
-    recalling,
+    recall,
     tasks,
 )
-from apiary_hooks.api.library import Delta, Upsert
-from apiary_hooks.api.library_search import Budget, Question, State
-from apiary_hooks.api.library_sync import Sync, sync_path
-from apiary_hooks.api.memories import Deed
-from apiary_hooks.api.tasks import Edit
-from apiary_hooks.api.visit import Caller, Visit, glancing
-from apiary_hooks.coordination import log, projects
-from apiary_hooks.coordination.posting import Draft
-from apiary_hooks.db import engines
-from apiary_hooks.errors import InputError, NotFoundError, RefusedError
-from apiary_hooks.library.index import Where
+from apiary_hooks.verbs.context import Caller, Context, open_light_context
+from apiary_hooks.verbs.library import Delta, Upsert
+from apiary_hooks.verbs.library_search import Budget, RoundState, SearchQuery
+from apiary_hooks.verbs.library_sync import Sync, sync_path
+from apiary_hooks.verbs.memories import MemoryAction
+from apiary_hooks.verbs.tasks import Edit
 from apiary_hooks.workspace import checkout
 from tests.hub.conftest import POSTGRES
 from tests.support.hub import Hub
@@ -48,9 +48,9 @@ def team(request, world, monkeypatch):
     def visit(name):
         caller = Caller(lambda: name, here.root, here, False, lambda warning: None)
         if not database:
-            return stack.enter_context(glancing(caller))
+            return stack.enter_context(open_light_context(caller))
         store = stack.enter_context(engines.prepared(database))
-        return Visit(store, caller, projects.find(store, here))
+        return Context(store, caller, projects.find(store, here))
 
     with ExitStack() as stack:
         yield (visits := [visit(name) for name in ("ADA", "BOB", "HUMAN")])
@@ -59,14 +59,14 @@ def team(request, world, monkeypatch):
 
 def test_leases_and_tasks(team):
     ada, bob, person = team
-    assert files.claim(ada, ["src/*.py", "Ünï 100%.txt"], 60, 0).ok
-    refused = files.claim(bob, ["b.txt", "src/a.py"], None, 0)
+    assert leases.claim(ada, ["src/*.py", "Ünï 100%.txt"], 60, 0).ok
+    refused = leases.claim(bob, ["b.txt", "src/a.py"], None, 0)
     assert [x["holder"] for x in refused.view["conflicts"]] == ["ADA"]
-    assert files.check(ada, ["b.txt"]).ok
-    assert not files.check(bob, ["src/"]).ok
+    assert leases.check(ada, ["b.txt"]).ok
+    assert not leases.check(bob, ["src/"]).ok
     with pytest.raises(RefusedError, match="Only the person"):
-        files.release(bob, ["src/*.py"], force=True)
-    assert len(files.release(person, [], force=True, name="ada").view) == 2
+        leases.release(bob, ["src/*.py"], force=True)
+    assert len(leases.release(person, [], force=True, name="ada").view) == 2
 
     plan = plans.save(ada, None, "Billing", "In steps", None).view
     first = tasks.add(ada, Edit(title="Schema", paths=["db/"])).view
@@ -89,54 +89,58 @@ def test_leases_and_tasks(team):
 def test_the_board_and_the_log(team):
     ada, bob, _ = team
     overview.myself(bob)
-    asked = cards.say(ada, Draft("@BOB which port?", kind="question"), resolves=False).view
+    asked = board.say(ada, NewCard("@BOB which port?", kind="question"), resolves=False).view
     assert "which port?" in overview.context(bob, None).text
     assert "which port?" in overview.urgent_news(bob)
     assert overview.urgent_news(bob) == ""
-    cards.say(bob, Draft("8080", reply_to=asked["id"]), resolves=False)
-    reading = cards.read_page(ada, "unread", None, 10)
+    board.say(bob, NewCard("8080", reply_to=asked["id"]), resolves=False)
+    reading = board.read_page(ada, "unread", None, 10)
     assert [x["summary"] for x in reading.result.view["items"]] == ["@BOB which port?", "8080"]
-    cards.mark_read(ada, reading)
-    assert cards.read_page(ada, "unread", None, 10).card_ids == []
-    assert cards.read_page(ada, "unread", "card_0123456789abcdef", 10).result.view["since_unknown"]
-    assert cards.resolve(ada, asked["id"]).view["resolved_by"] == "ADA"
-    assert cards.read_thread(ada, asked["id"]).result.view["read_by"] == ["BOB"]
-    assert {x["name"]: x["cards"] for x in cards.members(ada)} == {"ADA": 1, "BOB": 1}
+    board.mark_read(ada, reading)
+    assert board.read_page(ada, "unread", None, 10).card_ids == []
+    assert board.read_page(ada, "unread", "card_0123456789abcdef", 10).result.view["since_unknown"]
+    assert board.resolve(ada, asked["id"]).view["resolved_by"] == "ADA"
+    assert board.read_thread(ada, asked["id"]).result.view["read_by"] == ["BOB"]
+    assert {x["name"]: x["cards"] for x in board.members(ada)} == {"ADA": 1, "BOB": 1}
     assert overview.rename(bob, "bert").name == "BERT"
     assert [x["name"] for x in overview.roster(ada)] == ["BERT", "ADA"]
     assert activity.recent(ada, 1, None)[0]["sentence"] == "BOB took the name BERT"
     assert "which port?" in activity.before(ada, log.END, 1, "ada")[0]["sentence"]
     with pytest.raises(NotFoundError):
-        cards.read_thread(ada, "card_\0ffff")
+        board.read_thread(ada, "card_\0ffff")
 
 
 def test_memory(team, world):
     ada, _, person = team
-    draft = memories.Draft("Amounts in src/a.py are integer cents", tags=["money"])
+    draft = memories.NewMemory("Amounts in src/a.py are integer cents", tags=["money"])
     entry = memories.propose(ada, draft).memory
-    assert memories.propose(ada, memories.Draft(draft.content)).duplicate
-    assert (recalling.search(ada, "cents", 5).hits, recalling.for_review(ada)) == ([], [entry])
+    assert memories.propose(ada, memories.NewMemory(draft.content)).duplicate
+    assert (recall.search(ada, "cents", 5).hits, recall.for_review(ada)) == ([], [entry])
     with pytest.raises(RefusedError):
-        memories.decide(ada, [entry.id], Deed("approve"))
-    memories.decide(person, [entry.id], Deed("approve", pin=True))
-    memories.propose(person, memories.Draft("Tabs", scope="user"), Deed("approve"))
-    assert [x.id for x, _ in recalling.search(ada, "money", 5).hits] == [entry.id]
-    assert [x.content for x in recalling.digest(ada, 5)[0]] == [draft.content, "Tabs"]
-    assert recalling.in_full(ada, [entry])[0]["paths"] == ["src/a.py"]
+        memories.decide(ada, [entry.id], MemoryAction("approve"))
+    memories.decide(person, [entry.id], MemoryAction("approve", pin=True))
+    memories.propose(person, memories.NewMemory("Tabs", scope="user"), MemoryAction("approve"))
+    assert [x.id for x, _ in recall.search(ada, "money", 5).hits] == [entry.id]
+    assert [x.content for x in recall.digest(ada, 5)[0]] == [draft.content, "Tabs"]
+    assert recall.in_full(ada, [entry])[0]["paths"] == ["src/a.py"]
 
     (world.repo / "src" / "a.py").unlink()
-    recalling.check_freshness(ada)
-    assert recalling.get(ada, entry.id[:10]).stale == "src/a.py is gone"
-    memories.decide(person, [entry.id], Deed("approve"))
-    assert recalling.check_freshness(ada) == {entry.id: None}
-    assert memories.decide(ada, [entry.id], Deed("forget"))[0].forgotten_by == "ADA"
-    assert [x["what"] for x in journal.of_last(ada, 2).view] == ["forgotten", "learned", "learned"]
+    recall.check_freshness(ada)
+    assert recall.get(ada, entry.id[:10]).stale == "src/a.py is gone"
+    memories.decide(person, [entry.id], MemoryAction("approve"))
+    assert recall.check_freshness(ada) == {entry.id: None}
+    assert memories.decide(ada, [entry.id], MemoryAction("forget"))[0].forgotten_by == "ADA"
+    assert [x["what"] for x in memory_history.of_last(ada, 2).view] == [
+        "forgotten",
+        "learned",
+        "learned",
+    ]
     exported = memory_transfer.export(ada)["memories"]
     again = [*exported, {"id": "x", "state": "pending", "content": "New"}, {"id": "y"}]
     taken = memory_transfer.import_rows(person, again, []).view
     assert (taken["known"], taken["memories"], len(taken["skipped"])) == (2, 1, 1)
-    assert [x.content for x in recalling.in_states(ada, ["pending"])] == ["New"]
-    assert recalling.encrypted_vaults(ada) == []
+    assert [x.content for x in recall.in_states(ada, ["pending"])] == ["New"]
+    assert recall.encrypted_vaults(ada) == []
 
 
 def test_the_library(team, world):
@@ -148,13 +152,13 @@ def test_the_library(team, world):
     assert sync_path(ada, Sync("docs", ".", "repo"), confined=True)["unchanged"] == 1
     listed = library.manifest(bob, "docs", None, "", 10, None)["entries"]
     assert [x["doc_id"] for x in listed] == ["B", "a", "c.md"]
-    hits = library_search.search(bob, Question("docs", "bees", where=Where(where_eq={"n": 1})))
+    hits = library_search.search(bob, SearchQuery("docs", "bees", where=Where(where_eq={"n": 1})))
     assert [x["snippet"] for x in hits["hits"]] == ["Ünï bees dance"]
-    one = library_search.search_on(bob, Question("docs", "sting", 1), None)
-    two = library_search.search_on(bob, Question("docs", "sting", 1), one["session_id"])
+    one = library_search.search_on(bob, SearchQuery("docs", "sting", 1), None)
+    two = library_search.search_on(bob, SearchQuery("docs", "sting", 1), one["session_id"])
     assert {one["hits"][0]["doc_id"], two["hits"][0]["doc_id"]} == {"B", "c.md"}
     assert library_search.drop_session(bob, one["session_id"])["dropped"]
-    fetched = library_search.interleave(bob, Question("docs", "wasps"), State(), Budget())
+    fetched = library_search.interleave(bob, SearchQuery("docs", "wasps"), RoundState(), Budget())
     assert fetched["injected_docs"][0]["text"] == "Wasps sting too"
     note = Upsert(doc_id="", text="The nightly build needs the staging database to be up first")
     assert library.remember(ada, "user:notes", note, "fact", "me", True)["doc_id"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from apiary_hooks.jsonc import Document
+from apiary_hooks.formats.jsonc import JsonDocument
 from tests.support.sessions import HOSTS
 from tests.support.world import posix_only
 
@@ -53,7 +53,7 @@ def test_h15_install_twice_then_uninstall(world, original):
 
     world.cli("install", "--yes", "--host", "claude")
     installed = file.read_bytes()
-    hooks = Document(installed.decode()).data["hooks"]
+    hooks = JsonDocument(installed.decode()).data["hooks"]
     assert "apiary-hook" in json.dumps(hooks["PreToolUse"][-1])
     if "model" in original:
         assert hooks["PreToolUse"][0] == json.loads(THEIRS)

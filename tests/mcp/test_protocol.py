@@ -4,7 +4,7 @@ import shutil
 import anyio
 import mcp
 
-from apiary_hooks import toolsets
+from apiary_hooks.mcp import toolsets
 from apiary_hooks.mcp.server import TOOLS
 
 READ_ONLY = {"whoami", "context", "check_files", "task_list", "changes", "board"}

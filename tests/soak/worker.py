@@ -11,13 +11,13 @@ import sys
 from pathlib import Path
 from queue import SimpleQueue
 
-from apiary_hooks import faults
-from apiary_hooks.api import cards, memories, tasks
-from apiary_hooks.api.visit import Caller, visiting
-from apiary_hooks.coordination.posting import Draft
 from apiary_hooks.errors import StoreError
 from apiary_hooks.hook.resident import Resident
-from apiary_hooks.workspace import badges, checkout, processes
+from apiary_hooks.hosts import session_files
+from apiary_hooks.team.posting import NewCard
+from apiary_hooks.verbs import board, memories, tasks
+from apiary_hooks.verbs.context import Caller, open_context
+from apiary_hooks.workspace import checkout, faults, processes
 
 FILES = 48
 
@@ -85,16 +85,18 @@ class Worker:
     def write(self):
         self.writes += 1
         words, here = f"{self.seed} wrote {self.writes}", checkout.around(".")
-        caller = Caller(lambda: badges.read("claude", self.seed) or "SCRIPT", ".", here, False, id)
+        caller = Caller(
+            lambda: session_files.read("claude", self.seed) or "SCRIPT", ".", here, False, id
+        )
         deed = self.random.choice(["card"] * 18 + ["task", "memory"])
         try:
-            with visiting(caller) as visit:
+            with open_context(caller) as visit:
                 if deed == "card":
-                    cards.say(visit, Draft(words), resolves=False)
+                    board.say(visit, NewCard(words), resolves=False)
                 elif deed == "task":
                     tasks.add(visit, tasks.Edit(title=words, status="done"))
                 else:
-                    memories.propose(visit, memories.Draft(words))
+                    memories.propose(visit, memories.NewMemory(words))
             self.note("acknowledged", words)
         except StoreError:
             self.note("refused", words)

@@ -3,8 +3,8 @@
 import os
 import uuid
 
-from apiary_hooks import tokens
 from apiary_hooks.db import engines
+from apiary_hooks.hub import tokens
 from tests.support.server import Server
 from tests.support.world import World
 

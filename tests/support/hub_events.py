@@ -3,11 +3,11 @@
 import os
 from functools import cache
 
-from apiary_hooks.coordination.report import Report
-from apiary_hooks.dialect.model import ACTIONS
 from apiary_hooks.guard.work import Work
+from apiary_hooks.hosts.model import ACTIONS
 from apiary_hooks.hub import messages
-from apiary_hooks.hub.messages import Backlog, EventRequest, Happening, Position
+from apiary_hooks.hub.messages import Backlog, EventRequest, LocalEvent, MemoryCursor
+from apiary_hooks.session.report import Report
 from apiary_hooks.workspace import checkout
 from apiary_hooks.workspace.targets import Target
 
@@ -35,10 +35,10 @@ def body_of(who, machine, moment, path, *, origin, seq):
         kind = "glob" if "*" in path else "file"
         report.targets, report.work = [Target(checkout=here, kind=kind, path=path)], Work()
     else:
-        backlog.copied = Position()
+        backlog.copied = MemoryCursor()
     if moment == "after_tool":
         report.spent = report.touched = report.targets
-        backlog.happenings = [Happening(seq, 0, "change.observed", who, None, path)]
+        backlog.events = [LocalEvent(seq, 0, "change.observed", who, None, path)]
     return messages.pack(EventRequest(report, who, backlog), machine, here.identities[0])
 
 

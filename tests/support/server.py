@@ -8,8 +8,8 @@ from functools import cached_property
 
 import httpx
 
-from apiary_hooks import tokens
 from apiary_hooks.db.store import Store
+from apiary_hooks.hub import tokens
 
 
 class Server:

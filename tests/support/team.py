@@ -33,7 +33,7 @@ def until_watcher_has_seen(world, path="long.txt"):
     saved = (world.repo / path).stat().st_ctime
 
     def has_seen():
-        seen = (sighting for call in calls.everywhere() for sighting in calls.sightings(call))
+        seen = (sighting for call in calls.everywhere() for sighting in calls.observations(call))
         return any(at > saved and where == path for at, where, _ in seen)
 
     world.until(has_seen)

@@ -208,10 +208,13 @@ def project(world):
 
 
 def played(script, run, **known):
+    def filled(step):
+        return re.sub(r"\{(\w+)\}", lambda match: str(known[match[1]]), step)
+
     for line in script.strip().splitlines():
         step, _, name = line.strip().partition(" > ")
-        answer = run(re.sub(r"\{(\w+)\}", lambda match: str(known[match[1]]), step))
-        known |= {name: answer["id"]} if name else {}
+        answer = run(filled(step))
+        known.update({name: answer["id"]} if name else {})
         yield from (f"{step}: {field}" for field in fields(answer))
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-_PATIENCE = 90
+_TIMEOUT = 90
 
 
 class Terminal:
@@ -22,7 +22,7 @@ class Terminal:
         return self.tmux("capture-pane", "-p")
 
     def until(self, condition):
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         while not condition():
             assert time.monotonic() < deadline, self.screen
             time.sleep(0.2)

@@ -1,1 +1,0 @@
-"""Operations on agents, leases and the board. They never look at the machine."""

@@ -1,1 +1,0 @@
-"""Loads and checks the tables that describe each host."""

@@ -1,0 +1,1 @@
+"""Reading and editing JSON and YAML, and caching what was parsed."""

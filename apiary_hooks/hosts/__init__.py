@@ -1,0 +1,1 @@
+"""The coding agents that apiary runs in: their dialects, and which of their sessions is calling."""

@@ -1,0 +1,66 @@
+"""Where a host keeps its config, and whether `apiary install` has been there."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.errors import ConfigError
+from apiary_hooks.workspace import checkout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from apiary_hooks.hosts.model import Dialect, Install, ServerEntry, Transcripts
+
+
+def user_file(dialect: Dialect, section: Install | ServerEntry | Transcripts) -> str:
+    """The first of the places whose variable, if it has one, is set."""
+    for place in section.user:
+        variable, _, rest = place.partition("/")
+        if not variable.startswith("$"):
+            return os.path.expanduser(place)
+        if folder := os.environ.get(variable[1:]):
+            return os.path.abspath(os.path.expanduser(os.path.join(folder, rest)))
+    raise ConfigError(
+        f"None of {', '.join(section.user)} is set for {dialect.title}. "
+        "Add a path that starts with ~ to that list in its dialect."
+    )
+
+
+def hook_files(dialect: Dialect, here: checkout.Checkout) -> list[str]:
+    """The real paths of the files from which a host takes its hooks."""
+    if not (install := dialect.install):
+        return []
+    inside = (install.project, *install.also_reads)
+    in_project = (os.path.join(root, file) for root in here.policy_roots for file in inside)
+    return [os.path.realpath(file) for file in (user_file(dialect, install), *in_project)]
+
+
+def has_own_hooks(dialect: Dialect) -> bool:
+    """Whether the person's own config runs the hook, and a plugin need not.
+
+    A project's file does not count, since hosts skip it in some folders.
+    """
+    return bool(dialect.install and b"apiary-hook" in _read(user_file(dialect, dialect.install)))
+
+
+def has_own_server(dialect: Dialect, cwd: str) -> bool:
+    import json
+
+    if not (server := dialect.server):
+        return False
+    in_project = os.path.join(checkout.around(cwd).root, server.project)
+    for file in (user_file(dialect, server), in_project):
+        try:
+            if "apiary" in json.loads(_read(file))[server.under]:
+                return True
+        except (KeyError, TypeError, ValueError):
+            continue
+    return False
+
+
+def _read(file: str) -> bytes:
+    try:
+        with open(file, "rb") as stream:
+            return stream.read()
+    except OSError:
+        return b""

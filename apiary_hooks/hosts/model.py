@@ -1,0 +1,194 @@
+"""A dialect: one host's events, tools, payload fields, answers and config files."""
+
+from __future__ import annotations
+
+import os
+
+from apiary_hooks.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from apiary_hooks.workspace.processes import Process
+
+# Whatever its moment, the first event seen from a session also registers and injects.
+ACTIONS: dict[str, tuple[str, ...]] = {
+    "start": ("register", "inject"),
+    "prompt": ("inject",),
+    "compact": ("inject",),
+    "before_tool": ("block",),
+    "after_tool": ("nag",),
+    "tool_failed": ("nag",),
+    "heartbeat": ("register",),
+    "turn_end": ("release",),
+    "end": ("release",),
+}
+
+
+class Fields(Record):
+    """Where a payload keeps each fact: dotted paths, of which the first that is present counts."""
+
+    session: Sequence[str]
+    event: Sequence[str] = ()
+    source: Sequence[str] = ()
+    subagent: Sequence[str] = ()
+    running_subagents: Sequence[str] = ()
+    parent: Sequence[str] = ()
+    cwd: Sequence[str] = ()
+    tool: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+    prompt: Sequence[str] = ()
+    call: Sequence[str] = ()
+    continued: Sequence[str] = ()
+
+
+class EventRow(Record):
+    name: str
+    moment: str
+    when: dict[str, str] | None = None
+    context: str = "dropped"  # or delivered, or unsure
+    tells_person: bool = True
+    extends: bool = False
+    install: bool = True
+    matcher: str | None = None
+    entry: dict[str, Any] | None = None
+
+
+class HostTool(Record):
+    does: str  # write, read or shell
+    effect: str = "edits"  # of a write: edits, overwrites or removes
+    paths: Sequence[str] = ()
+    reader: str = "path"
+    content: Sequence[str] = ()
+    old: Sequence[str] = ()
+    new: Sequence[str] = ()
+    edits: Sequence[str] = ()
+    result_paths: Sequence[str] = ()
+    command: Sequence[str] = ()
+    workdir: Sequence[str] = ()
+
+
+class Answers(Record):
+    context: dict[str, Any]
+    deny: dict[str, Any]
+    ask: dict[str, Any] | None = None
+    tell_person: dict[str, Any] | None = None
+    extend: dict[str, Any] | None = None
+    silent: dict[str, Any] | None = None
+
+
+class HostProcess(Record):
+    variable: str | None = None
+    field: str | None = None
+    names: Sequence[str] = ()
+    shared: bool = False
+    shared_with_argument: str | None = None
+    attended_if: str | None = None  # a variable that is 1 when someone is at the prompt
+    headless_with: Sequence[str] = ()  # or else the arguments with which nobody is
+
+
+class Shell(Record):
+    session: str | None = None
+    subagent: str | None = None
+    markers: Sequence[str] = ()
+    in_subagents: str = "own"  # whose session a subagent's shell names: own, parents or unknown
+
+
+class Mcp(Record):
+    """How the MCP server learns who calls. Fields are in the request: `_meta.x`, `arguments.x`."""
+
+    tool_prefixes: Sequence[str] = ()  # what the host's hooks put before the name of our tool
+    session: Sequence[str] = ()
+    subagent: Sequence[str] = ()
+    call: Sequence[str] = ()
+
+
+class ResidentEntry(Record):
+    """How the host calls the MCP server in place of a hook's command."""
+
+    entry: dict[str, Any]
+    input: dict[str, Any]  # the payload, in the host's placeholders
+    from_call: dict[str, str]  # fields of the payload that are found elsewhere in the call
+    by_model: Sequence[str]  # fields that only a call by the model has
+
+
+class ServerEntry(Record):
+    user: Sequence[str]
+    project: str
+    under: str
+    entry: dict[str, Any]
+    approve_with: dict[str, Any] | None = None  # what to put under `tools.NAME` in the entry
+    approve_in: dict[str, str] | None = None  # a `list` in the hooks file, and its names' `prefix`
+
+
+class Bundle(Record):
+    manifest: str
+    marketplace: str | None = None
+    servers: str | None = None  # a file of their own; else they are in the manifest
+
+
+class Transcripts(Record):
+    user: Sequence[str]  # the folder
+    files: str  # a glob
+    reader: str
+
+
+class Install(Record):
+    layout: str
+    user: Sequence[str]
+    project: str
+    commands: Sequence[str] = ()
+    project_in_main_worktree: bool = False
+    under: str | None = None
+    top_level: dict[str, Any] | None = None
+    entry: dict[str, Any] | None = None
+    matcher: str | None = None
+    hides: Sequence[str] = ()
+    template: str | None = None
+    windows_shell: str = "powershell"
+    heredoc_from: Sequence[str] = ()  # the hosts that may append the payload to the entry as one
+    off_switch: dict[str, bool] | None = None
+    also_reads: Sequence[str] = ()
+    approval: str | None = None
+    next_step: str | None = None
+
+
+class Dialect:
+    def __init__(self, name: str, table: dict[str, Any]) -> None:
+        self.name = name
+        self.title: str = table["title"]
+        self.subagents: str = table.get("subagents", "merged")
+        self.keeps_last_answer: bool = table.get("keeps_last_answer", False)
+        self.borrowed_by: dict[str, str] = table.get("borrowed_by", {})
+        self.payload = Fields(**table["payload"])
+        self.events = [EventRow(**row) for row in table["events"]]
+        self.tools = {tool: HostTool(**row) for tool, row in table["tools"].items()}
+        self.answers = Answers(**table["answers"])
+        self.process = HostProcess(**table.get("process", {}))
+        self.shell = Shell(**table.get("shell", {}))
+        self.mcp = Mcp(**table.get("mcp", {}))
+        self.server = ServerEntry(**table["server"]) if "server" in table else None
+        self.resident = ResidentEntry(**table["resident"]) if "resident" in table else None
+        self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
+        self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
+        self.install = Install(**table["install"]) if "install" in table else None
+
+    @property
+    def markers(self) -> list[str]:
+        """The variables that show a shell to be this host's."""
+        return [*filter(None, [self.shell.session]), *self.shell.markers]
+
+    def shell_session(self) -> str | None:
+        """The session that this host's variables name in the current environment."""
+        session = os.environ.get(self.shell.session or "")
+        subagent = os.environ.get(self.shell.subagent or "")
+        return session_key(session, subagent) if session else None
+
+    def runs_as(self, process: Process) -> bool:
+        return process.program.partition(".")[0] in self.process.names
+
+
+def session_key(session: str, subagent: str | None) -> str:
+    return f"{session}/{subagent}" if subagent and subagent != session else session

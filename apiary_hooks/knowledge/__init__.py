@@ -1,0 +1,1 @@
+"""What the team knows: confirmed memory, its vaults, the library, and search over them."""

@@ -1,0 +1,24 @@
+"""Where the sentence model is kept, and whether there is one."""
+
+import os
+
+from apiary_hooks import home
+from apiary_hooks.errors import ConfigError
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+FILES = ("model.onnx", "tokenizer.json")
+
+
+def folder() -> str:
+    return home.path("model")
+
+
+def is_enabled() -> bool:
+    return os.path.exists(os.path.join(folder(), FILES[0]))
+
+
+def require_extra() -> None:
+    from importlib.util import find_spec
+
+    if not all(map(find_spec, ("huggingface_hub", "numpy", "onnxruntime", "tokenizers"))):
+        raise ConfigError("Dense ranking needs its extra. Install apiary-hooks[dense].")

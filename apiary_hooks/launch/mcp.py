@@ -1,0 +1,51 @@
+"""`apiary mcp`: the MCP interface, with the hook's resident lane beside it, and so outside both."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+import click
+
+from apiary_hooks import home as homes
+from apiary_hooks.errors import InputError
+from apiary_hooks.hook import ending
+from apiary_hooks.hook.as_tool import HookTool
+from apiary_hooks.hosts import catalog, config_files
+from apiary_hooks.mcp import front, toolsets
+from apiary_hooks.mcp.handshake_cache import HandshakeCache
+
+
+def _tool_names(_: click.Context, __: click.Parameter, sets: str | None) -> list[str]:
+    try:
+        return toolsets.named(sets) if sets is not None else toolsets.DEFAULT
+    except InputError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+@click.command("mcp")
+@click.option(
+    "--tools",
+    metavar="SET,...",
+    callback=_tool_names,
+    help=f"Which sets to offer, of {', '.join(toolsets.SETS)}. Without it: all, but of the "
+    "library only search and fetch_doc.",
+)
+@click.option("--prefix", default="", metavar="TEXT", help="Put this before each tool's name.")
+@click.option("--home", metavar="FOLDER", help="The home to use when APIARY_HOME is not set.")
+@click.option("--plugin", metavar="HOST", hidden=True)
+def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -> None:
+    """Serve apiary's tools to an agent, over standard input and output."""
+    if not re.fullmatch(r"[\w-]{0,32}", prefix, re.ASCII):
+        raise click.BadParameter("use up to 32 letters, digits, _ and -.", param_hint="--prefix")
+    if home:
+        os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or home
+    if plugin and config_files.has_own_server(catalog.load(plugin), os.getcwd()):
+        tools = []  # or the agent would be offered each one twice
+    model = homes.path("model")  # with one, a search takes another argument
+    cache = HandshakeCache(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
+    command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
+    hooks = HookTool()
+    with ending.only_after(hooks.close):
+        front.run(command, cache, hooks.take)

@@ -1,1 +1,0 @@
-"""The HTTP door: a JSON API, its stream, and the dashboard."""

@@ -1,0 +1,57 @@
+"""Which memories an agent's context holds, and which it is due: each comes once in a context."""
+
+from __future__ import annotations
+
+from apiary_hooks.team import patterns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from apiary_hooks.db.store import Transaction
+    from apiary_hooks.team.agents import Agent
+    from apiary_hooks.team.leases import Slot
+
+
+def touch(tx: Transaction, agent: Agent, slots: Iterable[Slot]) -> None:
+    for slot in slots:
+        make_due(tx, agent, tied_to(tx, agent, slot))
+
+
+def tied_to(tx: Transaction, agent: Agent, slot: Slot) -> list[str]:
+    """The memories of a file that the agent has not been given yet."""
+    if slot.kind != "file" or slot.project_id != agent.project_id:
+        return []
+    return [
+        tie["memory_id"]
+        for tie in tx.all("recollections.near_file", agent_id=agent.id, **vars(slot))
+        if patterns.overlap(tie["kind"], tie["path_key"], "file", slot.path_key)
+    ]
+
+
+def make_due(tx: Transaction, agent: Agent, memory_ids: Iterable[str]) -> None:
+    for memory_id in memory_ids:
+        tx.run("recollections.make_due", agent_id=agent.id, memory_id=memory_id)
+
+
+def due(tx: Transaction, agent: Agent) -> list[str]:
+    return [row["memory_id"] for row in tx.all("recollections.due", agent_id=agent.id)]
+
+
+def mark_shown(tx: Transaction, agent: Agent, memory_ids: Iterable[str]) -> None:
+    for memory_id in memory_ids:
+        tx.run("recollections.drop", agent_id=agent.id, memory_id=memory_id)
+        tx.run("recollections.add_shown", agent_id=agent.id, memory_id=memory_id)
+
+
+def start_afresh(tx: Transaction, agent: Agent) -> None:
+    tx.run("recollections.forget_shown", agent_id=agent.id)
+
+
+def holds(tx: Transaction, agent: Agent, memory_id: str) -> bool:
+    return bool(tx.one("recollections.is_shown", agent_id=agent.id, memory_id=memory_id))
+
+
+def withdraw(tx: Transaction, agent: Agent, memory_id: str) -> None:
+    """The agent has been told to disregard it, so it may be told of it again."""
+    tx.run("recollections.drop", agent_id=agent.id, memory_id=memory_id)

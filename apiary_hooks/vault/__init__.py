@@ -1,1 +1,0 @@
-"""Vaults whose memories are encrypted under a passphrase."""
