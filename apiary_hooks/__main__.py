@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from apiary_hooks import __version__
-from apiary_hooks.errors import ApiaryError
+from apiary_hooks.errors import ApiaryError, UsageError
 from apiary_hooks.text import printable
 
 _IF_UNWRITABLE = (
@@ -19,10 +19,20 @@ _IF_UNWRITABLE = (
 )
 
 # A command's module is loaded when it is run, so that none waits for the imports of all.
+# A line names a command, or a verb to make one of.
 _SECTIONS = {
+    "Every day": {
+        "status": "cli.overview:status",
+        "changes": "cli.changes:list_changes",
+        "undo": "cli.recovery:undo",
+        "commit": "cli.changes:commit",
+        "restore": "cli.recovery:restore",
+        "say": "cli.board:say",
+        "dashboard": "cli.dashboard:dashboard",
+    },
     "Set up": {
-        "install": "cli.setup:install",
-        "uninstall": "cli.setup:uninstall",
+        "install": "cli.installing:install",
+        "uninstall": "cli.installing:uninstall",
         "doctor": "cli.setup:doctor",
         "demo": "launch.demo.command:demo",
         "config": "cli.config:config",
@@ -31,45 +41,38 @@ _SECTIONS = {
         "backup": "cli.backup:backup",
         "completion": "cli.setup:completion",
     },
-    "Look": {
-        "status": "cli.overview:status",
+    "See what is going on": {
         "agents": "cli.overview:list_agents",
         "whoami": "cli.overview:whoami",
-        "context": "cli.overview:context",
+        "context": "verbs.overview:context",
         "log": "cli.overview:show_log",
     },
-    "Coordinate": {
+    "Files and messages": {
         "claim": "cli.leases:claim",
         "check": "cli.leases:check",
         "release": "cli.leases:release",
-        "say": "cli.board:say",
         "board": "cli.board:read_board",
-        "resolve": "cli.board:resolve",
+        "resolve": "verbs.board:resolve",
     },
-    "Work": {"task": "cli.tasks:task", "plan": "cli.plans:plan", "decision": "cli.plans:decision"},
-    "Know": {
+    "Tasks": {"task": "cli.tasks:task", "plan": "cli.plans:plan", "decision": "cli.plans:decision"},
+    "Knowledge": {
         "memory": "cli.memory:memory",
         "vault": "cli.vault:vault",
         "library": "cli.library:library",
     },
-    "Guard": {
-        "changes": "cli.changes:changes",
+    "Uncommitted work": {
         "blame": "cli.changes:blame",
-        "commit": "cli.changes:commit",
         "adopt": "cli.changes:adopt",
         "conflicts": "cli.changes:conflicts",
-        "undo": "cli.recovery:undo",
-        "restore": "cli.recovery:restore",
     },
-    "Serve": {
-        "dashboard": "cli.dashboard:dashboard",
+    "Servers": {
         "serve": "launch.server:serve",
         "service": "cli.service:service",
         "token": "cli.tokens:token",
         "notify": "cli.notify:notify",
         "mcp": "launch.mcp:serve",
     },
-    "Share": {
+    "Several machines": {
         "connect": "cli.hub:connect",
         "disconnect": "cli.hub:disconnect",
         "push": "cli.hub:push",
@@ -84,17 +87,25 @@ class _Apiary(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, context: click.Context, name: str) -> Any:
-        return (
-            pkgutil.resolve_name(f"apiary_hooks.{_COMMANDS[name]}") if name in _COMMANDS else None
-        )
+        if name not in _COMMANDS:
+            return None
+        found = pkgutil.resolve_name(f"apiary_hooks.{_COMMANDS[name]}")
+        if isinstance(found, click.Command):
+            return found
+
+        from apiary_hooks.cli import from_verb
+
+        return from_verb.command(name, found)
 
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
         except BrokenPipeError:
             raise  # click ends quietly
+        except UsageError as error:
+            raise click.UsageError(str(error)) from error
         except (ApiaryError, OSError) as error:
-            message = str(error) + _IF_UNWRITABLE * isinstance(error, OSError)
+            message = str(error) + (_IF_UNWRITABLE if isinstance(error, OSError) else "")
             from apiary_hooks.cli import options, output
 
             if context.meta.get(options.JSON_REQUESTED):
@@ -114,7 +125,10 @@ class _Apiary(click.Group):
 )
 @click.version_option(__version__, prog_name="apiary")
 def apiary() -> None:
-    """Let several coding agents work in one repository without losing each other's work."""
+    """Let several coding agents work in one repository without losing each other's work.
+
+    To begin, run `apiary install`. `apiary COMMAND --help` explains a command.
+    """
 
 
 def main() -> None:

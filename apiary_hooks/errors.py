@@ -9,6 +9,10 @@ class InputError(ApiaryError):
     """A value or payload is malformed or too large."""
 
 
+class UsageError(InputError):
+    """Arguments do not go together. A command exits 2, as for any other mistake in its flags."""
+
+
 class NotFoundError(InputError):
     """An id or a name stands for nothing."""
 

@@ -107,7 +107,7 @@ def listing(items: list[str], budget: int, noun: str = "path", total: int = 0) -
     total = total or len(items)
 
     def first(count: int) -> str:
-        return ", ".join(items[:count]) + f" and {total - count:,} more" * (count < total)
+        return ", ".join(items[:count]) + (f" and {total - count:,} more" if count < total else "")
 
     shown = 0
     while shown < len(items) and len(first(shown + 1)) <= budget:

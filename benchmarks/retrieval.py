@@ -44,8 +44,8 @@ def fill(ctx, name: str, docs: list[dict]) -> None:
 
 def ours(ctx, name: str, alpha: float) -> Search:
     def search(query: str) -> list[str]:
-        question = library_search.SearchQuery(name, query, 10, alpha=alpha)
-        return [hit["doc_id"] for hit in library_search.search(ctx, question)["hits"]]
+        found = library_search.search(ctx, name, query, 10, dense_alpha=alpha)
+        return [hit["doc_id"] for hit in found["hits"]]
 
     return search
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from apiary_hooks import names
 from apiary_hooks.knowledge.memory import changing
-from apiary_hooks.verbs import memories
+from apiary_hooks.verbs import memory_writes
 from apiary_hooks.verbs.context import Caller, Context, open_light_context
 from apiary_hooks.workspace import checkout
 
@@ -34,5 +34,5 @@ def remember(opened: Context, texts: Iterable[str]) -> list[str]:
         proposals = (changing.Proposal(text, opened.place.project_id, "bench") for text in texts)
         stored = (changing.propose(tx, person, proposal).memory for proposal in proposals)
         ids = [changing.confirm(tx, person, memory).id for memory in stored]
-    memories.index_now(opened)
+    memory_writes.index_now(opened)
     return ids

@@ -87,9 +87,7 @@ def main() -> int:
         theirs, _ = peer.filled(project / "hive.db", texts)
 
         def in_collection(name: str) -> Callable[[str], object]:
-            return lambda x: library_search.search(ctx, library_search.SearchQuery(name, x, 10))[
-                "hits"
-            ]
+            return lambda x: library_search.search(ctx, name, x, 10)["hits"]
 
         searches = {
             "apiary-memory": lambda query: theirs.recall(query, 10)["results"],

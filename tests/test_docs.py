@@ -7,8 +7,7 @@ import pytest
 
 from apiary_hooks.__main__ import apiary
 from apiary_hooks.install import bundles
-from apiary_hooks.mcp import toolsets
-from apiary_hooks.mcp.server import TOOLS
+from apiary_hooks.mcp.tools import BY_SET
 from tests.support.world import ROOT
 
 MARK = "<!-- Generated from the code below this line: python -m tests.test_docs -->\n"
@@ -46,12 +45,12 @@ def argument(name, schema, required):
 
 def tools():
     lines = []
-    for title, names in toolsets.SETS.items():
+    for title, in_set in BY_SET.items():
         lines += [f"### `{title}`", "", "| Tool | Does | Arguments |", "|---|---|---|"]
-        for tool in map(TOOLS.get, names):
+        for name, tool in in_set.items():
             needed = tool.schema.get("required", [])
             taken = (argument(k, v, k in needed) for k, v in tool.schema["properties"].items())
-            name = f"`{tool.name}`{' (read-only)' * tool.is_read_only}"
+            name = f"`{name}` (read-only)" if tool.is_read_only else f"`{name}`"
             lines.append(f"| {name} | {tool.description} | {', '.join(taken)} |")
         lines.append("")
     return lines

@@ -17,11 +17,9 @@ from apiary_hooks.hosts import caller
 from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.team import agents
 from apiary_hooks.verbs import context as contexts
-from apiary_hooks.verbs.context import Caller, Context
+from apiary_hooks.verbs.context import ASK_THEM, Caller, Context
 from apiary_hooks.workspace import checkout, targets
 from apiary_hooks.workspace.checkout import Checkout
-
-ASK_THEM = "Ask them to run it."
 
 
 def who_calls() -> SessionFile | str:
@@ -36,7 +34,7 @@ def who_calls() -> SessionFile | str:
 
 def _refuse_if_a_peers(name: str) -> None:
     """In an agent's shell the variable may name that agent, or one that has no session."""
-    if not (own := caller.possible_agents()) or name in (session_file.name for session_file in own):
+    if not (own := caller.possible_agents()) or name in (x.name for x in own):
         return
     with Store() as store, store.read() as tx:
         named = agents.by_name(tx, own[0].project_id, name)
@@ -48,7 +46,7 @@ def _refuse_if_a_peers(name: str) -> None:
         )
 
 
-def require_person(action: str, instead: str, *, or_script: bool = False) -> None:
+def require_person(action: str, instead: str = ASK_THEM, *, or_script: bool = False) -> None:
     is_attended = or_script or caller.has_terminal()
     if sign := caller.sign_of_an_agent() or (None if is_attended else "it has no terminal"):
         raise RefusedError(
@@ -79,7 +77,16 @@ def open_context(*, even_if_unwritable: bool = False) -> Iterator[Context]:
     if not os.path.isabs(os.path.expanduser(os.environ.get("APIARY_HOME") or "~")):
         output.warn("APIARY_HOME is relative, so each folder gets its own store. Make it absolute.")
     is_agent = caller.sign_of_an_agent() is not None
-    asking = Caller(cache(who_calls), os.getcwd(), here, is_agent, output.warn)
+    asking = Caller(
+        cache(who_calls),
+        os.getcwd(),
+        here,
+        is_agent,
+        output.warn,
+        False,
+        require_person,
+        output.with_progress,
+    )
     with contexts.open_context(asking, even_if_unwritable=even_if_unwritable) as ctx:
         click.get_current_context().meta[output.CONTEXT] = ctx
         yield ctx

@@ -5,48 +5,30 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from collections.abc import Mapping
+from typing import Any
 
 import click
 
 from apiary_hooks.cli import output
 from apiary_hooks.cli.caller import open_context
+from apiary_hooks.cli.from_verb import command, flags_of, given
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.hosts.caller import UnidentifiedError
 from apiary_hooks.journal import changes as owned
 from apiary_hooks.journal import git_hooks
-from apiary_hooks.text import counted
+from apiary_hooks.text import counted, printable
 from apiary_hooks.verbs import changes as api
 from apiary_hooks.verbs import commits
-from apiary_hooks.verbs.views import View
 
 
-@click.command()
-@click.option("--agent", "name", metavar="NAME", help="Only this agent's changes.")
-@click.option("--diff", "with_diff", is_flag=True, help="Show what each owner changed.")
-@json_option
-def changes(name: str | None, with_diff: bool, as_json: bool) -> None:
-    """Show this checkout's uncommitted changes, and whose each is."""
-    with open_context(even_if_unwritable=True) as ctx:
-        rows = api.listing(ctx, name, with_diff=with_diff)
-    if as_json:
-        output.emit(rows)
-        return
+def _changes_text(rows: list[api.ChangeView]) -> str:
     cells = sorted((_owners(row), row["status"], row["path"]) for row in rows)
-    output.table(("Owner", "Git", "Path"), cells, "No uncommitted changes.")
-    for row in rows if with_diff else ():
-        output.say(f"\n{row['diff']}")
+    table = output.drawn(("Owner", "Git", "Path"), cells, "No uncommitted changes.")
+    return output.Styled("\n\n".join([table, *(printable(x["diff"]) for x in rows if "diff" in x)]))
 
 
-@click.command()
-@click.argument("file", type=click.Path(readable=False))
-@json_option
-def blame(file: str, as_json: bool) -> None:
-    """Show who wrote each uncommitted line of a file, and in which turn."""
-    with open_context(even_if_unwritable=True) as ctx:
-        rows = api.blame(ctx, file)
-    if as_json:
-        output.emit(rows)
-        return
+def _blame_text(rows: list[api.LineView]) -> str:
     cells = (
         (
             str(row["line"] or ""),
@@ -56,42 +38,22 @@ def blame(file: str, as_json: bool) -> None:
         )
         for row in rows
     )
-    output.table(("Line", "By", "Turn", "Text"), cells, "It has no uncommitted lines.")
+    return output.drawn(("Line", "By", "Turn", "Text"), cells, "It has no uncommitted lines.")
 
 
-@click.command()
-@click.argument("paths", nargs=-1, type=click.Path(readable=False))
+list_changes = command("changes", api.listing, show=_changes_text, even_if_unwritable=True)
+blame = command("blame", api.blame, show=_blame_text, even_if_unwritable=True)
+adopt = command("adopt", api.adopt, "paths")
+
+
+@click.command(help=commits.commit.__doc__)
 @click.option("-m", "--message", "paragraphs", multiple=True, required=True, help="As for git.")
-@click.option(
-    "--inferred", is_flag=True, help="Include changes that were only inferred to be yours."
-)
-@click.option("--agent", "name", metavar="NAME", help="For the person: this agent's lines instead.")
-@json_option
-def commit(
-    paths: tuple[str, ...],
-    paragraphs: tuple[str, ...],
-    inferred: bool,
-    name: str | None,
-    as_json: bool,
-) -> None:
-    """Commit your own lines as they stand in the files, and nobody else's."""
-    if not (message := "\n\n".join(paragraphs).strip()):
-        raise click.UsageError("The message is empty.")
+@flags_of(commits.commit, "paths", message=None)
+def commit(paragraphs: tuple[str, ...], as_json: bool, **values: Any) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     with open_context() as ctx:
-        output.finish(as_json, commits.commit(ctx, message, paths, inferred=inferred, name=name))
-
-
-@click.command()
-@click.argument("paths", nargs=-1, type=click.Path(readable=False))
-@click.option("--agent", "name", metavar="NAME", help="Only this agent's changes, or all of them.")
-@json_option
-def adopt(paths: tuple[str, ...], name: str | None, as_json: bool) -> None:
-    """Take over uncommitted changes on purpose. Their owners are told."""
-    if not (paths or name):
-        raise click.UsageError("Give paths, or --agent NAME.")
-    with open_context() as ctx:
-        output.finish(as_json, api.adopt(ctx, paths, name))
+        message = "\n\n".join(paragraphs).strip()
+        output.finish(as_json, commits.commit(ctx, message, **given(values)))
 
 
 @click.command()
@@ -142,6 +104,6 @@ def _staged_of_peers() -> list[owned.Change]:
     ]
 
 
-def _owners(row: View) -> str:
+def _owners(row: Mapping[str, Any]) -> str:
     marks = {name: [x for x in ("inferred", "ended") if name in row[x]] for name in row["agents"]}
     return ", ".join(f"{x} ({', '.join(marks[x])})" if marks[x] else x for x in marks) or "-"

@@ -7,7 +7,7 @@ import webbrowser
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, require_person
+from apiary_hooks.cli.caller import require_person
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.db import engines
 from apiary_hooks.hub import tokens
@@ -30,11 +30,11 @@ no_open_option = click.option("--no-open", is_flag=True, help="Only print the ad
 def dashboard(no_open: bool, stop: bool, as_json: bool) -> None:
     """Open the dashboard in your browser, signed in. It starts the server if none runs."""
     if stop:
-        require_person("stop the server", ASK_THEM, or_script=True)
+        require_person("stop the server", or_script=True)
         stopped = local_server.stop()
         output.report(as_json, {"stopped": stopped}, "Stopped." if stopped else "No server runs.")
         return
-    require_person("open the dashboard", ASK_THEM)
+    require_person("open the dashboard")
     if not (running := local_server.find()):
         running = local_server.start()
         output.warn("Started a server in the background. `apiary dashboard --stop` ends it.")

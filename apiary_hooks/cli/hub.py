@@ -8,18 +8,18 @@ import os
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person, working_checkout
+from apiary_hooks.cli.caller import open_context, require_person, working_checkout
 from apiary_hooks.cli.options import json_option, text_or_stdin
 from apiary_hooks.db import engines, moving
 from apiary_hooks.db.store import Store, store_file
 from apiary_hooks.errors import HubError, InputError, RefusedError, UnreachableError
 from apiary_hooks.hosts import caller
-from apiary_hooks.hub import client, exchange, links
+from apiary_hooks.hub import client, exchange, links, rpc
 from apiary_hooks.hub.client import UnansweredError
 from apiary_hooks.hub.links import Link
 from apiary_hooks.team import projects
 from apiary_hooks.text import counted
-from apiary_hooks.verbs import pushing, relay
+from apiary_hooks.verbs import pushing
 from apiary_hooks.workspace import local_server
 from apiary_hooks.workspace.checkout import Checkout
 
@@ -45,7 +45,7 @@ def connect(url: str | None, token: str | None, ca_cert: str | None, as_json: bo
     if not url:
         _report_standing(here, as_json)
         return
-    require_person("connect a project to a hub", ASK_THEM, or_script=True)
+    require_person("connect a project to a hub", or_script=True)
     if links.mode() == "local":
         raise InputError("APIARY_MODE is local, which forbids the network. Unset it.")
     link = links.new(url, "", ca_cert)
@@ -53,7 +53,7 @@ def connect(url: str | None, token: str | None, ca_cert: str | None, as_json: bo
         output.warn("The token will cross the network in the clear. Use https unless that is safe.")
     link.token = text_or_stdin(token, _MAX_TOKEN).strip() if token else _ask_for_token()
     try:
-        view = relay.greet(link, here)
+        view = rpc.greet(link, here)
     except UnreachableError as error:
         is_untrusted = "CERTIFICATE" in str(error) and "mismatch" not in str(error)
         step = "Give --ca-cert." if is_untrusted else "Check the address."
@@ -78,7 +78,7 @@ def connect(url: str | None, token: str | None, ca_cert: str | None, as_json: bo
 @json_option
 def disconnect(as_json: bool) -> None:
     """Go back to the local store, and forget the token. The hub keeps what it has."""
-    require_person("disconnect a project", ASK_THEM, or_script=True)
+    require_person("disconnect a project", or_script=True)
     if links.left_behind(here := working_checkout()):
         links.remove(here)
         text = "This clone now works alone. Its former project stays connected, with its token."
@@ -99,7 +99,7 @@ def disconnect(as_json: bool) -> None:
 @json_option
 def push(personal: bool, as_json: bool) -> None:
     """Copy this project's local memory, tasks and library to its hub. Nothing comes twice."""
-    require_person("push to a hub", ASK_THEM)
+    require_person("push to a hub")
     with open_context() as ctx:
         output.finish(as_json, pushing.push(ctx, personal=personal))
 
@@ -109,7 +109,7 @@ def push(personal: bool, as_json: bool) -> None:
 @json_option
 def migrate(database: str, as_json: bool) -> None:
     """Copy this home's whole store to PostgreSQL, and verify every row."""
-    require_person("move the store", ASK_THEM, or_script=True)
+    require_person("move the store", or_script=True)
     if not os.path.exists(store_file()):
         raise InputError(f"There is no {store_file()}. Set APIARY_HOME to the hub's home.")
     if (running := local_server.find()) and not running.database:
@@ -137,9 +137,9 @@ def _report_standing(here: Checkout, as_json: bool) -> None:
         return
     queued, refused = _outbox(here, link)
     waiting = f"{counted(queued, 'item')} queued for the hub, to go with the next hook or command."
-    for line in [waiting] * bool(queued) + refused:
+    for line in ([waiting] if queued else []) + refused:
         output.warn(line)
-    view = relay.greet(link, here) | {"url": link.url, "queued": queued, "refused": refused}
+    view = rpc.greet(link, here) | {"url": link.url, "queued": queued, "refused": refused}
     output.report(as_json, view, f"Using {link.url}, as {view['token']} with role {view['role']}.")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
+from apiary_hooks.cli.caller import open_context, require_person
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.importers import succubus
 
@@ -23,6 +23,6 @@ def import_data() -> None:
 @json_option
 def from_succubus(file: Path, project: str | None, as_json: bool) -> None:
     """Read plans, tasks, decisions and messages. FILE is not changed, and nothing comes twice."""
-    require_person("import others' words", ASK_THEM, or_script=True)
+    require_person("import others' words", or_script=True)
     with open_context() as ctx:
         output.finish(as_json, succubus.import_file(ctx, file, project))

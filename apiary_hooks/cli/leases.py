@@ -3,41 +3,35 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 import click
 
 from apiary_hooks.cli import changes, output
-from apiary_hooks.cli.caller import open_context, require_person
-from apiary_hooks.cli.options import json_option, lease_time, seconds
-from apiary_hooks.text import duration
-from apiary_hooks.verbs import leases as api
+from apiary_hooks.cli.caller import open_context
+from apiary_hooks.cli.from_verb import command, flags_of, given
+from apiary_hooks.cli.options import json_option, seconds
+from apiary_hooks.verbs import leases
 
-_PATH = click.Path(readable=False)
+release = command("release", leases.release, "paths")
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=_PATH)
-@click.option(
-    "--ttl", type=lease_time, metavar="TIME", help="Hold them across turns, for 90s, 15m, 2h..."
-)
 @click.option(
     "--wait",
-    type=seconds,
-    default=0,
-    metavar="SECONDS",
+    type=lambda typed: seconds(typed, (0, leases.MAX_WAIT)),
+    metavar="TIME",
     help="Queue for them, for up to this long.",
 )
-@json_option
-def claim(paths: tuple[str, ...], ttl: int | None, wait: int, as_json: bool) -> None:
+@flags_of(leases.claim)
+def claim(as_json: bool, **values: Any) -> None:
     """Lease files, folders or quoted globs: all of them, or none."""
-    if wait > api.MAX_WAIT:
-        raise click.BadParameter(f"give up to {duration(api.MAX_WAIT)}.", param_hint="--wait")
     with open_context() as ctx:
-        output.finish(as_json, api.claim(ctx, paths, ttl, wait))
+        output.finish(as_json, leases.claim(ctx, **given(values)))
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=_PATH)
+@click.argument("paths", nargs=-1, type=click.Path(readable=False))
 @click.option(
     "--staged", is_flag=True, help="Look for others' work in what git is about to commit."
 )
@@ -49,22 +43,4 @@ def check(paths: tuple[str, ...], staged: bool, as_json: bool) -> None:
     if staged:
         sys.exit(changes.check_staged(as_json))
     with open_context() as ctx:
-        output.finish(as_json, api.check(ctx, paths))
-
-
-@click.command()
-@click.argument("paths", nargs=-1, type=_PATH)
-@click.option("--all", "everything", is_flag=True, help="Release every lease of yours.")
-@click.option("--force", is_flag=True, help="Release others' leases too. For the person only.")
-@click.option("--agent", "name", metavar="NAME", help="With --force: release all that NAME holds.")
-@json_option
-def release(
-    paths: tuple[str, ...], everything: bool, force: bool, name: str | None, as_json: bool
-) -> None:
-    """Give leases up before they lapse."""
-    if sum(map(bool, (paths, everything, name))) != 1 or (name and not force):
-        raise click.UsageError("Give paths, or --all, or --force --agent NAME.")
-    if force:
-        require_person("force a release", "Ask the holder with `apiary say --to NAME`.")
-    with open_context() as ctx:
-        output.finish(as_json, api.release(ctx, paths, force=force, name=name))
+        output.finish(as_json, leases.check(ctx, list(paths)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import sys
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +13,8 @@ import click
 from pydantic import TypeAdapter, ValidationError
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
+from apiary_hooks.cli.caller import open_context, require_person
+from apiary_hooks.cli.from_verb import command
 from apiary_hooks.cli.options import json_option, several
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import InputError
@@ -20,10 +22,11 @@ from apiary_hooks.knowledge.library.collections import Collection
 from apiary_hooks.knowledge.library.index import LibraryIndex, Where
 from apiary_hooks.knowledge.search import dense, model_files
 from apiary_hooks.text import blockquote, one_line
-from apiary_hooks.verbs import library
+from apiary_hooks.verbs import arguments, library
 from apiary_hooks.verbs import library_search as api
-from apiary_hooks.verbs.checking import explain_faults
-from apiary_hooks.verbs.library_search import Budget, RoundState, SearchQuery
+from apiary_hooks.verbs.arguments import REQUIRED, explain_faults, model_of, parameters_of
+from apiary_hooks.verbs.definition import Verb
+from apiary_hooks.verbs.library_search import RoundState
 from apiary_hooks.verbs.views import View
 
 collection_argument = click.argument("name", metavar="COLLECTION")
@@ -45,10 +48,19 @@ def checked(kind: Any, raw: bytes | str) -> Any:
     try:
         return TypeAdapter(kind).validate_python(json.loads(raw))
     except ValidationError as error:
-        raise InputError(f"{explain_faults(error)}. Correct the JSON.") from error
+        raise InputError(f"{explain_faults(error.errors())}. Correct the JSON.") from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"That is not JSON ({error}). Correct it.") from error
 
+
+def arguments_in(verb: Verb[..., Any], raw: bytes | str, *, only: Container[str] = ()) -> View:
+    """A JSON object with a verb's optional arguments, or with `only` these."""
+    optional = (x for x in parameters_of(verb.function) if x.default is not REQUIRED)
+    model = model_of(verb.name, (x for x in optional if not only or x.name in only))
+    return arguments.checked(model, checked(dict, raw))
+
+
+_BUDGET = "fetch_top_n max_chars_per_doc max_total_chars max_rounds low_gain_threshold"
 
 _question_options = several(
     collection_argument,
@@ -81,7 +93,7 @@ _question_options = several(
 def search(as_json: bool, **asked: Any) -> None:
     """Find the best passage of each matching document."""
     with open_context() as ctx:
-        view = api.search(ctx, _question(**asked))
+        view = api.search(ctx, **_query(**asked))
     if "hint" in view:
         raise InputError(view["hint"])
     output.report(as_json, view["hits"], _hits(view))
@@ -93,19 +105,9 @@ def search(as_json: bool, **asked: Any) -> None:
 def search_iterative(session: str | None, as_json: bool, **asked: Any) -> None:
     """Search round by round, with no document twice."""
     with open_context() as ctx:
-        view = api.search_on(ctx, _question(**asked), session)
+        view = api.search_on(ctx, **_query(**asked), session_id=session or "")
     more = "That was all." if view["exhausted"] else f"For more: --session {view['session_id']}"
     output.report(as_json, view, f"{_hits(view)}\n\n{more}")
-
-
-@click.command("drop-session")
-@click.argument("session")
-@json_option
-def drop_session(session: str, as_json: bool) -> None:
-    """End a session of search-iterative."""
-    with open_context() as ctx:
-        view = api.drop_session(ctx, session)
-    output.report(as_json, view, "Dropped." if view["dropped"] else "There is no such session.")
 
 
 @click.command("interleave-round")
@@ -114,63 +116,10 @@ def drop_session(session: str, as_json: bool) -> None:
 @click.option("--budget", default="{}", metavar="JSON", help="Limits, named as in the tool.")
 def interleave_round(state: str, budget: str, as_json: bool, **asked: Any) -> None:
     """Search, and fetch the best new documents within a budget. It always prints JSON."""
-    carried, limits = checked(RoundState, state), checked(Budget, budget)
+    carried = checked(RoundState, state)
+    limits = arguments_in(api.interleave, budget, only=_BUDGET.split())
     with open_context() as ctx:
-        output.emit(api.interleave(ctx, _question(**asked), carried, limits))
-
-
-@click.command("fetch-doc")
-@collection_argument
-@click.argument("doc_id")
-@json_option
-def fetch_doc(name: str, doc_id: str, as_json: bool) -> None:
-    """Print a document."""
-    with open_context() as ctx:
-        view = library.fetch(ctx, name, doc_id)
-    output.report(as_json, view, view["text"].expandtabs(4))
-
-
-@click.command("list-collections")
-@json_option
-def list_collections(as_json: bool) -> None:
-    """List this project's collections."""
-    with open_context() as ctx:
-        names = library.names(ctx)
-    output.report(as_json, names, "\n".join(names) or "None. `apiary library sync-path` fills one.")
-
-
-@click.command()
-@collection_argument
-@json_option
-def stats(name: str, as_json: bool) -> None:
-    """Count a collection's documents, chunks and words."""
-    with open_context() as ctx:
-        view = library.stats(ctx, name)
-    output.report(as_json, view, "\n".join(f"{key}: {value}" for key, value in view.items()))
-
-
-@click.command()
-@collection_argument
-@click.option("--source", metavar="ID", help="Only this source's documents.")
-@click.option("--prefix", default="", help="Only ids that begin so.")
-@click.option(
-    "--limit",
-    type=click.IntRange(1, library.MAX_MANIFEST),
-    default=library.DEFAULT_MANIFEST,
-    show_default=True,
-    help="Documents on a page.",
-)
-@click.option("--cursor", help="Go on from the page before.")
-@json_option
-def manifest(
-    name: str, source: str | None, prefix: str, limit: int, cursor: str | None, as_json: bool
-) -> None:
-    """List a collection's documents and their hashes."""
-    with open_context() as ctx:
-        view = library.manifest(ctx, name, source, prefix, limit, cursor)
-    lines = [f"{x['content_hash'][:12]}  {one_line(x['doc_id'], 600)}" for x in view["entries"]]
-    lines += [f"For more: --cursor {view['next_cursor']}"] if view["next_cursor"] else []
-    output.report(as_json, view, "\n".join(lines) or "No documents.")
+        output.emit(api.interleave(ctx, **_query(**asked), state=carried, **limits))
 
 
 @click.command("dense")
@@ -181,7 +130,7 @@ def set_up_dense(model: str | None, off: bool, as_json: bool) -> None:
     """Set up ranking by meaning, with an ONNX model from a folder or the Hugging Face hub."""
     if model and off:
         raise click.UsageError("Give a model or --off, and not both.")
-    require_person("set up a model", ASK_THEM, or_script=True)
+    require_person("set up a model", or_script=True)
     if off:
         shutil.rmtree(model_files.folder(), ignore_errors=True)
     else:
@@ -189,12 +138,6 @@ def set_up_dense(model: str | None, off: bool, as_json: bool) -> None:
         _embed_all(model or model_files.DEFAULT_MODEL)
     text = "Dense ranking is off." if off else "Ready. Search with --dense-alpha 0.2."
     output.report(as_json, {"enabled": not off}, text)
-
-
-COMMANDS = [
-    *(search, fetch_doc, search_iterative, drop_session, interleave_round),
-    *(list_collections, stats, manifest, set_up_dense),
-]
 
 
 def _embed_all(source: str) -> None:
@@ -212,18 +155,50 @@ def _embed_all(source: str) -> None:
                 Vectors(index).catch_up(bar.update)
 
 
-def _question(
-    name: str, words: tuple[str, ...], limit: int, alpha: float, **only: Any
-) -> SearchQuery:
-    where = Where(
-        where_eq=only["where"], created_after=only["after"], created_before=only["before"]
-    )
-    return SearchQuery(name, " ".join(words), limit, where, alpha)
-
-
 def _hits(view: View) -> str:
     blocks = (
         f"{one_line(x['doc_id'], 600)}  {x['score']:.2f}\n{blockquote(x['snippet'])}"
         for x in view["hits"]
     )
     return "\n\n".join(blocks) or "Nothing matches."
+
+
+def _query(name: str, words: tuple[str, ...], limit: int, alpha: float, **only: Any) -> View:
+    where = Where(
+        where_eq=only["where"], created_after=only["after"], created_before=only["before"]
+    )
+    asked = {"collection": name, "query": " ".join(words), "top_k": limit}
+    return asked | {"filter": where, "dense_alpha": alpha}
+
+
+def _manifest(view: View) -> str:
+    lines = [f"{x['content_hash'][:12]}  {one_line(x['doc_id'], 600)}" for x in view["entries"]]
+    lines += [f"For more: --cursor {view['next_cursor']}"] if view["next_cursor"] else []
+    return "\n".join(lines) or "No documents."
+
+
+def _names(found: list[str]) -> str:
+    return "\n".join(found) or "None. `apiary library sync-path` fills one."
+
+
+def _counts(view: View) -> str:
+    return "\n".join(f"{key}: {value}" for key, value in view.items())
+
+
+def _session_dropped(view: View) -> str:
+    return "Dropped." if view["dropped"] else "There is no such session."
+
+
+COMMANDS = [
+    search,
+    command("fetch-doc", library.fetch, show=lambda view: view["text"].expandtabs(4)),
+    search_iterative,
+    command("drop-session", api.drop_session, show=_session_dropped),
+    interleave_round,
+    command("list-collections", library.names, show=_names),
+    command("stats", library.stats, show=_counts),
+    command(
+        "manifest", library.manifest, show=_manifest, source_id="--source", doc_id_prefix="--prefix"
+    ),
+    set_up_dense,
+]

@@ -13,16 +13,24 @@ import click
 
 from apiary_hooks import home
 from apiary_hooks.cli import memory_review, output, passphrases
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
-from apiary_hooks.cli.options import json_option, several, text_or_stdin
+from apiary_hooks.cli.caller import open_context, require_person
+from apiary_hooks.cli.from_verb import command, flags_of, given
+from apiary_hooks.cli.options import json_option
 from apiary_hooks.db.store import store_file
-from apiary_hooks.knowledge.memory import changing, entries
+from apiary_hooks.importers import apiary_memory
+from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.text import counted, one_line
-from apiary_hooks.verbs import memories as api
-from apiary_hooks.verbs import memory_history, memory_transfer, recall, views
+from apiary_hooks.verbs import (
+    memories,
+    memory_history,
+    memory_transfer,
+    memory_writes,
+    recall,
+    views,
+)
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.memories import MemoryAction, NewMemory
+from apiary_hooks.verbs.memory_writes import MemoryAction
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
 
@@ -31,30 +39,11 @@ _WHAT_IS_ENCRYPTED = (
     "its entries' ids, states, authors, dates and rough lengths."
 )
 
+_FLAGS = {"tags": "--tag", "paths": "--path", "client_id": None, "confirm": None}
+
 _ids = click.argument("ids", nargs=-1, required=True)
 _pin = click.option("--pin", is_flag=True, help="Put it first in every briefing.")
 _vaults = click.option("--vault", "vaults", multiple=True, help="Only this vault. Repeatable.")
-_entry_options = several(
-    click.argument("text"),
-    click.option("--title", help="A short heading."),
-    click.option(
-        "--scope",
-        type=click.Choice(["project", "user"], case_sensitive=False),
-        default="project",
-        show_default=True,
-        help="This project, or all of the person's projects.",
-    ),
-    click.option("--vault", default=entries.DEFAULT_VAULT, show_default=True, help="Its vault."),
-    click.option("--tag", "tags", multiple=True, help="A word to find it by. Repeatable."),
-    click.option(
-        "--path",
-        "paths",
-        multiple=True,
-        help="A file, folder or glob that it is about. Repeatable.",
-    ),
-    click.option("--supersedes", metavar="ID", help="The memory that it replaces once confirmed."),
-    json_option,
-)
 
 
 @click.group(commands=[memory_review.review])
@@ -62,24 +51,22 @@ def memory() -> None:
     """Facts that agents are told unasked. Agents propose; only the person confirms."""
 
 
+memory.add_command(command("journal", memory_history.of_last))
+
+
 @memory.command()
-@_entry_options
-@_pin
-def add(text: str, pin: bool, as_json: bool, **fields: Any) -> None:
+@flags_of(memories.add, **_FLAGS)
+def add(**fields: Any) -> None:
     """Remember something, confirmed at once. `-` reads standard input."""
     require_person("add a memory", _PROPOSE_INSTEAD)
-    draft = NewMemory(text_or_stdin(text, changing.MAX_CONTENT), **fields)
-    with open_context() as ctx:
-        _store(ctx, draft, MemoryAction("approve", pin), as_json)
+    _store(confirm=True, **fields)
 
 
 @memory.command()
-@_entry_options
-def propose(text: str, as_json: bool, **fields: Any) -> None:
+@flags_of(memories.add, pin=None, **_FLAGS)
+def propose(**fields: Any) -> None:
     """Suggest something to remember. No agent is told of it until the person approves."""
-    draft = NewMemory(text_or_stdin(text, changing.MAX_CONTENT), **fields)
-    with open_context() as ctx:
-        _store(ctx, draft, None, as_json)
+    _store(**fields)
 
 
 @memory.command("list")
@@ -137,11 +124,13 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
     """Confirm proposals, bring back what was discarded, or vouch for what was flagged as stale."""
     if bool(ids) == everything:
         raise click.UsageError("Give ids, or --all.")
-    require_person("approve a memory", ASK_THEM)
+    require_person("approve a memory")
     with open_context() as ctx:
         chosen = [recall.get(ctx, x, anywhere=True) for x in ids] or _all(ctx, ["pending"])
         passphrases.open_here(ctx, [entry.vault for entry in chosen])
-        decided = api.decide(ctx, [entry.id for entry in chosen], MemoryAction("approve", pin))
+        decided = memory_writes.decide(
+            ctx, [entry.id for entry in chosen], MemoryAction("approve", pin)
+        )
         _show(ctx, decided, as_json, "No proposal is waiting.")
 
 
@@ -150,7 +139,7 @@ def approve(ids: tuple[str, ...], everything: bool, pin: bool, as_json: bool) ->
 @json_option
 def reject(ids: tuple[str, ...], as_json: bool) -> None:
     """Discard proposals."""
-    require_person("reject a memory", ASK_THEM)
+    require_person("reject a memory")
     _decide(ids, MemoryAction("reject"), as_json)
 
 
@@ -176,7 +165,7 @@ def restore(ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def pin(ids: tuple[str, ...], off: bool, as_json: bool) -> None:
     """Put confirmed memories first in every briefing."""
-    require_person("pin a memory", ASK_THEM)
+    require_person("pin a memory")
     _decide(ids, MemoryAction("unpin" if off else "pin"), as_json)
 
 
@@ -201,21 +190,9 @@ def search(words: tuple[str, ...], limit: int, vaults: tuple[str, ...], as_json:
             output.warn(recalled.locked_note)
         found = [entry for entry, _ in recalled.hits]
         if as_json:
-            pairs = zip(recall.in_full(ctx, found), recalled.hits, strict=True)
-            output.emit([view | {"score": score} for view, (_, score) in pairs])
+            output.emit(recall.scored(ctx, recalled))
         else:
             _show(ctx, found, as_json, recalled.miss)
-
-
-@memory.command("journal")
-@click.option(
-    "--days", type=click.IntRange(1, 36_500), default=7, show_default=True, help="How far back."
-)
-@json_option
-def show_journal(days: int, as_json: bool) -> None:
-    """Show what was learned, replaced and forgotten, day by day."""
-    with open_context() as ctx:
-        output.finish(as_json, memory_history.of_last(ctx, days))
 
 
 @memory.command()
@@ -268,9 +245,9 @@ def export(out: str | None, as_json: bool) -> None:
 @json_option
 def import_entries(file: Path, as_pending: bool, as_json: bool) -> None:
     """Read an export, or apiary-memory's hive.db, into this project. Nothing comes twice."""
-    require_person("import memories", ASK_THEM)
+    require_person("import memories")
     with open_context() as ctx:
-        output.finish(as_json, memory_transfer.import_file(ctx, file, as_pending=as_pending))
+        output.finish(as_json, apiary_memory.import_file(ctx, file, as_pending=as_pending))
 
 
 @memory.command()
@@ -285,28 +262,17 @@ def _all(ctx: Context, states: Sequence[str]) -> list[Memory]:
     return recall.in_states(ctx, states)
 
 
-def _store(ctx: Context, draft: NewMemory, then: MemoryAction | None, as_json: bool) -> None:
-    if not draft.paths and (vault := api.encrypted_vault_for(ctx, draft)):
-        passphrases.open_here(ctx, [vault.name])
-    proposed = api.propose(ctx, draft, then)
-    stored, (view,) = proposed.memory, recall.in_full(ctx, [proposed.memory])
-    known = " This text was already there." if proposed.duplicate else ""
-    known += f" It is encrypted, in the vault {stored.vault}." if stored.sealed else ""
-    known += " It is queued until the hub is back." if proposed.queued else ""
-    tied = f" It is tied to {', '.join(view['paths'])}." if view["paths"] else ""
-    step = f" The person confirms it with `apiary memory approve {stored.id}`."
-    output.report(
-        as_json,
-        view
-        | {"duplicate": proposed.duplicate, "redacted": proposed.redacted}
-        | ({"queued": True} if proposed.queued else {}),
-        f"{stored.id} is {stored.state}.{known}{tied}{step if stored.state == 'pending' else ''}",
-    )
+def _store(as_json: bool, **fields: Any) -> None:
+    with open_context() as ctx:
+        vault = memory_writes.encrypted_vault_for(ctx, fields["vault"], fields["supersedes"])
+        if vault and not fields["paths"]:
+            passphrases.open_here(ctx, [vault.name])
+        output.finish(as_json, memories.add(ctx, **given(fields)))
 
 
 def _decide(ids: Sequence[str], action: MemoryAction, as_json: bool) -> None:
     with open_context() as ctx:
-        _show(ctx, api.decide(ctx, ids, action), as_json, "")
+        _show(ctx, memory_writes.decide(ctx, ids, action), as_json, "")
 
 
 def _show(ctx: Context, found: list[Memory], as_json: bool, empty: str) -> None:

@@ -5,15 +5,13 @@ from __future__ import annotations
 import click
 
 from apiary_hooks.cli import output, passphrases
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
+from apiary_hooks.cli.caller import open_context, require_person
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
 from apiary_hooks.knowledge.memory import changing, entries
 from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.text import blockquote, one_line
-from apiary_hooks.verbs import memories as api
-from apiary_hooks.verbs import recall, views
+from apiary_hooks.verbs import memory_writes, recall, views
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.views import View
 
 _SIMILAR = 3
 _CHOICES = ("approve", "edit", "reject", "skip", "quit")
@@ -22,7 +20,7 @@ _CHOICES = ("approve", "edit", "reject", "skip", "quit")
 @click.command()
 def review() -> None:
     """Step through proposals, memories that may be stale, and those that agents forgot."""
-    require_person("review memories", ASK_THEM)
+    require_person("review memories")
     with open_context() as ctx:
         recall.check_freshness(ctx)
         queue = [memory.id for memory in recall.for_review(ctx)]
@@ -42,14 +40,14 @@ def state_of(memory: Memory) -> str:
     is_confirmed = memory.state == "confirmed"
     facts = (
         f"forgotten by {memory.forgotten_by}" if memory.forgotten_by else memory.state,
-        "pinned" * bool(is_confirmed and memory.pinned),
-        "possibly stale" * bool(is_confirmed and memory.stale),
-        "all projects" * (not memory.project_id),
+        "pinned" if is_confirmed and memory.pinned else "",
+        "possibly stale" if is_confirmed and memory.stale else "",
+        "all projects" if not memory.project_id else "",
     )
     return ", ".join(filter(None, facts))
 
 
-def described(memory: Memory, view: View) -> str:
+def described(memory: Memory, view: views.MemoryView) -> str:
     details = {
         "Proposed": f"by {memory.author}, {views.local_time(memory.created_at)}",
         "Confirmed": memory.confirmed_at and views.local_time(memory.confirmed_at),
@@ -79,8 +77,10 @@ def _review(ctx: Context, memory: Memory) -> bool:
                 memory = _edited(ctx, memory)
                 continue
             if answer in "ar":
-                action = api.MemoryAction("approve" if answer == "a" else "forget")
-                output.say(f"Now {api.decide(ctx, [memory.id], action)[0].state}.", "green")
+                action = memory_writes.MemoryAction("approve" if answer == "a" else "forget")
+                output.say(
+                    f"Now {memory_writes.decide(ctx, [memory.id], action)[0].state}.", "green"
+                )
             return answer != "q"
         except (InputError, RefusedError) as error:
             output.warn(str(error))
@@ -99,4 +99,6 @@ def _edited(ctx: Context, memory: Memory) -> Memory:
         raise RefusedError(changing.NOT_EDITED)
     if (text := click.edit(memory.content, extension=".md")) is None:
         return memory
-    return api.decide(ctx, [memory.id], api.MemoryAction("edit", content=str(text)))[0]
+    return memory_writes.decide(
+        ctx, [memory.id], memory_writes.MemoryAction("edit", content=str(text))
+    )[0]

@@ -7,7 +7,7 @@ import sys
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, require_person, working_checkout
+from apiary_hooks.cli.caller import require_person, working_checkout
 from apiary_hooks.cli.options import json_option, text_or_stdin
 from apiary_hooks.db import engines
 from apiary_hooks.errors import InputError
@@ -60,7 +60,7 @@ def notify() -> None:
 @json_option
 def add(url: str, form: str | None, topics: list[str], scope: str, as_json: bool) -> None:
     """Add a webhook. The words of questions and proposals go to it. `-` reads standard input."""
-    require_person("add a webhook", ASK_THEM)
+    require_person("add a webhook")
     url = text_or_stdin(url, webhooks.MAX_URL)
     with engines.served_store() as store, store.write() as tx:
         place = projects.locate(tx, working_checkout()) if scope == "project" else None
@@ -105,7 +105,7 @@ def test(hook_id: str | None, as_json: bool) -> None:
 
     from apiary_hooks.notify import sending
 
-    require_person("try a webhook", ASK_THEM, or_script=True)
+    require_person("try a webhook", or_script=True)
     with engines.served_store() as store, store.read() as tx:
         chosen = [webhooks.get(tx, hook_id)] if hook_id else webhooks.everywhere(tx)
     if not chosen:
@@ -122,7 +122,7 @@ def test(hook_id: str | None, as_json: bool) -> None:
 @json_option
 def remove(hook_id: str, as_json: bool) -> None:
     """Remove a webhook."""
-    require_person("remove a webhook", ASK_THEM, or_script=True)
+    require_person("remove a webhook", or_script=True)
     with engines.served_store() as store, store.write() as tx:
         hook = webhooks.get(tx, hook_id)
         tx.run("webhooks.remove", id=hook.id)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 import click
 
 from apiary_hooks.errors import InputError
-from apiary_hooks.team import leases
-from apiary_hooks.text import MAX_BODY, duration
+from apiary_hooks.text import duration
 
 JSON_REQUESTED = "apiary.json"
 
@@ -24,22 +23,27 @@ def _note_json(context: click.Context, _: click.Parameter, value: bool) -> bool:
 
 
 json_option = click.option(
-    "--json", "as_json", is_flag=True, callback=_note_json, help="Print JSON."
+    "--json", "as_json", is_flag=True, is_eager=True, callback=_note_json, help="Print JSON."
 )
 
 
-def seconds(text: str | int) -> int:
+def seconds(text: str | int, between: tuple[float, float] | None = None) -> int:
     """A duration such as 90, 90s, 15m, 2h or 7d."""
     typed = re.fullmatch(r"(\d{1,12}) ?([a-z]*)", str(text).strip().lower())
     if not typed or typed[2] not in _UNITS:
         raise click.BadParameter(f"{text!r:.40} is not a duration. Try 90, 15m, 2h or 7d.")
-    return int(typed[1]) * _UNITS[typed[2]]
+    total = int(typed[1]) * _UNITS[typed[2]]
+    if between and not between[0] <= total <= between[1]:
+        raise click.BadParameter(f"give {duration(between[0])} to {duration(between[1])}.")
+    return total
 
 
-def lease_time(text: str | int) -> int:
-    if not 0 < (ttl := seconds(text)) <= leases.MAX_TTL:
-        raise click.BadParameter(f"give 1 s to {duration(leases.MAX_TTL)}.")
-    return ttl
+def number_or_word(text: str, words: Sequence[str]) -> int:
+    """1 for the first word, 2 for the second, and so on."""
+    known = {name: number for number, word in enumerate(words, 1) for name in (word, str(number))}
+    if text.lower() not in known:
+        raise click.BadParameter(f"use one of {', '.join(known)}.")
+    return known[text.lower()]
 
 
 def several(*options: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,10 +62,3 @@ def text_or_stdin(text: str, limit: int) -> str:
     if len(piped) > limit:
         raise InputError(f"The input is too long: the limit is {limit:,} characters. Shorten it.")
     return piped
-
-
-body_option = click.option(
-    "--body",
-    callback=lambda _, __, text: text and text_or_stdin(text, MAX_BODY),
-    help="Longer text, in Markdown. `-` reads standard input.",
-)

@@ -15,24 +15,28 @@ from apiary_hooks.hub import links
 from apiary_hooks.text import printable
 from apiary_hooks.verbs.context import Result
 
-CONTEXT = "apiary.visit"
+CONTEXT = "apiary.context"
 
 _NARROWEST = 80
 _UNWRAPPED = 10_000
+
+
+class Styled(str):
+    """Text that is safe to print already, with styles of our own."""
 
 
 def say(text: str, colour: str | None = None, *, to_errors: bool = False) -> None:
     click.secho(printable(text), fg=colour, err=to_errors)
 
 
-def confirm(question: str, *, is_given: bool) -> None:
+def confirm(question: str, *, is_given: bool, kept: str = "Nothing was changed.") -> None:
     """Raises unless the answer is yes. No answer at all is no."""
     try:
         if is_given or click.confirm(question, err=True):
             return
     except click.Abort:
         click.echo(err=True)
-    raise RefusedError("Nothing was changed. Answer y, or pass --yes.")
+    raise RefusedError(f"{kept} Answer y, or pass --yes.")
 
 
 def warn(text: str) -> None:
@@ -58,14 +62,14 @@ def report(as_json: bool, value: object, text: str) -> None:
 
 
 def draw(as_json: bool, value: Any, drawing: Callable[[Any], str]) -> None:
-    """What `drawn` makes is safe already, and its headings are styled."""
     if as_json:
         emit(value)
     else:
-        click.echo(drawing(value))
+        text = drawing(value)
+        click.echo(text if isinstance(text, Styled) else printable(text))
 
 
-def finish(as_json: bool, result: Result) -> None:
+def finish(as_json: bool, result: Result[Any]) -> None:
     report(as_json, result.view, result.text)
     if not result.ok:
         sys.exit(1)
@@ -75,7 +79,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: 
     click.echo(drawn(headings, rows, empty))
 
 
-def drawn(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: str) -> str:
+def drawn(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: str) -> Styled:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -86,9 +90,16 @@ def drawn(headings: Sequence[str], rows: Iterable[Sequence[str | None]], empty: 
     for row in rows:
         grid.add_row(*(Text(printable(cell or "")) for cell in row))
     if not grid.rows:
-        return printable(empty)
+        return Styled(printable(empty))
     width = max(shutil.get_terminal_size().columns, _NARROWEST)
     console = Console(width=width if sys.stdout.isatty() else _UNWRAPPED)
     with console.capture() as capture:
         console.print(grid)
-    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+    return Styled("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def with_progress(items: Sequence[Any]) -> Iterable[Any]:
+    with click.progressbar(
+        items, label="Reading", show_pos=True, file=sys.stderr, hidden=not items
+    ) as bar:
+        yield from bar

@@ -11,6 +11,7 @@ import click
 from apiary_hooks import names, settings
 from apiary_hooks.cli import output
 from apiary_hooks.cli.caller import open_context, who_calls
+from apiary_hooks.cli.from_verb import command
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.db import log
 from apiary_hooks.errors import StoreError
@@ -59,43 +60,6 @@ def status(watch: bool, as_json: bool) -> None:
         else:
             view = _status(ctx)
             output.draw(as_json, view, _status_text)
-
-
-@click.command("agents")
-@click.option("--all", "ended", is_flag=True, help="Include agents that have ended.")
-@json_option
-def list_agents(ended: bool, as_json: bool) -> None:
-    """List the project's live agents."""
-    with open_context() as ctx:
-        roster = api.roster(ctx, ended=ended)
-    output.draw(as_json, roster, _agents_table)
-
-
-@click.command()
-@click.option("--agent", "name", metavar="NAME", help="Show this agent's briefing, not your own.")
-@json_option
-def context(name: str | None, as_json: bool) -> None:
-    """Print the full briefing that a session starts with. Nothing is marked read."""
-    with open_context() as ctx:
-        output.finish(as_json, api.context(ctx, name))
-
-
-@click.command("log")
-@click.option(
-    "-n",
-    "--limit",
-    default=50,
-    type=click.IntRange(1, 100_000),
-    show_default=True,
-    help="How many events.",
-)
-@click.option("--agent", "name", metavar="NAME", help="Only this agent's events.")
-@json_option
-def show_log(limit: int, name: str | None, as_json: bool) -> None:
-    """Show what has happened in the project, oldest first."""
-    with open_context() as ctx:
-        events = activity.recent(ctx, limit, name)[::-1]
-    output.draw(as_json, events, _events_table)
 
 
 def _status(ctx: Context) -> View:
@@ -154,7 +118,7 @@ def _status_text(view: View, rows: int | None = None) -> str:
         cards and f"{counted(cards, 'unread card')} for the person: `apiary board`",
         pending and f"{proposed} for the person: `apiary memory review`",
     )
-    return "\n\n".join(filter(None, paragraphs))
+    return output.Styled("\n\n".join(filter(None, paragraphs)))
 
 
 def _loss_text(loss: View) -> str:
@@ -204,9 +168,13 @@ def _leases_table(held: list[View], root: str) -> str:
     return output.drawn(("Path", "Holder", "Time left"), rows, "No file is leased.")
 
 
-def _events_table(events: list[View]) -> str:
+def _events_table(events: list[activity.EventView]) -> str:
     rows = (
         (views.local_time(views.seconds(event["at"]), "%m-%d %H:%M:%S"), event["sentence"])
         for event in events
     )
     return output.drawn(("When", "What"), rows, "Nothing has happened yet.")
+
+
+list_agents = command("agents", api.roster, show=_agents_table, ended="--all")
+show_log = command("log", activity.recent, show=_events_table, limit="-n --limit")

@@ -3,51 +3,33 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Any
 
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
+from apiary_hooks.cli.caller import open_context, require_person
+from apiary_hooks.cli.from_verb import flags_of, given
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.journal import pruning
 from apiary_hooks.verbs import recovery as api
 from apiary_hooks.verbs import versions, views
 from apiary_hooks.verbs.undo import Undoing
-from apiary_hooks.verbs.views import View
-
-_diff_option = click.option(
-    "--diff", "previews", is_flag=True, help="Show what would change, and change nothing."
-)
+from apiary_hooks.verbs.versions import VersionView
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=click.Path(readable=False))
-@click.option("--agent", "name", metavar="NAME", help="Only what this agent, or HUMAN, wrote.")
-@click.option(
-    "--version",
-    "number",
-    type=int,
-    metavar="N",
-    help="Replace the whole file with this version, as --list numbers it.",
-)
+@flags_of(api.restore, "paths", dry_run="--diff")
 @click.option("--list", "lists", is_flag=True, help="Show the versions, and who removed what.")
-@_diff_option
 @click.option("--discard", is_flag=True, help="Undo your own uncommitted changes and no others.")
 @click.option("--dismiss", is_flag=True, help="Stop listing this work as lost.")
 @click.option("--purge", is_flag=True, help="Delete every snapshot. For the person only.")
-@json_option
 def restore(
-    paths: tuple[str, ...],
-    name: str | None,
-    number: int | None,
-    lists: bool,
-    previews: bool,
-    discard: bool,
-    dismiss: bool,
-    purge: bool,
-    as_json: bool,
+    lists: bool, discard: bool, dismiss: bool, purge: bool, as_json: bool, **values: Any
 ) -> None:
     """Merge lost uncommitted work back into the files. What it replaces is kept first."""
+    paths, name, previews = values["paths"], values["agent"] or "", values["dry_run"]
+    number = values["version"] or values["loss"]
     if not (paths or name or number or lists or discard or purge):
         raise click.UsageError("Give paths or --agent NAME. --list shows what there is.")
     if (
@@ -68,7 +50,7 @@ def restore(
         elif discard:
             output.finish(as_json, api.discard(ctx, paths, previews=previews))
         else:
-            output.finish(as_json, api.restore(ctx, paths, name, number, previews=previews))
+            output.finish(as_json, api.restore(ctx, **given(values)))
 
 
 @click.command()
@@ -80,7 +62,9 @@ def restore(
     metavar="N",
     help="The last N; 1 unless given.",
 )
-@_diff_option
+@click.option(
+    "--diff", "previews", is_flag=True, help="Show what would change, and change nothing."
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
 def undo(name: str | None, turns: int, previews: bool, yes: bool, as_json: bool) -> None:
@@ -99,13 +83,13 @@ def undo(name: str | None, turns: int, previews: bool, yes: bool, as_json: bool)
 
 
 def _purge(as_json: bool) -> None:
-    require_person("delete the snapshots", ASK_THEM)
+    require_person("delete the snapshots")
     with open_context() as ctx:
         freed = pruning.purge(ctx.store)
     output.report(as_json, {"freed_bytes": freed}, f"Deleted {freed:,} bytes of snapshots.")
 
 
-def _list(rows: list[View], as_json: bool) -> None:
+def _list(rows: list[VersionView], as_json: bool) -> None:
     if as_json:
         output.emit(rows)
         return
@@ -128,13 +112,13 @@ def _list(rows: list[View], as_json: bool) -> None:
             output.say(f"\nVersion {row['version']}:\n{row['diff']}")
 
 
-def _maker(row: View) -> str:
+def _maker(row: VersionView) -> str:
     by_apiary = (row["made_with"] or "").startswith("apiary ")
     how = "inferred" if row["grade"] == "inferred" else row["made_with"] if by_apiary else ""
     return f"{row['agent']} ({how})" if how else str(row["agent"])
 
 
-def _remover(row: View) -> str:
+def _remover(row: VersionView) -> str:
     if not row["removed_by"]:
         return ""
     return f"{row['removed_by']}: {row['removed_with'] or 'outside any tool call'}"

@@ -8,7 +8,7 @@ import click
 
 from apiary_hooks import home
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, require_person
+from apiary_hooks.cli.caller import require_person
 from apiary_hooks.cli.dashboard import port_option
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.errors import RefusedError
@@ -32,7 +32,7 @@ def install(port: int, dry_run: bool, as_json: bool) -> None:
     if dry_run:
         output.report(as_json, view, f"{unit.file}:\n{view['content']}".replace("\t", "  "))
         return
-    require_person("install the service", ASK_THEM, or_script=True)
+    require_person("install the service", or_script=True)
     if local_server.find() and not unit.is_running:
         raise RefusedError("A server is running already. End it with `apiary dashboard --stop`.")
     home.make_folder(home.path())
@@ -62,7 +62,7 @@ def status(as_json: bool) -> None:
 @json_option
 def uninstall(as_json: bool) -> None:
     """Stop the service and remove it."""
-    require_person("remove the service", ASK_THEM, or_script=True)
+    require_person("remove the service", or_script=True)
     unit = of_this_system(local_server.DEFAULT_PORT)
     if was_installed := unit.is_installed:
         unit.uninstall()

@@ -8,13 +8,12 @@ from typing import Any
 import click
 
 from apiary_hooks.cli import output
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person, working_checkout
+from apiary_hooks.cli.caller import open_context, require_person, working_checkout
 from apiary_hooks.cli.options import json_option, seconds
 from apiary_hooks.db import engines
 from apiary_hooks.errors import InputError
 from apiary_hooks.hub import tokens
 from apiary_hooks.team import projects
-from apiary_hooks.text import duration
 from apiary_hooks.verbs import tokens as access
 from apiary_hooks.verbs import views
 from apiary_hooks.verbs.tokens import TokenRequest
@@ -41,7 +40,12 @@ def token() -> None:
     show_default=True,
     help="An agent acts as NAME. The person can also confirm memory, force a release and unlock.",
 )
-@click.option("--ttl", type=seconds, metavar="TIME", help="Let it expire, after 8h, 30d...")
+@click.option(
+    "--ttl",
+    type=lambda typed: seconds(typed, (1, _LONGEST)),
+    metavar="TIME",
+    help="Let it expire, after 8h, 30d...",
+)
 @click.option(
     "--project",
     "limits",
@@ -60,9 +64,7 @@ def create(
     ttl: int | None, limits: tuple[str, ...], on_hub: bool, as_json: bool, **fields: Any
 ) -> None:
     """Make a token, and show it this once."""
-    if ttl is not None and not 0 < ttl <= _LONGEST:
-        raise click.BadParameter(f"give 1 s to {duration(_LONGEST)}.", param_hint="--ttl")
-    require_person("create a token", ASK_THEM)
+    require_person("create a token")
     only = [_project_id(typed) for typed in limits] or None
     (made,) = _carry_out(TokenRequest("create", lasts=ttl, projects=only, **fields), on_hub)
     if not as_json:
@@ -96,7 +98,7 @@ def list_tokens(on_hub: bool, as_json: bool) -> None:
 @json_option
 def revoke(name: str, on_hub: bool, as_json: bool) -> None:
     """End a token, by its name or id. A running server refuses it from then on."""
-    require_person("revoke a token", ASK_THEM, or_script=True)
+    require_person("revoke a token", or_script=True)
     (revoked,) = _carry_out(TokenRequest("revoke", name), on_hub)
     output.report(as_json, revoked, f"Revoked {revoked['name']}.")
 

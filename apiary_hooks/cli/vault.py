@@ -7,16 +7,15 @@ from urllib.parse import quote
 import click
 
 from apiary_hooks.cli import memory_review, output, passphrases
-from apiary_hooks.cli.caller import ASK_THEM, open_context, require_person
+from apiary_hooks.cli.caller import open_context, require_person
 from apiary_hooks.cli.options import json_option, seconds
 from apiary_hooks.db.store import Store
 from apiary_hooks.hub import tokens
 from apiary_hooks.knowledge.memory import entries, vault_records
 from apiary_hooks.knowledge.memory.keyrings import HeldKeys, ServerKeys
-from apiary_hooks.text import counted, duration
+from apiary_hooks.text import counted
 from apiary_hooks.verbs import recall, views
 from apiary_hooks.verbs import vaults as api
-from apiary_hooks.verbs.views import View
 from apiary_hooks.workspace import local_server
 
 _name = click.argument("name")
@@ -32,7 +31,7 @@ def vault() -> None:
 @json_option
 def create(name: str, as_json: bool) -> None:
     """Give a vault a passphrase. Memories that have its name as their label are encrypted."""
-    require_person("create a vault", ASK_THEM)
+    require_person("create a vault")
     with Store() as store:
         name, labelled = api.check_new(store, name)
         if labelled:
@@ -65,9 +64,7 @@ def read(name: str, as_json: bool) -> None:
         ctx.hub = None  # a vault stays on its machine
         with ctx.store.read() as tx:
             name = vault_records.get(tx, name).name
-            found = [
-                x for x in vault_records.sealed_entries(tx, ctx.place.project_id) if x.vault == name
-            ]
+            found = [x for x in vault_records.sealed_entries(tx, ctx.project_id) if x.vault == name]
         passphrases.open_here(ctx, [name])
         found = recall.revealed(ctx, [x for x in found if x.state in entries.STATES[:2]])
         shown = recall.in_full(ctx, found)
@@ -80,7 +77,7 @@ def read(name: str, as_json: bool) -> None:
 @click.option(
     "--for",
     "lasts",
-    type=seconds,
+    type=lambda typed: seconds(typed, (1, api.MAX_UNLOCK)),
     default=api.DEFAULT_UNLOCK,
     metavar="TIME",
     help="How long: 15m unless given, and 24h at most.",
@@ -88,9 +85,7 @@ def read(name: str, as_json: bool) -> None:
 @json_option
 def unlock(name: str, lasts: int, as_json: bool) -> None:
     """Let agents recall from a vault for a while. The running server holds its key."""
-    if not 0 < lasts <= api.MAX_UNLOCK:
-        raise click.BadParameter(f"give 1 s to {duration(api.MAX_UNLOCK)}.", param_hint="--for")
-    require_person("unlock a vault", ASK_THEM)
+    require_person("unlock a vault")
     with Store() as store:
         with store.read() as tx:
             found = vault_records.get(tx, name)
@@ -119,7 +114,7 @@ def lock(name: str | None, as_json: bool) -> None:
 @json_option
 def passphrase(name: str, as_json: bool) -> None:
     """Change a vault's passphrase, and lock it. Earlier backups still open with the old one."""
-    require_person("change a passphrase", ASK_THEM)
+    require_person("change a passphrase")
     with Store() as store:
         with store.read() as tx:
             found = vault_records.get(tx, name)
@@ -130,12 +125,12 @@ def passphrase(name: str, as_json: bool) -> None:
     output.report(as_json, view, f"The passphrase is changed. {_standing(view)}")
 
 
-def _report(found: list[View], as_json: bool) -> None:
+def _report(found: list[api.VaultView], as_json: bool) -> None:
     none = "No vault has a passphrase. `apiary vault create NAME` gives one."
     output.report(as_json, found, "\n".join(map(_standing, found)) or none)
 
 
-def _standing(view: View) -> str:
+def _standing(view: api.VaultView) -> str:
     until = view["unlocked_until"] and views.local_time(views.seconds(view["unlocked_until"]))
     state = f"unlocked until {until}" if until else "locked"
     return f"{view['name']} ({counted(view['entries'], 'memory', 'memories')}) is {state}."

@@ -97,7 +97,9 @@ def _xargs(run: Run) -> None:
     text = UNKNOWN if run.stdin is None or given.has("-a --arg-file") else run.stdin
     marks = [mark or "{}" for mark in given.values("-I -i --replace")]
     paths = text.splitlines() if marks or given.has("-0 --null -d") else text.split()
-    _run_with(run, given.operands + [UNKNOWN] * (not marks), next(iter(marks), None), paths)
+    _run_with(
+        run, given.operands + ([UNKNOWN] if not marks else []), next(iter(marks), None), paths
+    )
 
 
 def _find(run: Run) -> None:

@@ -37,7 +37,9 @@ def read(run: Run) -> None:
 def read_gh(run: Run) -> None:
     given = Arguments(run.words, "-R --repo -b --branch")
     if given.operands[:2] == ["pr", "checkout"] or given.operands[:1] == ["co"]:
-        run.commands.append(["git", "switch", *["--force"] * given.has("-f --force"), UNKNOWN])
+        run.commands.append(
+            ["git", "switch", *(["--force"] if given.has("-f --force") else []), UNKNOWN]
+        )
     else:
         run.is_understood = False
 

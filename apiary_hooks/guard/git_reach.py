@@ -160,7 +160,7 @@ class Reach:
 
     def cleans(self, options: list[str], pathspecs: Sequence[str]) -> None:
         known = self._known(pathspecs)
-        options += ["-x"] * (self._scene.ignores_may_change and "-X" not in options)
+        options += ["-x"] if self._scene.ignores_may_change and "-X" not in options else []
         trial = ("-c", "core.quotePath=false", "clean", "--dry-run", *options, "--", *known)
         listed = re.findall(
             rb"^Would remove (.*)$", self._scene.git(self._cwd, *trial), re.MULTILINE
@@ -240,5 +240,7 @@ class Reach:
         for path in (path for path in added if not build_folders.holds(path)):
             file = os.path.join(self.checkout.root, real_path(path))
             if os.path.lexists(file):
-                found.append(path + "/" * (os.path.isdir(file) and not os.path.islink(file)))
+                found.append(
+                    path + ("/" if os.path.isdir(file) and not os.path.islink(file) else "")
+                )
         return found

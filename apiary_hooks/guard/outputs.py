@@ -42,7 +42,7 @@ def of(words: list[str], cwd: str, stdin: str) -> str:
             return _listed_by_git(rest[0], Arguments(rest[1:]), cwd)
         case _ if program in _FILTERS:
             searches = program.endswith("grep")
-            is_filter = len(Arguments(rest, "-n -c" * (not searches)).operands) == searches
+            is_filter = len(Arguments(rest, "-n -c" if not searches else "").operands) == searches
             return stdin if is_filter and not given.has("-o -r -R") else UNKNOWN
     return UNKNOWN
 
@@ -57,7 +57,9 @@ def _listed_by_git(verb: str, given: Arguments, cwd: str) -> str:
         return UNKNOWN
     is_patch = verb == "diff" and not given.has("--name-only")
     paths = (os.path.join(x, "*") if os.path.isdir(os.path.join(cwd, x)) else x for x in specs)
-    return "\n".join("+++ b/" * is_patch + re.sub(r"[*?]|\[.*?\]", UNKNOWN, x) for x in paths)
+    return "\n".join(
+        ("+++ b/" if is_patch else "") + re.sub(r"[*?]|\[.*?\]", UNKNOWN, x) for x in paths
+    )
 
 
 class Find:
@@ -84,7 +86,7 @@ class Find:
         start = self._search[0] if self._search and self._search[0][:1] not in "-(!" else "."
         if not self.only_looks or UNKNOWN in "".join([cwd, *self._search]):
             return [os.path.join(start, UNKNOWN)]
-        command = ["find", *self._search, *["-print0"] * ("-print0" not in self._search)]
+        command = ["find", *self._search, *(["-print0"] if "-print0" not in self._search else [])]
         try:
             done = subprocess.run(command, cwd=cwd, capture_output=True, timeout=_TIMEOUT)
         except (OSError, subprocess.TimeoutExpired):

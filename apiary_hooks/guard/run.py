@@ -35,7 +35,7 @@ class Run:
             if UNKNOWN in path:
                 self.is_understood = False
                 if kind == "removes":
-                    self.effects.guesses.append(path.rstrip("/") + "/" * folders)
+                    self.effects.guesses.append(path.rstrip("/") + ("/" if folders else ""))
             elif kind == "removes" and os.path.islink(path):
                 self.is_understood = False  # the link goes, and not the file that it leads to
             elif (folders or not os.path.isdir(path)) and os.path.dirname(path) not in (

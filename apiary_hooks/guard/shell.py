@@ -49,7 +49,7 @@ def calls_in(command: str, cwd: str) -> list[SimpleCommand]:
 def skim(text: str, cwd: str) -> list[SimpleCommand]:
     """For text that cannot be parsed: it may write anything, and discard what it seems to."""
     found = list(dict.fromkeys(re.findall(r"\b(?:git|rm)[ \t][^;&|\n)]{0,1000}", text)))
-    seeming = [*found[:_MAX_SKIMMED], *[f"git {UNKNOWN}"] * bool(found[_MAX_SKIMMED:])]
+    seeming = [*found[:_MAX_SKIMMED], *([f"git {UNKNOWN}"] if found[_MAX_SKIMMED:] else [])]
     calls = [SimpleCommand(words=[UNKNOWN], cwd=cwd, stdin=None, redirects=[])]
     for words in (each.replace("'", "").replace('"', "").split() for each in seeming):
         known = [
@@ -148,7 +148,7 @@ class _Walk:
 
     def _loop(self, name: str, words: list[str], body: Node, scope: Scope) -> None:
         is_empty = words == [""] or scope.stdin == ""
-        for word in reversed(words or [UNKNOWN] * (not is_empty)):
+        for word in reversed(words or ([UNKNOWN] if not is_empty else [])):
             turn = scope.copy()
             turn.variables[name], turn.stdin = word, None
             self._push([body], turn)

@@ -115,7 +115,7 @@ def _of_guess(pattern: str, scene: Scene) -> list[Threat]:
     parts = f"{os.path.join(folder, start)}{UNKNOWN}{rest}".replace(os.sep, "/").split("/")
     # After a folder that is unknown, `.` and `..` are unknown too.
     whole = glob.escape("/".join(x for x in parts if x not in (".", ".."))).replace(UNKNOWN, "*")
-    forms = [whole.rstrip("/"), *[f"{whole}*"] * whole.endswith("/")]
+    forms = [whole.rstrip("/"), *([f"{whole}*"] if whole.endswith("/") else [])]
 
     def fitting(root: str, paths: list[str]) -> list[str]:
         files = {x: os.path.join(root, real_path(x)).replace(os.sep, "/") for x in paths}

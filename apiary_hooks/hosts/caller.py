@@ -49,44 +49,30 @@ def has_terminal() -> bool:
 def possible_agents() -> list[SessionFile]:
     """Every live agent that this shell may belong to, subagents included."""
     known, marks = session_files.read_all(), sessions_in_environment()
-    found = [
-        session_file for session_file in known if [session_file.host, session_file.session] in marks
-    ]
-    marked = {session_file.host for session_file in found}
+    found = [x for x in known if [x.host, x.session] in marks]
+    marked = {x.host for x in found}
     found += _by_ancestry(known, list(processes.ancestors()), marked)
-    sessions = {(session_file.host, session_file.session) for session_file in found}
-    return found + [
-        session_file
-        for session_file in known
-        if (session_file.host, session_file.parent) in sessions
-    ]
+    sessions = {(x.host, x.session) for x in found}
+    return found + [x for x in known if (x.host, x.parent) in sessions]
 
 
 def find_agent() -> SessionFile:
     """The agent whose shell this is. With one host inside another's shell, the inner one."""
     dialects = {dialect.name: dialect for dialect in catalog.usable()}
-    known = [
-        session_file for session_file in session_files.read_all() if session_file.host in dialects
-    ]
+    known = [x for x in session_files.read_all() if x.host in dialects]
     chain = list(processes.ancestors())
     marks = sessions_in_environment()
-    candidates = [
-        session_file for session_file in known if [session_file.host, session_file.session] in marks
-    ]
+    candidates = [x for x in known if [x.host, x.session] in marks]
     candidates += _by_ancestry(known, chain, marked={host for host, _ in marks})
 
-    outer = [mark for session_file in candidates for mark in session_file.inherited]
-    registered = [[session_file.host, session_file.session] for session_file in candidates]
+    outer = [mark for x in candidates for mark in x.inherited]
+    registered = [[x.host, x.session] for x in candidates]
     for host, session in marks:
         if [host, session] not in registered + outer:
             return _unnamed_subagent_calling(dialects[host], known, chain)
-    inner = [
-        session_file
-        for session_file in candidates
-        if [session_file.host, session_file.session] not in outer
-    ]
+    inner = [x for x in candidates if [x.host, x.session] not in outer]
     if len(inner) != 1:
-        names = " or ".join(session_file.name for session_file in inner)
+        names = " or ".join(x.name for x in inner)
         raise UnidentifiedError(f"it could be {names}" if inner else "no session matches")
 
     _refuse_if_under_another_host(inner[0], chain, dialects)
@@ -100,14 +86,8 @@ def _by_ancestry(
 ) -> list[SessionFile]:
     """The sessions of the nearest host process, unless that host names its session itself."""
     for process in chain:
-        if hosted := [
-            session_file for session_file in known if session_file.process == process.token
-        ]:
-            return [
-                session_file
-                for session_file in hosted
-                if not session_file.parent and session_file.host not in marked
-            ]
+        if hosted := [x for x in known if x.process == process.token]:
+            return [x for x in hosted if not x.parent and x.host not in marked]
     return []
 
 
@@ -128,11 +108,7 @@ def _unnamed_subagent_calling(
     """The shell names a session that no hook knows, as a subagent's does on some hosts."""
     host = next(filter(dialect.runs_as, chain), None)
     if host and dialect.shell.in_subagents == "unknown":
-        subagents = [
-            session_file
-            for session_file in known
-            if session_file.process == host.token and session_file.parent
-        ]
+        subagents = [x for x in known if x.process == host.token and x.parent]
         if found := _only_one_calling(subagents):
             return found
     raise UnidentifiedError(f"no hook has registered this {dialect.title} session")
@@ -150,5 +126,5 @@ def _family_member_calling(parent: SessionFile, known: list[SessionFile]) -> Ses
 
 def _only_one_calling(family: list[SessionFile]) -> SessionFile | None:
     """Any other command that is running might be a script that calls apiary."""
-    busy = [session_file for session_file in family if session_file.in_shell]
+    busy = [x for x in family if x.in_shell]
     return busy[0] if len(busy) == 1 and busy[0].calling else None

@@ -44,7 +44,7 @@ def read_all() -> list[SessionFile]:
     folder = home.path("badges")
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     found = (_read(os.path.join(folder, name)) for name in names if name.endswith(".json"))
-    return [session_file for session_file in found if session_file]
+    return [x for x in found if x]
 
 
 def write(session_file: SessionFile) -> None:

@@ -93,7 +93,9 @@ def save(checkout: Checkout, link: Link) -> None:
 
 def remove(checkout: Checkout) -> None:
     former = _former_identities(checkout)
-    for identity in checkout.shared_identities + former * (checkout.identities[0] in former):
+    for identity in checkout.shared_identities + (
+        former if checkout.identities[0] in former else []
+    ):
         home.discard(_file(identity))
     home.discard(_clone_file(checkout))
 

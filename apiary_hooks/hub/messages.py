@@ -14,7 +14,7 @@ from apiary_hooks.team.agents import BY_NAME
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
 
-PROTOCOL = 1  # raised only when a release can no longer work with an earlier one
+PROTOCOL = 2  # raised only when a release can no longer work with an earlier one
 PROTOCOL_HEADER, VERSION_HEADER = "Apiary-Protocol", "Apiary-Version"
 RPC_PATH, EVENT_PATH = "/api/hub/errand", "/api/hub/event"
 
@@ -33,7 +33,7 @@ class CallerId:
 
 @dataclass
 class RpcCall:
-    """One call of an operation."""
+    """One call of a verb. Queued ones are stored as JSON, so its fields keep their names."""
 
     key: str  # a write is applied once, however often it arrives
     operation: str

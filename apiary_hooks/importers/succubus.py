@@ -23,7 +23,7 @@ _TABLES = {  # each with columns that must be there
 } | dict.fromkeys(("plans", "tasks", "decisions", "messages"), "id, project_id, created_at")
 
 
-def import_file(ctx: Context, file: Path, only: str | None) -> Result:
+def import_file(ctx: Context, file: Path, only: str | None) -> Result[list[dict[str, Any]]]:
     """Each project goes to its own repository; the one named by `only` goes to this one."""
     if ctx.hub:
         raise InputError("This project is on a hub. Import with APIARY_MODE=local, then push.")

@@ -68,7 +68,9 @@ def repair_store() -> Finding:
         return Finding("fail", "repair", f"The store could not be rebuilt ({error}).", step)
     clock.distrust_ages()  # the damaged file may name snapshots that the new store does not
     counts = ", ".join(f"{table} {saved.rows[table]:,}" for table in _WORTH_COUNTING)
-    lost = f" Some of {', '.join(sorted(saved.incomplete))} may be lost." * bool(saved.incomplete)
+    lost = (
+        f" Some of {', '.join(sorted(saved.incomplete))} may be lost." if saved.incomplete else ""
+    )
     kept = f"The damaged file is kept as {saved.kept_at}."
     return Finding("warn", "repair", f"Rebuilt the store. It has: {counts}.{lost}", kept)
 
@@ -105,9 +107,9 @@ def _check_hub(checkout: Checkout) -> Iterator[Finding]:
     try:
         yield from (Finding("fail", "hub", told) for told in links.left_behind(checkout))
         if link := links.find(checkout):
-            from apiary_hooks.verbs import relay
+            from apiary_hooks.hub import rpc
 
-            said = relay.greet(link, checkout)
+            said = rpc.greet(link, checkout)
             yield Finding("ok", "hub", f"{link.url} ({said['version']}) admits {said['token']}.")
     except ApiaryError as error:
         yield Finding("fail", "hub", str(error))

@@ -200,7 +200,7 @@ def _is_resident(host: Host, file: Path) -> bool:
 
 
 def _again(host: Host, scope: str) -> str:
-    where = " --scope project" * (scope == "project")
+    where = " --scope project" if scope == "project" else ""
     return f"Run `apiary install --host {host.dialect.name}{where}`."
 
 

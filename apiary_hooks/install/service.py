@@ -65,6 +65,10 @@ class Service:
             )
 
 
+def is_installed() -> bool:
+    return sys.platform in ("linux", "darwin") and of_this_system(port=0).is_installed
+
+
 def of_this_system(port: int, platform: str = sys.platform) -> Service:
     command = [program("apiary"), "serve", "--port", str(port)]
     # A service starts with next to no PATH, and the server runs git.

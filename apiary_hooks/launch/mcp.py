@@ -17,9 +17,9 @@ from apiary_hooks.mcp import front, toolsets
 from apiary_hooks.mcp.handshake_cache import HandshakeCache
 
 
-def _tool_names(_: click.Context, __: click.Parameter, sets: str | None) -> list[str]:
+def _set_names(_: click.Context, __: click.Parameter, sets: str | None) -> list[str]:
     try:
-        return toolsets.named(sets) if sets is not None else toolsets.DEFAULT
+        return toolsets.named(sets) if sets is not None else []
     except InputError as error:
         raise click.BadParameter(str(error)) from error
 
@@ -28,7 +28,7 @@ def _tool_names(_: click.Context, __: click.Parameter, sets: str | None) -> list
 @click.option(
     "--tools",
     metavar="SET,...",
-    callback=_tool_names,
+    callback=_set_names,
     help=f"Which sets to offer, of {', '.join(toolsets.SETS)}. Without it: all, but of the "
     "library only search and fetch_doc.",
 )
@@ -42,7 +42,7 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
     if home:
         os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or home
     if plugin and config_files.has_own_server(catalog.load(plugin), os.getcwd()):
-        tools = []  # or the agent would be offered each one twice
+        tools = ["-"]  # none, or the agent would be offered each one twice
     model = homes.path("model")  # with one, a search takes another argument
     cache = HandshakeCache(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
     command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]

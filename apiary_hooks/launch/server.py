@@ -104,7 +104,7 @@ def _serve(options: ServerOptions, on_listening: Callable[[str], None]) -> None:
     import uvicorn
 
     from apiary_hooks.mcp.over_http import McpApp
-    from apiary_hooks.web import app, endpoint
+    from apiary_hooks.web import app, bodies
     from apiary_hooks.web.site import ServerState
 
     with engines.prepared(options.database) as store, store.write() as tx:
@@ -119,7 +119,7 @@ def _serve(options: ServerOptions, on_listening: Callable[[str], None]) -> None:
             name.strip("[]").lower() for name in (options.bind, address, *options.allowed_hosts)
         )
         site = ServerState(LOOPBACK | set(named), Pool(options.database), store_id)
-        mcp = McpApp(site.keys, endpoint.MAX_BODY)
+        mcp = McpApp(site.keys, bodies.MAX_BODY)
         logging.basicConfig(format="%(asctime)s %(message)s")
         config = uvicorn.Config(
             app.build(site, mcp, mcp.run),
@@ -191,4 +191,5 @@ def _listening(options: ServerOptions) -> socket.socket:
 def _url(address: str, port: int, *, is_tls: bool) -> str:
     """As this machine reaches it."""
     reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    return f"http{'s' * is_tls}://{f'[{reached}]' if ':' in reached else reached}:{port}"
+    host = f"[{reached}]" if ":" in reached else reached
+    return f"{'https' if is_tls else 'http'}://{host}:{port}"

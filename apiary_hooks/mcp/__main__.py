@@ -1,4 +1,4 @@
-"""The SDK's server on standard input and output, as the child of `front`: PREFIX TOOL..."""
+"""The SDK's server on standard input and output, as the child of `front`: PREFIX [SET... | -]"""
 
 import gc
 import sys
@@ -6,11 +6,12 @@ import sys
 
 def main() -> None:
     gc.disable()  # a call is waiting, and the imports leave no garbage
-    from apiary_hooks.mcp import server
+    from apiary_hooks.mcp import server, tools
 
     gc.freeze()
     gc.enable()
-    server.run_on_stdio(sys.argv[2:], prefix=sys.argv[1])
+    prefix, *sets = sys.argv[1:]
+    server.run_on_stdio({} if sets == ["-"] else tools.offered(sets), prefix)
 
 
 if __name__ == "__main__":

@@ -104,18 +104,12 @@ class Connection:
         return None
 
     def _by_process(self, request: ToolRequest) -> SessionFile | None:
-        known = [
-            session_file
-            for session_file in session_files.read_all()
-            if session_file.host in self._dialects
-        ]
+        known = [x for x in session_files.read_all() if x.host in self._dialects]
         hosted = self._of_nearest_host(known)
         # A host whose process no hook can identify shows who calls by markers alone.
-        candidates = hosted or [session_file for session_file in known if not session_file.process]
-        callers = [
-            session_file for session_file in candidates if self._holds_marker(session_file, request)
-        ]
-        found = callers or [session_file for session_file in hosted if not session_file.parent]
+        candidates = hosted or [x for x in known if not x.process]
+        callers = [x for x in candidates if self._holds_marker(x, request)]
+        found = callers or [x for x in hosted if not x.parent]
         if len(found) > 1:
             raise RefusedError(
                 f"Nothing was done: this call could be {' or '.join(x.name for x in found)}'s. "
@@ -125,9 +119,7 @@ class Connection:
 
     def _of_nearest_host(self, known: list[SessionFile]) -> list[SessionFile]:
         for process in self._ancestors:
-            if hosted := [
-                session_file for session_file in known if session_file.process == process.token
-            ]:
+            if hosted := [x for x in known if x.process == process.token]:
                 return hosted
             if any(dialect.runs_as(process) for dialect in self._dialects.values()):
                 break  # a host without hooks, perhaps started from another agent's shell

@@ -8,7 +8,6 @@ import anyio
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from apiary_hooks.knowledge.memory.keyrings import Keyring
-from apiary_hooks.mcp import toolsets
 
 
 class McpApp:
@@ -26,18 +25,19 @@ class McpApp:
 
     async def run(self) -> None:
         await self._wanted.wait()
-        await anyio.to_thread.run_sync(import_module, "apiary_hooks.mcp.server")
+        for module in ("server", "tools"):
+            await anyio.to_thread.run_sync(import_module, f"apiary_hooks.mcp.{module}")
 
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-        from apiary_hooks.mcp import server
+        from apiary_hooks.mcp import server, tools
         from apiary_hooks.mcp.token_identity import TokenConnection
 
-        tools = server.build(
-            toolsets.DEFAULT, "", [], lambda http: TokenConnection(http, self._keyring)
+        built = server.build(
+            tools.offered(()), "", [], lambda http: TokenConnection(http, self._keyring)
         )
         manager = StreamableHTTPSessionManager(
-            tools, json_response=True, stateless=True, max_request_body_size=self._max_body
+            built, json_response=True, stateless=True, max_request_body_size=self._max_body
         )
         async with manager.run():
             self._handle = manager.handle_request

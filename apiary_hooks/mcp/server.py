@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from threading import Event
 from typing import Any
@@ -16,19 +16,13 @@ from mcp.server.stdio import stdio_server
 from apiary_hooks import __version__
 from apiary_hooks.errors import ApiaryError, HubError, StoreError
 from apiary_hooks.hub import links
-from apiary_hooks.mcp import (
-    board_tools,
-    coordination_tools,
-    guard_tools,
-    library_tools,
-    memory_tools,
-    task_tools,
-)
+from apiary_hooks.importers import msa_tools
 from apiary_hooks.mcp.identity import Connection, ToolRequest
 from apiary_hooks.mcp.token_identity import TokenConnection
-from apiary_hooks.mcp.tool import Tool, ToolSession, compact_json
+from apiary_hooks.mcp.tool import McpTool, ToolCallState, compact_json
 from apiary_hooks.text import printable, storable
 from apiary_hooks.verbs import overview
+from apiary_hooks.verbs.context import Result
 from apiary_hooks.workspace import faults
 
 INSTRUCTIONS = (
@@ -36,21 +30,17 @@ INSTRUCTIONS = (
     "command such as `apiary commit`, the tool of that name does the same, also from a sandbox."
 )
 
-_PREFIX_WITH_PROTOCOL_ERRORS = "msa_"  # the clients of mcp-vl-msa-rs expect them
 _CARRY_ON = "Nothing was stored. Carry on with your work without apiary, and tell the person."
-
-_MODULES = (coordination_tools, task_tools, guard_tools, board_tools, memory_tools, library_tools)
-TOOLS = {x.name: x for module in _MODULES for x in vars(module).values() if isinstance(x, Tool)}
 
 
 def build(
-    names: Sequence[str],
+    offered: Mapping[str, McpTool],
     prefix: str,
-    running: list[ToolSession],
+    running: list[ToolCallState],
     connect: Callable[[Any], Connection | TokenConnection],
 ) -> Server[Any]:
     """`connect` is given the HTTP request, if a call came by one."""
-    offered = {prefix + name: TOOLS[name] for name in names}
+    offered = {prefix + name: tool for name, tool in offered.items()}
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(name, x) for name, x in offered.items()])
@@ -66,7 +56,7 @@ def build(
         if not (tool := offered.get(params.name)):
             unknown = f"There is no tool {params.name!r:.60}. List the tools again."
             raise MCPError(types.INVALID_PARAMS, unknown)
-        call = ToolSession(connect(context.request), request, Event(), report_progress)
+        call = ToolCallState(connect(context.request), request, Event(), report_progress)
         running.append(call)
         try:
             text, failed = await anyio.to_thread.run_sync(
@@ -75,7 +65,7 @@ def build(
         finally:
             running.remove(call)
             call.abandoned.set()  # or a claim that waits would outlive the client
-        if failed and prefix == _PREFIX_WITH_PROTOCOL_ERRORS:
+        if failed and prefix == msa_tools.PREFIX:
             raise MCPError(types.INVALID_PARAMS, text)
         block = types.TextContent(type="text", text=storable(text))
         return types.CallToolResult(content=[block], is_error=failed, _meta={"mode": call.mode})
@@ -89,10 +79,10 @@ def build(
     )
 
 
-def run_on_stdio(names: Sequence[str], prefix: str) -> None:
-    running: list[ToolSession] = []
+def run_on_stdio(offered: Mapping[str, McpTool], prefix: str) -> None:
+    running: list[ToolCallState] = []
     connection = Connection()
-    server = build(names, prefix, running, lambda _: connection)
+    server = build(offered, prefix, running, lambda _: connection)
 
     async def relay(reading: Any, onward: Any) -> None:
         """At the end of input the SDK fails what is running, even a write that then succeeds."""
@@ -115,30 +105,29 @@ def run_on_stdio(names: Sequence[str], prefix: str) -> None:
     anyio.run(serve)
 
 
-def _listed(name: str, tool: Tool) -> types.Tool:
+def _listed(name: str, tool: McpTool) -> types.Tool:
     listed = types.Tool(name=name, description=tool.description, input_schema=tool.schema)
     if tool.is_read_only:
         listed.annotations = types.ToolAnnotations(read_only_hint=True)
     return listed
 
 
-def _answer(tool: Tool, call: ToolSession) -> tuple[str, bool]:
+def _answer(tool: McpTool, call: ToolCallState) -> tuple[str, bool]:
     """The text of the result, and whether it is a failure."""
     try:
-        result = tool.run(call, call.connection.own_arguments(call.request))
+        result = tool.answer(call, call.connection.own_arguments(call.request))
     except Exception as error:  # noqa: BLE001
         message = printable(_explained(error))
-        is_json = tool.manner == "memory"
-        return compact_json(
-            {"ok": False, "error": message, "mode": call.mode}
-        ) if is_json else message, True
+        failure = {"ok": False, "error": message, "mode": call.mode}
+        return compact_json(failure) if tool.has_ok_field else message, True
     notes = list(filter(None, [*dict.fromkeys(call.warnings), _news_for_the_unhooked(call)]))
-    if tool.manner == "words":
-        return printable("\n".join([result, *notes])), False
+    if not isinstance(result, dict):
+        found = result.text if isinstance(result, Result) else result
+        text = found if isinstance(found, str) else compact_json(found)
+        return printable("\n".join([text, *notes])), False
     result |= {"note": " ".join(notes)} if notes else {}
-    fields = {"ok": True} | result if tool.manner == "memory" else result
-    says_mode = tool.manner == "memory" or links.is_in_question()
-    return compact_json(fields | {"mode": call.mode} if says_mode else fields), False
+    result |= {"mode": call.mode} if tool.has_ok_field or links.is_in_question() else {}
+    return compact_json({"ok": True} | result if tool.has_ok_field else result), False
 
 
 def _explained(error: Exception) -> str:
@@ -154,7 +143,7 @@ def _explained(error: Exception) -> str:
     return f"{message} Take it that nothing was done. Carry on, and tell the person."
 
 
-def _news_for_the_unhooked(call: ToolSession) -> str:
+def _news_for_the_unhooked(call: ToolCallState) -> str:
     """Without hooks, a tool's result is the only way in which mentions and notices arrive."""
     if call.is_unhooked:
         with (

@@ -53,7 +53,7 @@ class TokenConnection:
 
 
 def _the_only_project(store: Store) -> str:
-    if len(found := projects.projects(store)) != 1:
+    if len(found := projects.listing(store)) != 1:
         raise InputError(
             "This server's address names no project. Have the person set it to /mcp?project=ID, "
             "with the id that `apiary status` prints."

@@ -1,29 +1,23 @@
-"""Makes a tool of a function: its signature is the schema, and its docstring the description."""
+"""Makes a tool of a verb, or of any function of its form. Its docstring is the description."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from apiary_hooks.errors import InputError
 from apiary_hooks.knowledge.search import model_files
 from apiary_hooks.mcp.identity import Connection, ToolRequest
 from apiary_hooks.mcp.token_identity import TokenConnection
 from apiary_hooks.verbs import overview
-from apiary_hooks.verbs.checking import explain_faults, model_of
+from apiary_hooks.verbs.arguments import checked, model_of, parameters_of
 from apiary_hooks.verbs.context import Context
-
-Function = Callable[..., Any]
-# How a tool answers: in words, or as the tools of apiary-memory or of mcp-vl-msa-rs do.
-Manner = Literal["words", "memory", "library"]
 
 # Every listed character is paid for in each agent's context. Bounds are named when they are missed.
 _UNLISTED = (
@@ -39,12 +33,11 @@ _UNLISTED = (
     "description",
 )
 _PROGRESS_EVERY = 50
-_TIMES = ("created", "expires", "last_seen", "timestamp", "confirmed_at")
 
 
 @dataclass(eq=False)
-class ToolSession:
-    """What a tool is given before its arguments."""
+class ToolCallState:
+    """One call of a tool, from its request to its answer."""
 
     connection: Connection | TokenConnection
     request: ToolRequest
@@ -56,24 +49,22 @@ class ToolSession:
     mode: str = "local"  # which store answered
 
     @contextmanager
-    def ctx(self) -> Iterator[Context]:
-        with self.connection.open_context(
-            self.request, self.warnings.append, self.preferred_name
+    def context(self, *, is_light: bool = False) -> Iterator[Context]:
+        """A light one has the caller's project, and neither its name nor the others'."""
+        who, warn = self.connection, self.warnings.append
+        with (
+            who.open_light_context(self.request, warn)
+            if is_light
+            else who.open_context(self.request, warn, self.preferred_name)
         ) as ctx:
-            self.is_unhooked = not overview.myself(ctx).hooked_at
-            self.mode = ctx.mode
-            yield ctx
-
-    @contextmanager
-    def quick_look(self) -> Iterator[Context]:
-        """For a tool that needs the caller's project, and neither its name nor the others'."""
-        with self.connection.open_light_context(self.request, self.warnings.append) as ctx:
+            ctx.caller = replace(ctx.caller, progress=self._tracked, gave_up=self.abandoned)
             try:
+                self.is_unhooked = not (is_light or overview.myself(ctx).hooked_at)
                 yield ctx
             finally:
                 self.mode = ctx.mode
 
-    def tracked(self, items: Sequence[Any]) -> Iterator[Any]:
+    def _tracked(self, items: Sequence[Any]) -> Iterator[Any]:
         for done, item in enumerate(items):
             if done % _PROGRESS_EVERY == 0:
                 self.report_progress(done, len(items))
@@ -81,22 +72,18 @@ class ToolSession:
 
 
 @dataclass
-class Tool:
-    function: Function
-    is_read_only: bool
-    manner: Manner
-
-    @cached_property
-    def _model(self) -> type[BaseModel]:
-        return model_of(self.function)
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
+class McpTool:
+    run: Callable[..., Any]
+    is_read_only: bool = False
+    only: Sequence[str] = ()  # of its parameters, since each costs every agent context
+    renamed: Mapping[str, str] = field(default_factory=dict)  # from parameters to arguments
+    summary: str = ""  # in place of its docstring
+    first_argument: Literal["context", "light context", "call"] = "context"
+    has_ok_field: bool = False  # in results and in failures, as apiary-memory's tools have
 
     @property
     def description(self) -> str:
-        return " ".join((self.function.__doc__ or "").split())
+        return " ".join((self.summary or self.run.__doc__ or "").split())
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -105,38 +92,18 @@ class Tool:
             full["properties"].pop("dense_alpha", None)
         return _compact(full, full.get("$defs", {}))
 
-    def run(self, call: ToolSession, arguments: dict[str, Any]) -> Any:
-        # Some models fill every argument, and give null for those that they do not mean.
-        known = self._model.model_fields
-        given = {k: v for k, v in arguments.items() if v is not None or k not in known}
-        try:
-            return self.function(call, **dict(self._model.model_validate(given)))
-        except ValidationError as error:
-            takes = ", ".join(self.schema["properties"]) or "no arguments"
-            raise InputError(
-                f"Nothing was done. {explain_faults(error)}. Call again; it takes {takes}."
-            ) from error
+    def answer(self, call: ToolCallState, given: dict[str, Any]) -> Any:
+        arguments = checked(self._model, given)
+        if self.first_argument == "call":
+            return self.run(call, **arguments)
+        with call.context(is_light=self.first_argument == "light context") as ctx:
+            return self.run(ctx, **arguments)
 
-
-def tool(*, read_only: bool = False, manner: Manner = "words") -> Callable[[Function], Tool]:
-    return lambda function: Tool(function, read_only, manner)
-
-
-def held_between(call: ToolSession, name: str, value: int, low: int, high: int) -> int:
-    if not low <= value <= high:
-        call.warnings.append(f"{name} was held between {low} and {high}.")
-    return min(max(value, low), high)
-
-
-def in_local_zone(view: dict[str, Any]) -> dict[str, Any]:
-    times = (key for key in _TIMES if view.get(key))
-    return view | {key: datetime.fromisoformat(view[key]).astimezone().isoformat() for key in times}
-
-
-def refuse_with(given: str, **others: object) -> None:
-    """No argument is accepted and then ignored."""
-    if unused := [name for name, value in others.items() if value not in (None, False, ())]:
-        raise InputError(f"{unused[0]} does not go with {given}. Nothing was done: leave one out.")
+    @cached_property
+    def _model(self) -> type[BaseModel]:
+        taken = (x for x in parameters_of(getattr(self.run, "function", self.run)) if x.is_public)
+        offered = (x for x in taken if not self.only or x.name in self.only)
+        return model_of("arguments", offered, self.renamed)
 
 
 def compact_json(value: object) -> str:

@@ -37,11 +37,11 @@ def due(tx: Transaction, hook: Webhook) -> tuple[list[View], int]:
         if text := _text(event):
             project = tx.one("projects.name", id=event["project"])
             about = {"topic": _TOPICS[event["kind"]], "project_name": project and project["name"]}
-            items.setdefault((event["project"], text), event | about | {"text": text})
+            items.setdefault((event["project"], text), {**event, **about, "text": text})
     return list(items.values()), events[-1].seq if events else hook.told_seq
 
 
-def _text(event: View) -> str | None:
+def _text(event: activity.EventView) -> str | None:
     """None for what no longer needs the person."""
     thing = event["thing"] or {}
     if event["kind"] == "card.posted":

@@ -71,7 +71,9 @@ class Briefing:
         branch = f", branch {quoted(agent.branch, 40)}" if agent.branch else ""
         self._lines += [
             f"You are {agent.name}, in project {quoted(project_name, 40)}{branch}.",
-            _COMPANY + _LEASING * (agent.hook_level != "off" and agent.host != "mcp") + _COMMANDS,
+            _COMPANY
+            + (_LEASING if agent.hook_level != "off" and agent.host != "mcp" else "")
+            + _COMMANDS,
         ]
         if not self._add_agents("Here now:", agents.roster(self._tx, agent.project_id), after=0):
             self._lines.append("No other agent is here now.")
@@ -164,7 +166,8 @@ class Briefing:
                 return f"{label} holds {counted(totals[agent_id], 'path')}"
             first = self._tx.all("leases.first_of_holder", agent_id=agent_id, limit=share, **since)
             paths = [
-                inline(x["path"], 70) + " (other checkout)" * (x["checkout_id"] != me.checkout_id)
+                inline(x["path"], 70)
+                + (" (other checkout)" if x["checkout_id"] != me.checkout_id else "")
                 for x in first
             ]
             return f"{label} holds {listing(paths, share, total=totals[agent_id])}"
@@ -209,7 +212,7 @@ class Briefing:
         tx, agent = self._tx, self._agent
         subjects = {event["subject_id"] for event in events}
         if "plan" in topics and (plan := plans.active(tx, agent.project_id)):
-            self._lines += [task_wording.plan_line(plan, 150)] * (plan.id in subjects)
+            self._lines += [task_wording.plan_line(plan, 150)] if plan.id in subjects else []
         if "decision" in topics:
             latest, _ = plans.decisions(tx, agent.project_id, limit=_MAX_ROWS)
             new = [decision for decision in latest if decision.id in subjects]

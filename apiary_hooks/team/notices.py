@@ -26,7 +26,7 @@ def take_for_person(tx: Transaction, agent_id: str) -> list[str]:
     found = {x: body for x, body in waiting(tx, agent_id).items() if x.startswith(FOR_PERSON)}
     for topic in found:
         mark_delivered(tx, agent_id, topic)
-    rest = ["There is more in `apiary status`."] * (len(found) > _MAX_FOR_PERSON)
+    rest = ["There is more in `apiary status`."] if len(found) > _MAX_FOR_PERSON else []
     return [*list(found.values())[:_MAX_FOR_PERSON], *rest]
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 STATUSES = ("todo", "in_progress", "blocked", "review", "done", "cancelled")
 CLOSED = ("done", "cancelled")
-PRIORITIES = (1, 2, 3)  # most urgent first
+PRIORITIES = ("high", "normal", "low")  # the names of 1, 2 and 3
 DEFAULT_PRIORITY = 2
 MAX_OPEN, MAX_DEPENDENCIES, MAX_PATHS, MAX_NOTE = 5000, 200, 200, 8000
 

@@ -110,7 +110,8 @@ def deadlock(cycle: list[Wait]) -> str:
 
 def time_left(lease: Lease, now: float) -> str:
     has_turns = lease.term != "timed" and lease.host not in ("person", "cli", "mcp")
-    return f"{duration(lease.expires_at - now)} more{', or until its turn ends' * has_turns}"
+    left = f"{duration(lease.expires_at - now)} more"
+    return f"{left}, or until its turn ends" if has_turns else left
 
 
 def _held(conflicts: list[Overlap], now: float) -> str:

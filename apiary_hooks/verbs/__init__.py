@@ -1,4 +1,1 @@
-"""What a caller can ask for, whichever interface it comes through.
-
-Each function takes a visit, gathers the facts of this machine, and calls operations.
-"""
+"""Each thing that a caller can do, defined once for all interfaces. `definition` says how."""

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from typing import Annotated, Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from apiary_hooks.db import log
 from apiary_hooks.db.log import LoggedEvent
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import NotFoundError
+from apiary_hooks.errors import InputError, NotFoundError
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.team import board, ids, plans, tasks
 from apiary_hooks.team.agents import ListedAgent
 from apiary_hooks.team.leases import Lease
 from apiary_hooks.text import one_line
-from apiary_hooks.verbs import views
+from apiary_hooks.verbs import paging, task_model, views
+from apiary_hooks.verbs.arguments import Arg, OnlyAgent
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.paging import DEFAULT_PAGE, Limit, Page, Seq
+from apiary_hooks.verbs.plans import decision_view, plan_view
+from apiary_hooks.verbs.views import (
+    View,
+)
 
 _QUOTED = 90
 _SENTENCES = {
@@ -78,25 +86,60 @@ _SENTENCES = {
 }
 
 
-@operation("events.recent", Outage.READ_HERE)
-def recent(ctx: Context, limit: int, name: str | None) -> list[View]:
-    """Newest first. Things are named by the ids that commands take."""
+class EventView(TypedDict):
+    seq: int
+    at: str
+    project: str | None
+    kind: str
+    agent: str | None
+    other: str | None
+    subject: str | None
+    detail: str | None
+    sentence: str
+    thing: NotRequired[View | None]  # as it is now, or None if it is gone
+
+
+@verb("events.recent", Outage.READ_HERE)
+def recent(
+    ctx: Context,
+    limit: Annotated[int, Arg("How many events.", between=(1, 100_000))] = 50,
+    agent: OnlyAgent = "",
+) -> list[EventView]:
+    """Show what has happened in the project, oldest first."""
     with ctx.store.read() as tx:
-        found = _before(ctx, tx, log.END, limit, name)
-    return [views.event(event) | {"sentence": sentence(event)} for event in found]
+        return list(map(_event_view, reversed(_before(ctx, tx, log.END, limit, agent))))
 
 
-@operation("events.before", Outage.READ_HERE)
-def before(ctx: Context, seq: int, limit: int, name: str | None = None) -> list[View]:
+@verb("list_events", route="GET /events")
+def page(
+    ctx: Context,
+    agent: OnlyAgent = "",
+    after: Seq | None = None,
+    cursor: Seq | None = None,
+    limit: Limit = DEFAULT_PAGE,
+) -> Page[EventView]:
+    """List the event log, newest first; or oldest first, from just `after` an event."""
+    if after is None:
+        found = before(ctx, log.END if cursor is None else cursor, limit + 1, agent)
+    elif agent:
+        raise InputError("agent does not go with after. Leave one out.")
+    else:
+        with ctx.store.read() as tx:
+            found = told(tx, log.after(tx, ctx.project_id, cursor or after, limit + 1))
+    return paging.by_seq(found, limit)
+
+
+@verb("events.before", Outage.READ_HERE)
+def before(ctx: Context, seq: int, limit: int, name: str | None = None) -> list[EventView]:
     """Newest first."""
     with ctx.store.read() as tx:
         return told(tx, _before(ctx, tx, seq, limit, name))
 
 
-def told(tx: Transaction, events: Iterable[LoggedEvent]) -> list[View]:
-    """Each with its `thing` as that is now, which is None if it is gone."""
+def told(tx: Transaction, events: Iterable[LoggedEvent]) -> list[EventView]:
+    """Each with its `thing`."""
     look_up = cache(_thing)
-    found = []
+    found: list[EventView] = []
     for event in events:
         topic = event.kind.partition(".")[0]
         if topic in ("agent", "turn", "wait"):
@@ -105,15 +148,29 @@ def told(tx: Transaction, events: Iterable[LoggedEvent]) -> list[View]:
             thing = {"type": "file", "path": event.detail}
         else:
             thing = look_up(tx, topic, event.project_id, event.subject_id)
-        found.append(views.event(event) | {"sentence": sentence(event, thing), "thing": thing})
+        found.append(_event_view(event, thing) | {"thing": thing})
     return found
+
+
+def _event_view(event: LoggedEvent, thing: View | None = None) -> EventView:
+    return {
+        "seq": event.seq,
+        "at": views.iso(event.created_at),
+        "project": event.project_id,
+        "kind": event.kind,
+        "agent": event.agent,
+        "other": event.other,
+        "subject": event.subject_id,
+        "detail": event.detail,
+        "sentence": sentence(event, thing),
+    }
 
 
 def _before(
     ctx: Context, tx: Transaction, seq: int, limit: int, name: str | None
 ) -> list[LoggedEvent]:
     agent_id = ctx.agent_named(tx, name).id if name else None
-    return log.before(tx, ctx.place.project_id, seq, limit, agent_id)
+    return log.before(tx, ctx.project_id, seq, limit, agent_id)
 
 
 def _thing(tx: Transaction, topic: str, project_id: str | None, key: str | None) -> View | None:
@@ -123,7 +180,7 @@ def _thing(tx: Transaction, topic: str, project_id: str | None, key: str | None)
     return None
 
 
-def _view(tx: Transaction, topic: str, project_id: str, key: str) -> View | None:
+def _view(tx: Transaction, topic: str, project_id: str, key: str) -> Mapping[str, Any] | None:
     match topic:
         case "agent":
             return (
@@ -137,11 +194,11 @@ def _view(tx: Transaction, topic: str, project_id: str, key: str) -> View | None
             return views.card(board.get(tx, project_id, key))
         case "task":
             needs = tasks.dependencies(tx, project_id).get(key, [])
-            return views.task(tasks.get(tx, project_id, key), needs)
+            return task_model.view_of(tasks.get(tx, project_id, key), needs)
         case "plan":
-            return views.plan(plans.get(tx, project_id, key))
+            return plan_view(plans.get(tx, project_id, key))
         case "decision":
-            return views.decision(plans.decision(tx, project_id, key))
+            return decision_view(plans.decision(tx, project_id, key))
         case "memory":
             memory = entries.by_id(tx, key)
             return views.memory(memory, entries.ties(tx, key)) if memory else None

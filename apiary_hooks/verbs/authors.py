@@ -33,6 +33,11 @@ def answered_for(tx: Transaction, owner: Agent | None) -> set[str | None]:
     return {owner.id, *(x for x in family if changes.owner_of(tx, x).id == owner.id)}
 
 
+def ids_of(ctx: Context, tx: Transaction, name: str) -> set[str | None] | None:
+    """Those that the author of this name answers for. With no name None, which stands for all."""
+    return answered_for(tx, named(ctx, tx, name)) if name else None
+
+
 def cause(tx: Transaction, author: Agent | None, kind: str, command: str) -> Cause:
     """Of a command that writes files. Each of the person's is a turn of its own."""
     query = "agents.by_id" if author else "steps.next_turn_of_person"

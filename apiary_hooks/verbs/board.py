@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic
 
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
@@ -12,9 +14,14 @@ from apiary_hooks.team.board import Card, CardPage, Delivery
 from apiary_hooks.team.posting import NewCard
 from apiary_hooks.text import TextChecker, blockquote, counted, duration, one_line
 from apiary_hooks.verbs import views
-from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.arguments import Arg, Body
+from apiary_hooks.verbs.context import Context, Result, Shown
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.paging import Cursor, Page
+from apiary_hooks.verbs.views import (
+    CardView,
+    View,
+)
 
 SINCE_UNKNOWN = "That card is not on this board any more, so this starts from the oldest."
 
@@ -26,37 +33,75 @@ _EMPTY = {
 }
 
 
+BoardView = Annotated[str, Arg(choices=board.VIEWS)]
+
+
+class PostedCard(CardView):
+    notes: list[str]
+    redacted: list[str]
+    queued: bool
+
+
+class ThreadView(CardView):
+    thread: list[CardView]
+
+
+class BoardPage(Page[CardView]):
+    since_unknown: bool
+
+
 @dataclass
-class Reading:
+class Reading(Generic[Shown]):
     """Cards stay unread until the interface has delivered them and calls `mark_read`."""
 
     reader: str
     card_ids: list[str]
-    result: Result
+    result: Result[Shown]
 
 
-def say(ctx: Context, draft: NewCard, *, resolves: bool) -> Result:
-    if resolves and not draft.reply_to:
+@verb("post_card", route="POST /board")
+def say(
+    ctx: Context,
+    summary: Annotated[str, Arg(metavar="TEXT", stdin_limit=posting.MAX_SUMMARY)],
+    to: Annotated[str, Arg("Who it is for. Everyone can still read it.", "NAME")] | None = None,
+    kind: Annotated[
+        str, Arg("What it is. A question stays until it is resolved.", choices=board.KINDS)
+    ] = board.KINDS[0],
+    stage: Annotated[str, Arg("Where the work stands.", choices=board.STAGES)] | None = None,
+    refs: Annotated[Sequence[str], Arg("Files, commits or addresses.")] = (),
+    ttl: Annotated[
+        float, Arg("Its lifetime: 24h unless given, held between 60s and 30d.", "TIME")
+    ] = posting.DEFAULT_TTL,
+    body: Body = "",
+    task_id: Annotated[str, Arg("The task that it is about.", "ID")] = "",
+    reply_to: Annotated[
+        str, Arg("Add it to this card's thread, and call its author.", "CARD")
+    ] = "",
+    resolve: Annotated[bool, Arg("In a reply: close the question.")] = False,
+) -> Result[PostedCard]:
+    """Post a card. @NAME and @ALL in its text are mentions."""
+    if resolve and not reply_to:
         raise InputError("Only a reply can resolve a question. Name the card that it answers.")
+    draft = NewCard(summary, to, kind, stage, refs, ttl, body, task_id, reply_to or None)
     draft = posting.check(draft, checker := TextChecker())  # so that no secret is queued or sent
-    result = _post(ctx, draft, resolves)
+    result = _post(ctx, draft, resolve)
     ctx.tell_of_redaction(checker.redacted)
-    return replace(result, view=result.view | {"redacted": checker.redacted})
+    result.view["redacted"] = checker.redacted
+    return result
 
 
-def _queued(ctx: Context, draft: NewCard, resolves: bool) -> tuple[View, Result]:
+def _queued(ctx: Context, draft: NewCard, resolves: bool) -> tuple[View, Result[PostedCard]]:
     if draft.kind == "question" and draft.reply_to:
         raise InputError(posting.NOT_A_REPLY)
     with ctx.store.write() as tx:
         view = views.card(posting.preview(tx, ctx.actor(tx), draft))
     told = f"Queued {draft.id}. It reaches the board when the hub is back."
-    return {"draft": draft, "resolves": resolves}, Result(
-        view | {"notes": [], "queued": True}, told
-    )
+    queued: PostedCard = {**view, "notes": [], "redacted": [], "queued": True}
+    return {"draft": draft, "resolves": resolves}, Result(queued, told)
 
 
-@operation("cards.post", _queued)
-def _post(ctx: Context, draft: NewCard, resolves: bool) -> Result:
+@verb("cards.post", _queued)
+def _post(ctx: Context, draft: NewCard, resolves: bool) -> Result[PostedCard]:
     with ctx.store.write() as tx:
         author = ctx.actor(tx)
         posted = posting.post(tx, author, draft)
@@ -67,33 +112,58 @@ def _post(ctx: Context, draft: NewCard, resolves: bool) -> Result:
         ctx.caller.warn(note)
     lasting = "until the question is resolved" if board.stays(card) else f"for {duration(card.ttl)}"
     return Result(
-        views.card(card) | {"notes": posted.notes},
-        f"Posted {card.id} as {card.author}, {lasting}." + " The question is resolved." * resolves,
+        {**views.card(card), "notes": posted.notes, "redacted": [], "queued": False},
+        f"Posted {card.id} as {card.author}, {lasting}."
+        + (" The question is resolved." if resolves else ""),
     )
 
 
-@operation("cards.resolve", Outage.REFUSE)
-def resolve(ctx: Context, card_id: str) -> Result:
+@verb("resolve_question", Outage.REFUSE, "POST /board/{card}/resolve")
+def resolve(ctx: Context, card: str) -> Result[CardView]:
+    """Close a question."""
     with ctx.store.write() as tx:
         agent = ctx.actor(tx)
-        question = posting.resolve(tx, agent, board.get(tx, agent.project_id, card_id))
+        question = posting.resolve(tx, agent, board.get(tx, agent.project_id, card))
     return Result(views.card(question), f"{question.id} is resolved, by {question.resolved_by}.")
 
 
-@operation("cards.thread", Outage.READ_HERE)
-def read_thread(ctx: Context, card_id: str) -> Reading:
+@verb("get_thread", route="GET /board/{card}")
+def thread(ctx: Context, card: str) -> ThreadView:
+    """Show a card with its whole thread, which is marked read."""
+    mark_read(ctx, reading := read_thread(ctx, card))
+    return reading.result.view
+
+
+@verb("list_cards", route="GET /board")
+def listing(
+    ctx: Context,
+    view: BoardView = "all",
+    cursor: Cursor = "",
+    limit: Annotated[int, Arg(between=(1, board.MAX_PAGE))] = board.MAX_PAGE,
+) -> BoardPage:
+    """List cards, oldest first. Only the view `unread` marks them read."""
+    reading = read_page(ctx, view, cursor, limit)
+    if view == "unread":
+        mark_read(ctx, reading)
+    page = reading.result.view
+    further = page["cursor"] if page["unread"] > page["count"] else None
+    return {"items": page["items"], "next": further, "since_unknown": page["since_unknown"]}
+
+
+@verb("cards.thread", Outage.READ_HERE)
+def read_thread(ctx: Context, card_id: str) -> Reading[ThreadView]:
     """The view is that of the card named, with all of its thread under `thread`."""
     with ctx.store.write() as tx:
         reader = ctx.actor(tx)
         named = board.get(tx, reader.project_id, card_id)
         cards = board.thread(tx, named)
         items, texts = _shown(tx, reader, cards)
-    view = items[cards.index(named)] | {"thread": items}
+    view: ThreadView = {**items[cards.index(named)], "thread": items}
     return Reading(reader.name, [card.id for card in cards], Result(view, "\n\n".join(texts)))
 
 
-@operation("cards.page", Outage.READ_HERE)
-def read_page(ctx: Context, view: str, since: str | None, limit: int) -> Reading:
+@verb("cards.page", Outage.READ_HERE)
+def read_page(ctx: Context, view: str, since: str | None, limit: int) -> Reading[View]:
     with ctx.store.write() as tx:
         reader = ctx.actor(tx)
         page = board.read(tx, reader, view, since=since, limit=limit)
@@ -113,12 +183,12 @@ def read_page(ctx: Context, view: str, since: str | None, limit: int) -> Reading
     return Reading(reader.name, [card.id for card in page.items], Result(fields, text))
 
 
-def mark_read(ctx: Context, reading: Reading) -> None:
+def mark_read(ctx: Context, reading: Reading[Any]) -> None:
     if reading.card_ids:
         _mark_read(ctx, reading.card_ids)
 
 
-@operation("cards.mark_read", Outage.WRITE_HERE)
+@verb("cards.mark_read", Outage.WRITE_HERE)
 def _mark_read(ctx: Context, card_ids: list[str]) -> None:
     with ctx.store.write() as tx:
         reader = ctx.actor(tx)
@@ -126,16 +196,18 @@ def _mark_read(ctx: Context, card_ids: list[str]) -> None:
         board.mark_read(tx, reader, filter(None, found))
 
 
-@operation("cards.members", Outage.READ_HERE)
+@verb("cards.members", Outage.READ_HERE)
 def members(ctx: Context) -> list[View]:
     """Who is here or has a card on the board."""
     with ctx.store.read() as tx:
-        return list(map(dict, tx.all("cards.roster", project_id=ctx.place.project_id)))
+        return list(map(dict, tx.all("cards.roster", project_id=ctx.project_id)))
 
 
-def _shown(tx: Transaction, reader: Agent, cards: list[Card]) -> tuple[list[View], list[str]]:
+def _shown(tx: Transaction, reader: Agent, cards: list[Card]) -> tuple[list[CardView], list[str]]:
     own = {card.id: board.delivery(tx, card) for card in cards if card.author_id == reader.id}
-    items = [views.card(card) | (vars(own[card.id]) if card.id in own else {}) for card in cards]
+    items = list(map(views.card, cards))
+    for item in (item for item in items if item["id"] in own):
+        item["read_by"], item["unread_by"] = own[item["id"]].read_by, own[item["id"]].unread_by
     return items, [_card_text(card, own.get(card.id)) for card in cards]
 
 
@@ -152,7 +224,9 @@ def _card_text(card: Card, delivery: Delivery | None) -> str:
     facts = (
         card.author + (f" to {card.recipient}" if card.recipient else ""),
         views.local_time(card.created_at),
-        "open question" if board.is_open(card) else card.kind * (card.kind != board.KINDS[0]),
+        "open question"
+        if board.is_open(card)
+        else (card.kind if card.kind != board.KINDS[0] else ""),
         card.resolved_by and f"resolved by {card.resolved_by}",
         card.stage,
         card.id,

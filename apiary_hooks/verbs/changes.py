@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Annotated, NotRequired
+
+from typing_extensions import TypedDict
 
 from apiary_hooks.db import log
-from apiary_hooks.errors import InputError
+from apiary_hooks.errors import InputError, UsageError
 from apiary_hooks.guard import forecast
 from apiary_hooks.journal import changes, contents, diff_text, wording
 from apiary_hooks.journal.blame import REMOVED, Line, Mark
@@ -15,9 +18,14 @@ from apiary_hooks.journal.changes import Change
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.team import agents, notices
 from apiary_hooks.text import some_paths
-from apiary_hooks.verbs import authors, rewrites
+from apiary_hooks.verbs import authors, paging, rewrites
+from apiary_hooks.verbs.arguments import Arg, OnlyAgent, Paths
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import verb
+from apiary_hooks.verbs.paging import DEFAULT_PAGE, Cursor, Limit, Page
+from apiary_hooks.verbs.views import (
+    View,
+)
 from apiary_hooks.workspace.status import StatusEntry
 
 
@@ -27,26 +35,67 @@ class Forecast:
     conflicts: list[View]
 
 
+class ChangeView(TypedDict):
+    path: str
+    status: str
+    agents: list[str]
+    inferred: list[str]
+    ended: list[str]
+    diff: NotRequired[str]
+
+
+class LineView(TypedDict):
+    line: int | None
+    change: str
+    text: str
+    agent: str
+    turn: int | None
+    inferred: bool
+    version: int
+
+
+@verb("list_changes", route="GET /changes")
+def page(
+    ctx: Context,
+    agent: OnlyAgent = "",
+    diff: bool = False,
+    cursor: Cursor = "",
+    limit: Limit = DEFAULT_PAGE,
+) -> Page[ChangeView]:
+    """List what is uncommitted in a checkout, and whose it is, by path."""
+    found = paging.paged(listing(ctx, agent), lambda x: [x["path"]], cursor, limit)
+    if diff:  # which is worked out for this page alone
+        found["items"] = listing(ctx, agent, diff, only={x["path"] for x in found["items"]})
+    return found
+
+
+@verb("changes.list")
 def listing(
-    ctx: Context, name: str | None, *, with_diff: bool, only: Collection[str] | None = None
-) -> list[View]:
+    ctx: Context,
+    agent: OnlyAgent = "",
+    diff: Annotated[bool, Arg("Show what each owner changed.")] = False,
+    *,
+    only: Collection[str] | None = None,
+) -> list[ChangeView]:
+    """Show this checkout's uncommitted changes, and whose each is."""
     journal = ctx.journal()
     dirty = journal.status.dirty
     with ctx.store.read() as tx:
-        wanted = authors.answered_for(tx, authors.named(ctx, tx, name)) if name else None
-        by_path: dict[str, list[Change]] = {} if name else {path: [] for path in dirty}
+        wanted = authors.ids_of(ctx, tx, agent)
+        by_path: dict[str, list[Change]] = {} if agent else {path: [] for path in dirty}
         for change in changes.everyones(tx, ctx.place.checkout_id):
             if wanted is None or change.authors & wanted:
                 by_path.setdefault(change.path, []).append(change)
         paths = sorted(path for path in by_path if only is None or path in only)
         found = [_view(path, dirty.get(path), by_path[path]) for path in paths]
-        for view in found if with_diff and ctx.checkout.is_present else ():
+        for view in found if diff and ctx.checkout.is_present else ():
             view["diff"] = _by_owner(journal.file(tx, view["path"]), by_path[view["path"]])
     return found
 
 
-def blame(ctx: Context, path: str) -> list[View]:
-    """A file's uncommitted lines, and the committed ones that were removed, in order."""
+@verb("changes.blame")
+def blame(ctx: Context, path: Annotated[str, Arg(metavar="PATH")]) -> list[LineView]:
+    """Show who wrote each uncommitted line of a file, and in which turn."""
     ctx.git_root()
     journal, (target,) = ctx.journal(), ctx.own_targets([path])
     with ctx.store.read() as tx:
@@ -66,11 +115,15 @@ def blame(ctx: Context, path: str) -> list[View]:
     return rows + [_line_view(line, line.mark, None, writers) for line in shared if line.mark]
 
 
-def adopt(ctx: Context, paths: Sequence[str], name: str | None) -> Result:
+@verb("changes.adopt")
+def adopt(ctx: Context, paths: Paths = (), agent: OnlyAgent = "") -> Result[list[View]]:
+    """Take over another agent's uncommitted changes."""
+    if not (paths or agent):
+        raise UsageError("Nothing was adopted. Give paths, or the agent whose changes you want.")
     ctx.git_root()
     journal, wanted = ctx.journal(), ctx.selector(paths)
     with ctx.store.read() as tx:
-        former = authors.answered_for(tx, authors.named(ctx, tx, name)) if name else None
+        former = authors.ids_of(ctx, tx, agent)
         found = changes.everyones(tx, ctx.place.checkout_id)
     taken = [x for x in found if wanted(x.path) and (former is None or x.authors & former)]
     if not (adopted := sorted({change.path for change in taken})):
@@ -90,7 +143,7 @@ def adopt(ctx: Context, paths: Sequence[str], name: str | None) -> Result:
             log.append(
                 tx,
                 "change.adopted",
-                ctx.place.project_id,
+                ctx.project_id,
                 caller.id,
                 detail=rewrites.logged(path),
             )
@@ -105,9 +158,9 @@ def adopt(ctx: Context, paths: Sequence[str], name: str | None) -> Result:
 def conflicts(ctx: Context) -> Forecast:
     working: dict[str, list[str]] = {ctx.git_root(): []}
     with ctx.store.read() as tx:
-        everyone = agents.roster(tx, ctx.place.project_id)
+        everyone = agents.roster(tx, ctx.project_id)
         sitting = [(x.root, x.name) for x in everyone if os.path.isabs(x.root)]  # not HOST:PATH
-        busy = tx.all("changes.busy_roots", project_id=ctx.place.project_id)
+        busy = tx.all("changes.busy_roots", project_id=ctx.project_id)
         writing = [(row["root"], row["name"]) for row in busy]
     for root, name in dict.fromkeys([*sitting, *writing]):
         working.setdefault(root, []).append(name)
@@ -119,7 +172,7 @@ def conflicts(ctx: Context) -> Forecast:
     return Forecast(len(working), rows)
 
 
-def _view(path: str, entry: StatusEntry | None, found: list[Change]) -> View:
+def _view(path: str, entry: StatusEntry | None, found: list[Change]) -> ChangeView:
     return {
         "path": path,
         "status": entry.code.replace(".", " ") if entry else "",
@@ -152,7 +205,9 @@ def _goes_without_saying(line: Line, lines: list[Line]) -> bool:
     return contents.is_whole_file(line.text) and line.sign == REMOVED and line is not lines[-1]
 
 
-def _line_view(line: Line, mark: Mark, number: int | None, writers: dict[str | None, str]) -> View:
+def _line_view(
+    line: Line, mark: Mark, number: int | None, writers: dict[str | None, str]
+) -> LineView:
     text = line.text.rstrip(b"\r\n").decode(errors="replace")
     if not contents.is_text(line.text):
         text = f"({text[1:]})" if contents.is_mode(line.text) else "(the whole file)"

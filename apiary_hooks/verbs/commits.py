@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
 from filelock import FileLock, Timeout
+from typing_extensions import TypedDict
 
 from apiary_hooks import home, names
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.errors import RefusedError, UsageError
 from apiary_hooks.journal import causes, changes, committing, wording
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.team import notices
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import some_paths
 from apiary_hooks.verbs import authors
+from apiary_hooks.verbs.arguments import Arg, Paths
 from apiary_hooks.verbs.context import Context, Result
+from apiary_hooks.verbs.definition import verb
 
 TRAILER = "Apiary-Agent"
 
 _QUEUE_TIMEOUT = 600
 
 
+class CommitView(TypedDict):
+    id: str
+    paths: list[str]
+    left_out: list[str]
+
+
+@verb("changes.commit")
 def commit(
-    ctx: Context, message: str, paths: Sequence[str], *, inferred: bool, name: str | None = None
-) -> Result:
-    """The caller's lines, or with `name` those of an agent for whom the person commits."""
+    ctx: Context,
+    message: str,
+    paths: Paths = (),
+    inferred: Annotated[bool, Arg("Include changes that were only inferred to be yours.")] = False,
+    agent: Annotated[str, Arg("For the person: this agent's lines instead.", "NAME")] = "",
+) -> Result[CommitView]:
+    """Commit your own lines as they stand in the files, and nobody else's."""
     if not message.strip():
-        raise InputError("The message is empty. Say what the commit does.")
+        raise UsageError("The message is empty. Say what the commit does.")
     with _turn_to_commit(ctx):
         journal, wanted = ctx.journal(), ctx.selector(paths)
         with ctx.store.write() as tx:
-            caller, author = _caller_and_author(ctx, tx, name)
+            caller, author = _caller_and_author(ctx, tx, agent)
             own = authors.answered_for(tx, author)
             found = tx.all("changes.all", checkout_id=ctx.place.checkout_id)
             fixer = authors.cause(tx, author, causes.FIX, "a git hook")
@@ -66,7 +81,7 @@ def commit(
             f"{some_paths(list(made.touching))}. Check that the commit is whole without them."
         )
     note += f" A hook's fixes to {some_paths(made.fixed)} are in your files." if made.fixed else ""
-    view = {"id": made.oid, "paths": made.paths, "left_out": left_out}
+    view: CommitView = {"id": made.oid, "paths": made.paths, "left_out": left_out}
     return Result(view, f"Committed {made.oid[:12]}: {some_paths(made.paths)}.{note}")
 
 
@@ -100,7 +115,7 @@ def _record(
     made: committing.Commit,
     turn: int | None,
 ) -> None:
-    log.append(tx, "change.committed", ctx.place.project_id, caller.id, detail=made.oid[:12])
+    log.append(tx, "change.committed", ctx.project_id, caller.id, detail=made.oid[:12])
     if author:
         is_own = author.id == caller.id
         tx.run(

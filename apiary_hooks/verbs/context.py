@@ -1,18 +1,25 @@
-"""One request's dealings with the store: where it is made, and by whom."""
+"""Who calls a verb, from where, and on which store."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from threading import Event
+from typing import Any, Generic, TypeVar
 
 from apiary_hooks import names, settings
 from apiary_hooks.db.store import Store, StoreCopy, Transaction, store_file
-from apiary_hooks.errors import InputError, NotFoundError, UnreachableError, UnwritableError
+from apiary_hooks.errors import (
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    UnreachableError,
+    UnwritableError,
+)
 from apiary_hooks.hosts.caller import UnidentifiedError
 from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.hub import links
@@ -30,42 +37,63 @@ from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
 
+ASK_THEM = "Ask them to run it."
+
 _QUICK_LOOK = 1.0  # seconds
+
+Shown = TypeVar("Shown", covariant=True)
+
+
+def _refuse_an_agent(action: str, instead: str) -> None:
+    raise ForbiddenError(f"Only the person can {action}. {instead}")
 
 
 @dataclass(frozen=True)
 class Caller:
-    # A session file or a name. It may refuse, so it is asked only where the answer matters.
+    # A session or a name. It may refuse, so it is asked only where the answer matters.
     identify: Callable[[], SessionFile | str]
     cwd: str
     checkout: Checkout
     may_be_sandboxed: bool
     warn: Callable[[str], None]
     is_remote: bool = False  # it names paths in this one checkout, and in no other repository
+    # Takes what is to be done and what to do instead, and raises unless the person calls.
+    require_person: Callable[[str, str], None] = _refuse_an_agent
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter  # shows how far a long job is
+    gave_up: Event = field(default_factory=Event)  # so that nothing waits on for it
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Generic[Shown]):
     """As JSON and in words. It is not `ok` if something stood in the way."""
 
-    view: Any
+    view: Shown
     text: str
     ok: bool = True
 
 
 @dataclass
 class Context:
+    """The first argument of every verb."""
+
     store: Store
     caller: Caller
     place: Place
     keyring: Keyring = field(default_factory=ServerKeys)
-    hub: Link | None = None  # it runs the operations, and `store` keeps only the guard's record
+    hub: Link | None = None  # it runs the verbs, and `store` keeps only the guard's record
     mode: str = "local"  # or remote, once the hub has answered
     outage: str = ""  # why it could not
 
     @property
     def checkout(self) -> Checkout:
         return self.caller.checkout
+
+    @property
+    def project_id(self) -> str:
+        return self.place.project_id
+
+    def require_person(self, action: str, instead: str = ASK_THEM) -> None:
+        self.caller.require_person(action, instead)
 
     def locally(self) -> Context:
         return replace(self, hub=None)
@@ -168,14 +196,14 @@ class Context:
 
 @contextmanager
 def open_light_context(caller: Caller) -> Iterator[Context]:
-    """A visit that does not first catch up on who is alive and what is uncommitted."""
+    """A context that does not first catch up on who is alive and what is uncommitted."""
     for problem in caller.checkout.problems + links.left_behind(caller.checkout):
         caller.warn(problem)
     if (link := links.find(caller.checkout)) and _is_new_here(caller.checkout):
-        from apiary_hooks.verbs import relay
+        from apiary_hooks.hub import rpc
 
         with suppress(UnreachableError):  # so that a token which is refused leaves nothing here
-            relay.greet(link, caller.checkout)
+            rpc.greet(link, caller.checkout)
     with Store() as store:
         yield Context(store, caller, projects.find(store, caller.checkout), hub=link)
 

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from threading import Event
+from typing import Annotated, NotRequired
+
+from typing_extensions import TypedDict
 
 from apiary_hooks import names
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import RefusedError
+from apiary_hooks.errors import RefusedError, UsageError
 from apiary_hooks.hosts.caller import UnidentifiedError
 from apiary_hooks.team import leases, notices, tasks, waiting, wording
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.leases import ClaimOutcome, Lease, Slot, Wait
 from apiary_hooks.verbs import views
+from apiary_hooks.verbs.arguments import Arg, Paths, SomePaths
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.definition import Outage, operation
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.views import (
+    LeaseView,
+    OverlapView,
+)
 from apiary_hooks.workspace.targets import Target
 
 MAX_WAIT = 3600
@@ -23,11 +29,33 @@ MAX_WAIT = 3600
 _POLL = 0.25
 
 
+Ttl = Annotated[
+    int, Arg("Hold them across turns, for this long.", "TIME", between=(1, leases.MAX_TTL))
+]
+
+
+class ClaimView(TypedDict):
+    granted: bool
+    leases: list[LeaseView]
+    conflicts: list[OverlapView]
+    merge_risks: list[OverlapView]
+    queued: NotRequired[bool]
+    deadlock: NotRequired[list[str]]
+
+
+@verb("list_leases", Outage.READ_HERE, "GET /leases", order=("path", "id"))
+def listing(ctx: Context) -> list[LeaseView]:
+    """List the leases in force, in all checkouts."""
+    with ctx.store.read() as tx:
+        return [views.lease(lease) for lease in leases.in_project(tx, ctx.project_id)]
+
+
+@verb("claim", route="POST /leases")
 def claim(
-    ctx: Context, paths: Sequence[str], ttl: int | None, wait: float, give_up: Event | None = None
-) -> Result:
-    """Take all the paths or none, trying for up to `wait` seconds."""
-    deadline, give_up = time.monotonic() + wait, give_up or Event()
+    ctx: Context, paths: SomePaths, ttl: Ttl | None = None, *, wait: float = 0
+) -> Result[ClaimView]:
+    """Lease files, folders or globs: all of them, or none."""
+    deadline, give_up = time.monotonic() + wait, ctx.caller.gave_up
     ctx.warn_of_unborn_folders(found := ctx.targets(paths))
     while True:
         is_last = give_up.is_set() or time.monotonic() >= deadline
@@ -37,10 +65,10 @@ def claim(
         ctx.end_absent_agents()
 
 
-@operation("leases.claim", Outage.WRITE_HERE)
+@verb("leases.claim", Outage.WRITE_HERE)
 def _try(
     ctx: Context, found: list[Target], ttl: int | None, *, waits: bool, is_last: bool
-) -> Result | None:
+) -> Result[ClaimView] | None:
     """None while it is worth trying again."""
     with ctx.store.write() as tx:
         agent, (slots, scope) = ctx.holder(tx), ctx.slots(tx, found)
@@ -57,12 +85,14 @@ def _try(
     return None
 
 
-def check(ctx: Context, paths: Sequence[str]) -> Result:
+@verb("check_leases")
+def check(ctx: Context, paths: SomePaths) -> Result[list[OverlapView]]:
+    """See if another agent holds these paths."""
     return _check(ctx, ctx.targets(paths))
 
 
-@operation("leases.check", Outage.READ_HERE)
-def _check(ctx: Context, found: list[Target]) -> Result:
+@verb("leases.check", Outage.READ_HERE)
+def _check(ctx: Context, found: list[Target]) -> Result[list[OverlapView]]:
     with ctx.store.write() as tx:
         try:
             agent = ctx.actor(tx)
@@ -75,22 +105,30 @@ def _check(ctx: Context, found: list[Target]) -> Result:
     return Result(view, "\n".join([*free, *_obstacles(outcome, tx.now)]), not outcome.conflicts)
 
 
+@verb("release", route="POST /leases/release")
 def release(
     ctx: Context,
-    paths: Sequence[str],
-    *,
-    force: bool = False,
-    name: str | None = None,
-    lease_id: str | None = None,
-) -> Result:
-    """Without paths: all of the caller's or, by force, all of the named agent's or everyone's."""
-    return _release(ctx, ctx.targets(paths), force, name, lease_id)
+    paths: Paths = (),
+    all: Annotated[bool, Arg("Release every lease of yours, or by force everyone's.")] = False,
+    force: Annotated[bool, Arg("Release others' leases too. For the person only.")] = False,
+    agent: Annotated[str, Arg("By force: release all that this agent holds.", "NAME")] = "",
+    id: Annotated[str, Arg("Release the lease that has this id.", "ID")] = "",
+) -> Result[list[LeaseView]]:
+    """Give leases up before they lapse."""
+    if force:
+        ctx.require_person("force a release", "Ask the holder with `apiary say --to NAME`.")
+    if sum(map(bool, (paths, all, agent, id))) != 1 or (agent and not force):
+        raise UsageError(
+            "Nothing was released. Give paths or all, and not both; or else a lease's id, or an "
+            "agent with force."
+        )
+    return _release(ctx, ctx.targets(paths), force, agent, id)
 
 
-@operation("leases.release", Outage.WRITE_HERE)
+@verb("leases.release", Outage.WRITE_HERE)
 def _release(
     ctx: Context, found: list[Target], force: bool, name: str | None, lease_id: str | None
-) -> Result:
+) -> Result[list[LeaseView]]:
     with ctx.store.write() as tx:
         agent = ctx.holder(tx)
         if (force or name) and agent.name != names.PERSON:
@@ -98,13 +136,13 @@ def _release(
         if found:
             released = _named_leases(tx, agent, *ctx.slots(tx, found), force)
         elif lease_id:
-            released = [x for x in leases.in_project(tx, ctx.place.project_id) if x.id == lease_id]
+            released = [x for x in leases.in_project(tx, ctx.project_id) if x.id == lease_id]
             if released and not (force or released[0].agent_id == agent.id):
                 raise RefusedError(
                     f"Nothing was released: {released[0].holder} holds it. Ask them."
                 )
         elif force and not name:
-            released = leases.in_project(tx, ctx.place.project_id)
+            released = leases.in_project(tx, ctx.project_id)
         elif name:
             released = leases.held_by(tx, ctx.agent_named(tx, name))
         else:
@@ -117,7 +155,9 @@ def _release(
     return Result([views.lease(x) for x in released], "\n".join(lines) or "Nothing to release.")
 
 
-def _granted(tx: Transaction, agent: Agent, slots: list[Slot], outcome: ClaimOutcome) -> Result:
+def _granted(
+    tx: Transaction, agent: Agent, slots: list[Slot], outcome: ClaimOutcome
+) -> Result[ClaimView]:
     asked = {(slot.checkout_id, slot.path_key) for slot in slots}
     granted = [x for x in leases.held_by(tx, agent) if (x.checkout_id, x.path_key) in asked]
     lines = [f"{agent.name} holds {x.path} for {wording.time_left(x, tx.now)}." for x in granted]
@@ -131,14 +171,14 @@ def _refused(
     scope: str,
     outcome: ClaimOutcome,
     cycle: list[Wait],
-) -> Result:
+) -> Result[ClaimView]:
     # A caller that nothing can reach would never hear that a file was being kept for it.
     is_queued = agent.host not in ("cli", "person")
     if is_queued:
         cycle = waiting.join(tx, agent, slots, scope)
     else:
         waiting.leave(tx, agent, slots)
-    verdict = "Nothing was claimed. " + f"{wording.QUEUED} " * is_queued
+    verdict = "Nothing was claimed. " + (f"{wording.QUEUED} " if is_queued else "")
     lines = _obstacles(outcome, tx.now, verdict) + ([wording.deadlock(cycle)] if cycle else [])
     view = _view([], outcome) | {"queued": is_queued, "deadlock": [wait.name for wait in cycle]}
     return Result(view, "\n".join(lines), ok=False)
@@ -157,7 +197,7 @@ def _take_deadlocks(tx: Transaction, agent: Agent) -> list[str]:
     return [untold[topic] for topic in topics]
 
 
-def _view(granted: list[Lease], outcome: ClaimOutcome) -> views.View:
+def _view(granted: list[Lease], outcome: ClaimOutcome) -> ClaimView:
     return {
         "granted": not outcome.conflicts,
         "leases": [views.lease(lease) for lease in granted],
@@ -174,7 +214,7 @@ def _obstacles(outcome: ClaimOutcome, now: float, verdict: str = "") -> list[str
 
 
 def _all_but_for_tasks(ctx: Context, tx: Transaction, agent: Agent) -> list[Lease]:
-    needed = tasks.leased_with(tx, ctx.place.project_id, agent.id)
+    needed = tasks.leased_with(tx, ctx.project_id, agent.id)
     held = leases.held_by(tx, agent)
     if kept := [lease.path for lease in held if (lease.kind, lease.path_key) in needed]:
         ctx.caller.warn(f"Kept for your task, until it ends or you name them: {', '.join(kept)}")

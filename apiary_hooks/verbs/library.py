@@ -20,15 +20,21 @@ from apiary_hooks.knowledge.search import chunks, engine
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import LATEST
 from apiary_hooks.verbs import views
+from apiary_hooks.verbs.arguments import Arg
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
-
-DEFAULT_MANIFEST, MAX_MANIFEST = 1000, 5000
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.paging import Cursor
+from apiary_hooks.verbs.views import (
+    View,
+)
 
 _PROFILE = documents.digest(f"{engine.FORMAT} {chunks.WORDS} {chunks.STRIDE}")[:16]
 _HASHES = {"content_hash_algo": documents.HASH_NAME, "index_profile_hash": _PROFILE}
 _STATUSES = ("indexed", "unchanged", "deleted", "not_found", "skipped_scope_mismatch")
+
+
+Source = Annotated[str, Arg("Where the documents come from.", "ID")]
+NotesCollection = Annotated[str, Arg("Where notes go.")]
 
 
 class Upsert(BaseModel):
@@ -39,78 +45,115 @@ class Upsert(BaseModel):
     metadata: dict[str, Any] | None = None
 
 
-class Delta(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    source_id: str | None = None
-    skip_unchanged: bool = True
-    if_manifest_digest: str | None = None
-    if_index_profile_hash: str | None = None
-    upsert_docs: list[Upsert] = []
-    delete_doc_ids: list[str] = []
-
-
-@operation("library.index", Outage.REFUSE)
-def index(ctx: Context, name: str, given: Upsert) -> View:
-    document = documents.prepare(given.doc_id, given.text, given.metadata)
-    index_now(ctx, store(ctx, name, [document])[0])
-    return {"collection": name, "doc_id": document.id, "num_chunks": document.chunks}
+@verb("library.index", Outage.REFUSE)
+def index(
+    ctx: Context, collection: str, doc_id: str, text: str, metadata: dict[str, Any] | None = None
+) -> View:
+    """Add a document to a collection, or replace the one with this id."""
+    document = documents.prepare(doc_id, text, metadata)
+    index_now(ctx, store(ctx, collection, [document])[0])
+    return {"collection": collection, "doc_id": document.id, "num_chunks": document.chunks}
 
 
-@operation("library.delete", Outage.REFUSE)
-def delete(ctx: Context, name: str, doc_id: str) -> View:
-    fetch(ctx, name, doc_id)
-    index_now(ctx, store(ctx, name, deletes=[doc_id])[0])
+@verb("library.delete", Outage.REFUSE)
+def delete(ctx: Context, collection: str, doc_id: str) -> View:
+    """Delete a document from a collection."""
+    fetch(ctx, collection, doc_id)
+    index_now(ctx, store(ctx, collection, deletes=[doc_id])[0])
     return {"deleted": doc_id}
 
 
-@operation("library.fetch", Outage.READ_HERE)
-def fetch(ctx: Context, name: str, doc_id: str) -> View:
+@verb("library.fetch", Outage.READ_HERE)
+def fetch(ctx: Context, collection: str, doc_id: str) -> View:
+    """The whole text of a document that search found."""
     with ctx.store.read() as tx:
-        collection = collections.get(tx, ctx.place.project_id, name)
-        row = tx.one("library.document", collection_id=collection.id, id=redact(doc_id)[0])
+        stored = collections.get(tx, ctx.project_id, collection)
+        row = tx.one("library.document", collection_id=stored.id, id=redact(doc_id)[0])
     if not row:
-        raise InputError(f"{name} has no document {doc_id!r:.80}. A search gives their ids.")
+        raise InputError(f"{collection} has no document {doc_id!r:.80}. A search gives their ids.")
     details = {"metadata": json.loads(row["metadata"]), "created_at": views.iso(row["created_at"])}
     return {"id": row["id"], "text": row["text"], **details}
 
 
-@operation("library.apply", Outage.REFUSE)
-def apply_delta(ctx: Context, name: str, delta: Delta) -> View:
-    size = sum(len(doc.text.encode(errors="replace")) for doc in delta.upsert_docs)
-    if len(delta.upsert_docs) + len(delta.delete_doc_ids) > documents.MAX_BATCH:
+@verb("library.apply", Outage.REFUSE)
+def apply_delta(
+    ctx: Context,
+    collection: str,
+    source_id: Source | None = None,
+    skip_unchanged: bool = True,
+    if_manifest_digest: str | None = None,
+    if_index_profile_hash: str | None = None,
+    upsert_docs: Sequence[Upsert] = (),
+    delete_doc_ids: Sequence[str] = (),
+) -> View:
+    """Add, replace and delete up to 100 documents, all or none. Other sources' are left alone."""
+    size = sum(len(doc.text.encode(errors="replace")) for doc in upsert_docs)
+    if len(upsert_docs) + len(delete_doc_ids) > documents.MAX_BATCH:
         raise InputError(f"A batch has up to {documents.MAX_BATCH} documents. Send several.")
     if size > documents.MAX_BATCH_BYTES:
         raise InputError(f"A batch has up to {documents.MAX_BATCH_BYTES >> 20} MB. Send several.")
-    source_id = source_label(delta.source_id)
-    upserts = [documents.prepare(doc.doc_id, doc.text, doc.metadata) for doc in delta.upsert_docs]
+    source_id = source_label(source_id)
+    upserts = [documents.prepare(doc.doc_id, doc.text, doc.metadata) for doc in upsert_docs]
     with ctx.store.write() as tx:
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
-        _check_preconditions(tx, collection, source_id, delta)
-        changes = (upserts, delta.delete_doc_ids, source_id)
-        outcome = documents.apply(tx, collection, *changes, skip_unchanged=delta.skip_unchanged)
+        stored = collections.find_or_blank(tx, ctx.project_id, collection)
+        _check_preconditions(tx, stored, source_id, if_manifest_digest, if_index_profile_hash)
+        changes = (upserts, delete_doc_ids, source_id)
+        outcome = documents.apply(tx, stored, *changes, skip_unchanged=skip_unchanged)
     _tell_of_redaction(ctx, upserts)
-    index_now(ctx, collection)
+    index_now(ctx, stored)
     known = {x.id: {"content_hash": x.content_hash, "num_chunks": x.chunks} for x in upserts}
     results = [{"doc_id": k, "status": v} | known.get(k, {}) for k, v in outcome.statuses.items()]
     return (
-        {"collection": name, "source_id": source_id, "atomic": True, "committed": True, **_HASHES}
+        {
+            "collection": collection,
+            "source_id": source_id,
+            "atomic": True,
+            "committed": True,
+            **_HASHES,
+        }
         | {status: outcome.count(status) for status in _STATUSES}
-        | {"new_manifest_digest": digest_now(ctx, name, source_id), "results": results}
+        | {"new_manifest_digest": digest_now(ctx, collection, source_id), "results": results}
     )
 
 
-@operation("library.manifest", Outage.READ_HERE)
-def manifest(
-    ctx: Context, name: str, source_id: str | None, prefix: str, limit: int, cursor: str | None
+def index_batch(
+    ctx: Context,
+    collection: str,
+    source_id: Source | None = None,
+    skip_unchanged: bool = True,
+    docs: Sequence[Upsert] = (),
 ) -> View:
+    """Add or replace up to 100 documents, all or none."""
+    return apply_delta(ctx, collection, source_id, skip_unchanged, upsert_docs=docs)
+
+
+@verb("library.delete_batch")
+def delete_batch(
+    ctx: Context, collection: str, source_id: Source | None = None, doc_ids: Sequence[str] = ()
+) -> View:
+    """Delete up to 100 documents, all or none."""
+    return apply_delta(ctx, collection, source_id, delete_doc_ids=doc_ids)
+
+
+@verb("library.manifest", Outage.READ_HERE)
+def manifest(
+    ctx: Context,
+    collection: str,
+    source_id: Source | None = None,
+    doc_id_prefix: Annotated[str, Arg("Only ids that begin so.")] = "",
+    limit: Annotated[int, Arg("Documents on a page.", between=(1, 5000))] = 1000,
+    cursor: Cursor | None = None,
+) -> View:
+    """A collection's document ids and hashes, in pages, for working out a sync_delta."""
     rows = [
-        row for row in listed(ctx, name, source_label(source_id)) if row["id"].startswith(prefix)
+        row
+        for row in listed(ctx, collection, source_label(source_id))
+        if row["id"].startswith(doc_id_prefix)
     ]
     rest = [row for row in rows if row["id"] > (cursor or "")]
     fixed = {"index_profile_hash": _PROFILE, "hash_state": "ok"}
     return {
-        "collection": name,
+        "collection": collection,
         "manifest_format_version": 3,
         **_HASHES,
         "source_id": source_id,
@@ -125,77 +168,97 @@ def manifest(
     }
 
 
-@operation("library.remember", Outage.REFUSE)
+@verb("library.remember", Outage.REFUSE)
 def remember(
-    ctx: Context, name: str, given: Upsert, kind: str, source: str | None, force: bool
+    ctx: Context,
+    text: Annotated[str, Arg(stdin_limit=documents.MAX_TEXT_BYTES)],
+    collection: NotesCollection = notes.DEFAULT_COLLECTION,
+    kind: Annotated[str, Arg("What it is.", choices=notes.KINDS)] = notes.KINDS[0],
+    source_id: Source | None = None,
+    doc_id: Annotated[str, Arg("An id, in place of one made from its text.")] = "",
+    metadata: dict[str, Any] | None = None,
+    force: Annotated[bool, Arg("Keep it even if it is short or noisy.")] = False,
 ) -> View:
-    reason = notes.low_signal_reason(given.text[:100_000])
-    view: View = {"collection": name, "doc_id": "", "deduplicated": False, "existing_doc_id": None}
+    """Keep an unconfirmed note for search to find. Short or noisy text needs force."""
+    reason = notes.low_signal_reason(text[:100_000])
+    view: View = {
+        "collection": collection,
+        "doc_id": "",
+        "deduplicated": False,
+        "existing_doc_id": None,
+    }
     view |= {"forced": force, "low_signal_reason": reason}
     if reason and not force:
         ctx.caller.warn("Nothing was stored. Say more, or force it.")
         return view
-    source_id = source_label(source)
+    source_id = source_label(source_id)
     with ctx.store.read() as tx:
         facts = {"created_at": views.iso(tx.now), "source": "agent", "source_id": source_id}
-    note = notes.prepare(given.text, kind, given.doc_id, given.metadata or {}, facts)
+    note = notes.prepare(text, kind, doc_id, metadata or {}, facts)
     with ctx.store.write() as tx:
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
-        if twin := tx.one("library.by_signature", collection_id=collection.id, **vars(note)):
+        stored = collections.find_or_blank(tx, ctx.project_id, collection)
+        if twin := tx.one("library.by_signature", collection_id=stored.id, **vars(note)):
             return view | {
                 "doc_id": twin["id"],
                 "deduplicated": True,
                 "existing_doc_id": twin["id"],
             }
-        if not documents.apply(tx, collection, [note], (), source_id).count("indexed"):
+        if not documents.apply(tx, stored, [note], (), source_id).count("indexed"):
             raise RefusedError(f"{note.id} belongs to another source. Give another doc_id.")
     _tell_of_redaction(ctx, [note])
-    index_now(ctx, collection)
+    index_now(ctx, stored)
     return view | {"doc_id": note.id}
 
 
-@operation("library.forget", Outage.REFUSE)
-def forget(ctx: Context, name: str, doc_id: str | None, source_id: str | None) -> View:
+@verb("library.forget", Outage.REFUSE)
+def forget(
+    ctx: Context,
+    collection: NotesCollection = notes.DEFAULT_COLLECTION,
+    doc_id: str | None = None,
+    source_id: Source | None = None,
+) -> View:
+    """Delete one note by doc_id, or all of a source_id."""
     if bool(doc_id) == bool(source_id):
         raise InputError("Nothing was forgotten. Give a doc_id or a source_id, and not both.")
     with ctx.store.write() as tx:
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
-        own = documents.manifest(tx, collection, source_label(source_id)) if source_id else []
-        outcome = documents.apply(
-            tx, collection, (), [doc_id] if doc_id else [x["id"] for x in own]
-        )
-    index_now(ctx, collection)
+        stored = collections.find_or_blank(tx, ctx.project_id, collection)
+        own = documents.manifest(tx, stored, source_label(source_id)) if source_id else []
+        outcome = documents.apply(tx, stored, (), [doc_id] if doc_id else [x["id"] for x in own])
+    index_now(ctx, stored)
     given = {"doc_id": doc_id} if doc_id else {"source_id": source_id}
-    return {"collection": name, "deleted": outcome.count("deleted"), **given}
+    return {"collection": collection, "deleted": outcome.count("deleted"), **given}
 
 
-@operation("library.names", Outage.READ_HERE)
+@verb("library.names", Outage.READ_HERE)
 def names(ctx: Context) -> list[str]:
+    """The library's collections in this project."""
     with ctx.store.read() as tx:
-        return collections.names(tx, ctx.place.project_id)
+        return collections.names(tx, ctx.project_id)
 
 
-@operation("library.drop", Outage.REFUSE)
-def drop(ctx: Context, name: str) -> View:
+@verb("library.drop", Outage.REFUSE)
+def drop(ctx: Context, collection: str) -> View:
+    """Delete a collection and all its documents, for good."""
     with ctx.store.write() as tx:
-        if collection := collections.find(tx, ctx.place.project_id, name):
-            collections.drop(tx, collection)
-    if collection:
-        LibraryIndex(ctx.store, collection).delete()
-    return {"collection": name, "dropped": bool(collection)}
+        if stored := collections.find(tx, ctx.project_id, collection):
+            collections.drop(tx, stored)
+    if stored:
+        LibraryIndex(ctx.store, stored).delete()
+    return {"collection": collection, "dropped": bool(stored)}
 
 
-@operation("library.stats", Outage.READ_HERE)
-def stats(ctx: Context, name: str) -> View:
+@verb("library.stats", Outage.READ_HERE)
+def stats(ctx: Context, collection: str) -> View:
+    """A collection's size."""
     with ctx.store.read() as tx:
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
-        totals = tx.one("library.totals", collection_id=collection.id)
+        stored = collections.find_or_blank(tx, ctx.project_id, collection)
+        totals = tx.one("library.totals", collection_id=stored.id)
     return {
-        "collection": name,
+        "collection": collection,
         "num_documents": totals["documents"],
         "num_chunks": totals["chunks"],
         "total_tokens": totals["words"],
-        "disk_bytes": LibraryIndex(ctx.store, collection).disk_bytes(),
+        "disk_bytes": LibraryIndex(ctx.store, stored).disk_bytes(),
     }
 
 
@@ -206,19 +269,19 @@ def _prepared_again(sent: Document) -> Document:
     return replace(document, signature=sent.signature, created_at=created_at)
 
 
-@operation("library.store", Outage.REFUSE)
+@verb("library.store", Outage.REFUSE)
 def store(
     ctx: Context,
-    name: str,
+    collection: str,
     upserts: Sequence[Annotated[Document, AfterValidator(_prepared_again)]] = (),
     deletes: Sequence[str] = (),
     source_id: str | None = None,
 ) -> tuple[Collection, BatchOutcome]:
     with ctx.store.write() as tx:
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
-        outcome = documents.apply(tx, collection, upserts, deletes, source_id)
+        stored = collections.find_or_blank(tx, ctx.project_id, collection)
+        outcome = documents.apply(tx, stored, upserts, deletes, source_id)
     _tell_of_redaction(ctx, upserts)
-    return collection, outcome
+    return stored, outcome
 
 
 def index_now(ctx: Context, collection: Collection) -> None:
@@ -228,15 +291,15 @@ def index_now(ctx: Context, collection: Collection) -> None:
             LibraryIndex(ctx.store, collection, timeout=30).catch_up()
 
 
-@operation("library.listed", Outage.READ_HERE)
-def listed(ctx: Context, name: str, source_id: str | None) -> list[View]:
+@verb("library.listed", Outage.READ_HERE)
+def listed(ctx: Context, collection: str, source_id: str | None) -> list[View]:
     with ctx.store.read() as tx:
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
-        return list(map(dict, documents.manifest(tx, collection, source_id)))
+        stored = collections.find_or_blank(tx, ctx.project_id, collection)
+        return list(map(dict, documents.manifest(tx, stored, source_id)))
 
 
-def digest_now(ctx: Context, name: str, source_id: str | None) -> str:
-    return documents.manifest_digest(listed(ctx, name, source_id))
+def digest_now(ctx: Context, collection: str, source_id: str | None) -> str:
+    return documents.manifest_digest(listed(ctx, collection, source_id))
 
 
 def source_label(source_id: str | None) -> str | None:
@@ -244,10 +307,14 @@ def source_label(source_id: str | None) -> str | None:
 
 
 def _check_preconditions(
-    tx: Transaction, collection: Collection, source_id: str | None, delta: Delta
+    tx: Transaction,
+    collection: Collection,
+    source_id: str | None,
+    expected: str | None,
+    profile: str | None,
 ) -> None:
-    is_stale = delta.if_index_profile_hash not in (None, _PROFILE)
-    if expected := delta.if_manifest_digest:
+    is_stale = profile not in (None, _PROFILE)
+    if expected:
         is_stale |= expected != documents.manifest_digest(
             documents.manifest(tx, collection, source_id)
         )
@@ -255,5 +322,5 @@ def _check_preconditions(
         raise RefusedError("The manifest has changed, so nothing was applied. Read it again.")
 
 
-def _tell_of_redaction(ctx: Context, stored: Sequence[Document]) -> None:
-    ctx.tell_of_redaction(sorted({kind for document in stored for kind in document.redacted}))
+def _tell_of_redaction(ctx: Context, found: Sequence[Document]) -> None:
+    ctx.tell_of_redaction(sorted({kind for document in found for kind in document.redacted}))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from apiary_hooks.db.store import new_id
 from apiary_hooks.errors import InputError
@@ -15,32 +15,16 @@ from apiary_hooks.knowledge.library import collections
 from apiary_hooks.knowledge.library.index import Hit, LibraryIndex, Where
 from apiary_hooks.knowledge.search import dense
 from apiary_hooks.verbs import library
+from apiary_hooks.verbs.arguments import Arg
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.views import (
+    View,
+)
 
 DEFAULT_HITS, MAX_HITS = 16, 1000
 MAX_QUERY = 65_536
 SESSION_LASTS = 600
-
-
-@dataclass
-class SearchQuery:
-    collection: str
-    query: str
-    top_k: int = DEFAULT_HITS
-    where: Where | None = None
-    alpha: float = dense.DEFAULT_ALPHA
-
-
-class Budget(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    fetch_top_n: Annotated[int, Field(ge=1, le=64)] = 4
-    max_chars_per_doc: Annotated[int, Field(ge=1, le=65_536)] = 2000
-    max_total_chars: Annotated[int, Field(ge=1, le=1_048_576)] = 16_000
-    max_rounds: Annotated[int, Field(ge=1, le=32)] = 5
-    low_gain_threshold: Annotated[float, Field(ge=0, le=1)] = 0.05
 
 
 class RoundState(BaseModel):
@@ -57,42 +41,68 @@ class RoundState(BaseModel):
     low_gain_rounds: int = 0
 
 
-@operation("library.search", Outage.READ_HERE)
-def search(ctx: Context, question: SearchQuery, without: Sequence[str] = ()) -> View:
-    if len(question.query) > MAX_QUERY:
+TopK = Annotated[int, Arg("How many documents.", between=(1, MAX_HITS))]
+Alpha = Annotated[
+    float,
+    Arg("With a dense model: 1 ranks by words alone, and 0 by meaning alone.", between=(0, 1)),
+]
+
+
+@verb("library.search", Outage.READ_HERE)
+def search(
+    ctx: Context,
+    collection: str,
+    query: str,
+    top_k: TopK = DEFAULT_HITS,
+    filter: Where | None = None,
+    dense_alpha: Alpha = dense.DEFAULT_ALPHA,
+    *,
+    without: Sequence[str] = (),
+) -> View:
+    """Search a collection of documents, unconfirmed notes or past conversations. An unknown name
+    lists the collections."""
+    if len(query) > MAX_QUERY:
         raise InputError(f"The query is over {MAX_QUERY:,} characters. Ask with fewer words.")
     with ctx.store.read() as tx:
-        collection = collections.find(tx, ctx.place.project_id, question.collection)
-        if not collection:
-            hint = collections.missing(tx, ctx.place.project_id, question.collection)
-            return {"hits": [], "hint": hint}
-    asked = (question.query, question.top_k, question.where, question.alpha)
-    return {"hits": LibraryIndex(ctx.store, collection).search(*asked, without)}
+        if not (stored := collections.find(tx, ctx.project_id, collection)):
+            return {"hits": [], "hint": collections.missing(tx, ctx.project_id, collection)}
+    index = LibraryIndex(ctx.store, stored)
+    return {"hits": index.search(query, top_k, filter, dense_alpha, without)}
 
 
-@operation("library.search_on", Outage.READ_HERE)
-def search_on(ctx: Context, question: SearchQuery, session_id: str | None) -> View:
-    """The next round of a session, or the first of a new one."""
+@verb("library.search_on", Outage.READ_HERE)
+def search_on(
+    ctx: Context,
+    collection: str,
+    query: str,
+    top_k: TopK = DEFAULT_HITS,
+    session_id: Annotated[str, Arg("Leave out what this session has been shown.", "ID")] = "",
+    filter: Where | None = None,
+    *,
+    dense_alpha: Alpha = dense.DEFAULT_ALPHA,
+) -> View:
+    """Search again without repeats: pass the session_id back within 10 minutes."""
     with ctx.store.read() as tx:
-        collection = collections.get(tx, ctx.place.project_id, question.collection)
-        key = {"id": session_id or new_id("search_"), "collection_id": collection.id}
+        stored = collections.get(tx, ctx.project_id, collection)
+        key = {"id": session_id or new_id("search_"), "collection_id": stored.id}
         before = tx.one("library.session", **key)
     if session_id and not before:
         raise InputError("That session has lapsed, or is of another collection. Start without one.")
     seen = json.loads(before["seen"]) if before else []
-    hits = search(ctx, question, seen)["hits"]
+    hits = search(ctx, collection, query, top_k, filter, dense_alpha, without=seen)["hits"]
     seen += [hit["doc_id"] for hit in hits]
     number = before["round"] + 1 if before else 1
     with ctx.store.write() as tx:
         tx.run("library.drop_lapsed_sessions")
         state = {"round": number, "seen": json.dumps(seen), "expires_at": tx.now + SESSION_LASTS}
         tx.run("library.put_session", **key, **state)
-    progress = {"exhausted": len(hits) < question.top_k, "seen_doc_count": len(seen)}
+    progress = {"exhausted": len(hits) < top_k, "seen_doc_count": len(seen)}
     return {"session_id": key["id"], "round": number, "hits": hits, **progress}
 
 
-@operation("library.drop_session", Outage.READ_HERE)
+@verb("library.drop_session", Outage.READ_HERE)
 def drop_session(ctx: Context, session_id: str) -> View:
+    """End a session of search_iterative."""
     with ctx.store.write() as tx:
         return {
             "session_id": session_id,
@@ -100,16 +110,35 @@ def drop_session(ctx: Context, session_id: str) -> View:
         }
 
 
-@operation("library.interleave", Outage.READ_HERE)
-def interleave(ctx: Context, question: SearchQuery, state: RoundState, budget: Budget) -> View:
-    """Search, and fetch the best documents that are new, as far as the budget goes."""
-    is_over = state.round >= budget.max_rounds
+@verb("library.interleave", Outage.READ_HERE)
+def interleave(
+    ctx: Context,
+    collection: str,
+    query: str,
+    state: RoundState | None = None,
+    top_k: TopK = DEFAULT_HITS,
+    fetch_top_n: Annotated[int, Arg(between=(1, 64))] = 4,
+    max_chars_per_doc: Annotated[int, Arg(between=(1, 65_536))] = 2000,
+    max_total_chars: Annotated[int, Arg(between=(1, 1_048_576))] = 16_000,
+    max_rounds: Annotated[int, Arg(between=(1, 32))] = 5,
+    low_gain_threshold: Annotated[float, Arg(between=(0, 1))] = 0.05,
+    dense_alpha: Alpha = dense.DEFAULT_ALPHA,
+    dedup_mode: Literal["id"] = "id",
+    filter: Where | None = None,
+) -> View:
+    """Search, and fetch the best new documents within a budget. Pass each result's state to the
+    next round, until stop_hints say to stop."""
+    state, ask = (
+        state or RoundState(),
+        partial(search, ctx, collection, query, top_k, filter, dense_alpha),
+    )
+    is_over = state.round >= max_rounds
     seen = set(state.seen_doc_ids)
-    found = {"hits": []} if is_over else search(ctx, question, state.seen_doc_ids)
+    found = {"hits": []} if is_over else ask(without=state.seen_doc_ids)
     hits: list[Hit] = found["hits"]
-    repeats = sum(x["doc_id"] in seen for x in search(ctx, question)["hits"]) if seen else 0
-    room = max(budget.max_total_chars - state.used_chars_total, 0)
-    injected, errors = _fetch(ctx, question, hits[: budget.fetch_top_n], budget, room)
+    repeats = sum(x["doc_id"] in seen for x in ask()["hits"]) if seen else 0
+    room = max(max_total_chars - state.used_chars_total, 0)
+    injected, errors = _fetch(ctx, collection, hits[:fetch_top_n], max_chars_per_doc, room)
     gained = sum(document["chars"] for document in injected)
 
     state.round += not is_over
@@ -118,7 +147,7 @@ def interleave(ctx: Context, question: SearchQuery, state: RoundState, budget: B
     state.injected_units += units
     state.used_chars_total += gained
     state.empty_rounds = 0 if injected else state.empty_rounds + 1
-    is_low = gained < budget.low_gain_threshold * state.used_chars_total or not gained
+    is_low = gained < low_gain_threshold * state.used_chars_total or not gained
     state.low_gain_rounds = state.low_gain_rounds + 1 if is_low else 0
     considered = len(hits) + repeats
     return (
@@ -131,35 +160,35 @@ def interleave(ctx: Context, question: SearchQuery, state: RoundState, budget: B
                 "candidates_considered": considered,
                 "dedup_skipped_count": repeats,
                 "supersede_skipped_count": 0,  # a document is replaced under its own id
-                "budget_skipped_count": len(hits[: budget.fetch_top_n])
-                - len(injected)
-                - len(errors),
+                "budget_skipped_count": len(hits[:fetch_top_n]) - len(injected) - len(errors),
                 "new_chars_injected": gained,
                 "marginal_gain_chars": gained,
                 "dedup_ratio": round(repeats / considered, 4) if considered else 0,
             },
             "budget": {
-                "max_total_chars": budget.max_total_chars,
+                "max_total_chars": max_total_chars,
                 "used_chars_total": state.used_chars_total,
                 "remaining_chars": room - gained,
-                "max_chars_per_doc": budget.max_chars_per_doc,
+                "max_chars_per_doc": max_chars_per_doc,
                 "truncated_docs": sum(document["truncated"] for document in injected),
             },
-            "stop_hints": _stop_hints(state, budget, is_exhausted=not (hits or is_over)),
+            "stop_hints": _stop_hints(
+                state, max_rounds, max_total_chars, is_exhausted=not (hits or is_over)
+            ),
             "fetch_errors": errors,
         }
     )
 
 
 def _fetch(
-    ctx: Context, question: SearchQuery, hits: list[Hit], budget: Budget, room: int
+    ctx: Context, collection: str, hits: list[Hit], max_chars_per_doc: int, room: int
 ) -> tuple[list[View], list[View]]:
     injected, errors = [], []
     for hit in hits:
-        if not (size := min(room, budget.max_chars_per_doc)):
+        if not (size := min(room, max_chars_per_doc)):
             break
         try:
-            document = library.fetch(ctx, question.collection, hit["doc_id"])
+            document = library.fetch(ctx, collection, hit["doc_id"])
         except InputError as error:
             errors.append({"doc_id": hit["doc_id"], "reason": str(error)})
             continue
@@ -175,10 +204,12 @@ def _fetch(
     return injected, errors
 
 
-def _stop_hints(state: RoundState, budget: Budget, *, is_exhausted: bool) -> View:
+def _stop_hints(
+    state: RoundState, max_rounds: int, max_total_chars: int, *, is_exhausted: bool
+) -> View:
     hard = {
-        "max_rounds": state.round >= budget.max_rounds,
-        "budget_exhausted": state.used_chars_total >= budget.max_total_chars,
+        "max_rounds": state.round >= max_rounds,
+        "budget_exhausted": state.used_chars_total >= max_total_chars,
     }
     soft = {
         "exhausted_2_rounds": state.empty_rounds >= 2,

@@ -5,11 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 from pathspec import GitIgnoreSpec
 
@@ -21,8 +20,12 @@ from apiary_hooks.knowledge.library.documents import Document
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import storable
 from apiary_hooks.verbs import library
+from apiary_hooks.verbs.arguments import Arg
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import verb
+from apiary_hooks.verbs.views import (
+    View,
+)
 from apiary_hooks.workspace.secret_files import is_secret
 from apiary_hooks.workspace.targets import contains
 
@@ -31,62 +34,62 @@ CONVERSATIONS = "conversations"
 
 _BATCH_CHARACTERS = 2_000_000  # in a transaction, so that hooks get their turn
 
-Progress = Callable[[Sequence[Any]], Iterable[Any]]
 
-
-@dataclass
-class Sync:
-    collection: str
-    path: str
-    source_id: str | None = None
-    globs: Sequence[str] = ()
-    exclude_globs: Sequence[str] = ()
-    doc_id_prefix: str = ""
-    prune: bool = False
-    follow_symlinks: bool = False
-    dry_run: bool = False
-
-
-def sync_path(ctx: Context, sync: Sync, *, confined: bool, progress: Progress = iter) -> View:
-    """A `confined` caller reads only in the project and in the roots that the person allowed."""
-    source_id = library.source_label(sync.source_id)
-    if sync.prune and not source_id:
+@verb("library.sync_path")
+def sync_path(
+    ctx: Context,
+    collection: str,
+    path: Annotated[str, Arg(metavar="PATH")],
+    source_id: library.Source | None = None,
+    globs: Annotated[Sequence[str], Arg("Files to take, as in a .gitignore.")] = (),
+    exclude_globs: Annotated[Sequence[str], Arg("Files to leave out.")] = (),
+    doc_id_prefix: Annotated[str, Arg("Put this before each document's id.")] = "",
+    prune: Annotated[bool, Arg("Delete the documents of files that are not there.")] = False,
+    follow_symlinks: Annotated[bool, Arg("Read through links.")] = False,
+    dry_run: Annotated[bool, Arg("Count what would change, and change nothing.")] = False,
+    *,
+    confined: bool = True,  # to the project, and the folders that the person allowed
+) -> View:
+    """Index a project folder's changed files (by default *.md and *.txt), as .gitignore allows.
+    prune deletes what is gone, and needs a source_id."""
+    source_id = library.source_label(source_id)
+    if prune and not source_id:
         raise InputError("Pruning needs a source_id, so that it spares other sources. Give one.")
-    if sync.prune and Path(ctx.caller.cwd, sync.path).is_file():
+    if prune and Path(ctx.caller.cwd, path).is_file():
         raise InputError("Pruning would delete all but this one file. Name its folder.")
-    reading = _Reading(ctx, sync, _roots(ctx) if confined else None)
-    known = {row["id"]: row for row in library.listed(ctx, sync.collection, source_id)}
+    roots = _roots(ctx) if confined else None
+    reading = _Reading(ctx, path, globs, exclude_globs, doc_id_prefix, follow_symlinks, roots)
+    known = {row["id"]: row for row in library.listed(ctx, collection, source_id)}
     due = [
         x for x in reading.files if x not in known or known[x]["signature"] != reading.signature(x)
     ]
     counts = Counter(unchanged=len(reading.files) - len(due))
-    for batch in batches(reading.documents(progress(due))):
-        if sync.dry_run:
+    for batch in batches(reading.documents(ctx.caller.progress(due))):
+        if dry_run:
             same = sum(
                 x.id in known and known[x.id]["content_hash"] == x.content_hash for x in batch
             )
             counts.update(unchanged=same, indexed=len(batch) - same)
             continue
-        collection, outcome = library.store(ctx, sync.collection, batch, (), source_id)
+        _, outcome = library.store(ctx, collection, batch, (), source_id)
         counts.update([*outcome.statuses.values(), "batches"])
         for doc_id in (x for x, status in outcome.statuses.items() if status.startswith("skipped")):
             reading.skip(doc_id, "another source has this id; give a prefix for ids")
-    prunes = sync.prune and not reading.has_failed
-    own = (doc_id for doc_id in known if doc_id.startswith(sync.doc_id_prefix))
+    prunes = prune and not reading.has_failed
+    own = (doc_id for doc_id in known if doc_id.startswith(doc_id_prefix))
     gone = [x for x in own if x not in reading.present or x in reading.unfit] if prunes else []
     view = {
-        "collection": sync.collection,
+        "collection": collection,
         "source_id": source_id,
         "scanned_files": reading.scanned,
         "candidate_files": reading.candidates,
-        "prune_blocked_by_errors": sync.prune and reading.has_failed,
+        "prune_blocked_by_errors": prune and reading.has_failed,
         "errors": reading.errors,
     }
-    if sync.dry_run:
+    if dry_run:
         would = {"would_index": counts["indexed"], "would_unchanged": counts["unchanged"]}
         return view | would | {"would_delete": len(gone), "dry_run": True}
-    collection, _ = library.store(ctx, sync.collection, (), gone, source_id)
-    library.index_now(ctx, collection)
+    library.index_now(ctx, library.store(ctx, collection, (), gone, source_id)[0])
     committed = counts["batches"] + bool(gone)
     return view | {
         "indexed": counts["indexed"],
@@ -95,19 +98,17 @@ def sync_path(ctx: Context, sync: Sync, *, confined: bool, progress: Progress = 
         "prune_executed": prunes,
         "atomic": committed <= 1,
         "committed_batches": committed,
-        "manifest_digest": library.digest_now(ctx, sync.collection, source_id),
+        "manifest_digest": library.digest_now(ctx, collection, source_id),
     }
 
 
-def sync_conversations(
-    ctx: Context, name: str, hosts: Sequence[Dialect], progress: Progress
-) -> View:
+def sync_conversations(ctx: Context, name: str, hosts: Sequence[Dialect]) -> View:
     """One document for each prompt and what followed it, of the sessions held in this project."""
     if ctx.hub:
         raise RefusedError("Conversations hold prompts, which go to no hub. Set APIARY_MODE=local.")
     with ctx.store.read() as tx:
-        roots = [x["root"] for x in tx.all("library.checkouts", project_id=ctx.place.project_id)]
-        collection = collections.find_or_blank(tx, ctx.place.project_id, name)
+        roots = [x["root"] for x in tx.all("library.checkouts", project_id=ctx.project_id)]
+        collection = collections.find_or_blank(tx, ctx.project_id, name)
         signatures = {row["signature"] for row in documents.manifest(tx, collection, None)}
     folders_here = {*roots, ctx.caller.cwd}
     hashes = {hashlib.sha256(os.fsencode(folder)).hexdigest() for folder in folders_here}
@@ -124,7 +125,7 @@ def sync_conversations(
     ]
     counts: Counter[str] = Counter()
     errors = []
-    for host, reader, file in progress(found):
+    for host, reader, file in ctx.caller.progress(found):
         source_id = f"{host}/{file.stem}"
         try:
             if (signature := f"{source_id} {_signature(file)}") in signatures:
@@ -154,27 +155,36 @@ def is_conversation(listed: View) -> bool:
 class _Reading:
     """The files of one sync, by their documents' ids, and what became of those left out."""
 
-    def __init__(self, ctx: Context, sync: Sync, roots: list[str] | None) -> None:
+    def __init__(
+        self,
+        ctx: Context,
+        path: str,
+        globs: Sequence[str],
+        exclude_globs: Sequence[str],
+        doc_id_prefix: str,
+        follow_symlinks: bool,
+        roots: list[str] | None,
+    ) -> None:
         self._ctx = ctx
         self.files: dict[str, Path] = {}
         self.errors: list[View] = []
         self.unfit: set[str] = set()
         self.has_failed = False  # a file that could not be read may well be there
-        top = Path(ctx.caller.cwd, os.path.expanduser(sync.path)).resolve()
+        top = Path(ctx.caller.cwd, os.path.expanduser(path)).resolve()
         if not _is_within(top, roots):
             raise RefusedError(
                 f"{top} is outside this project. The person can `apiary library allow` it."
             )
         if not top.exists():
             raise InputError(f"There is no {top}. Check the path.")
-        listed = folders.walk(top, follow_links=sync.follow_symlinks)
+        listed = folders.walk(top, follow_links=follow_symlinks)
         named = {x.relative_to(top if top.is_dir() else top.parent).as_posix(): x for x in listed}
-        wanted = _spec(sync.globs or (DEFAULT_GLOBS if top.is_dir() else ["*"]))
-        unwanted = _spec(sync.exclude_globs)
+        wanted = _spec(globs or (DEFAULT_GLOBS if top.is_dir() else ["*"]))
+        unwanted = _spec(exclude_globs)
         chosen = [
             x for x in named if wanted.match_file(x.lower()) and not unwanted.match_file(x.lower())
         ]
-        self.present = {redact(storable(sync.doc_id_prefix + name))[0] for name in named}
+        self.present = {redact(storable(doc_id_prefix + name))[0] for name in named}
         if not named:
             ctx.caller.warn(f"{top} is empty, or git is told to ignore it.")
         self.scanned, self.candidates = len(named), len(chosen)
@@ -183,8 +193,8 @@ class _Reading:
                 f"Over {folders.MAX_FILES:,} files match. Narrow the folder or the globs."
             )
         for name in chosen:
-            doc_id, file = redact(storable(sync.doc_id_prefix + name))[0], named[name]
-            if objection := self._objection(doc_id, file, sync.follow_symlinks, roots):
+            doc_id, file = redact(storable(doc_id_prefix + name))[0], named[name]
+            if objection := self._objection(doc_id, file, follow_symlinks, roots):
                 self.skip(doc_id, objection)
             elif file.is_file():
                 self.files[doc_id] = file
@@ -196,7 +206,7 @@ class _Reading:
             return "it leads outside the project"
         if is_secret(file.name) or is_secret(file.resolve().name):
             return "its name is that of a file of secrets"
-        return "its name cannot be told from another's; rename it" * (doc_id in self.files)
+        return "its name cannot be told from another's; rename it" if doc_id in self.files else ""
 
     def signature(self, doc_id: str) -> str | None:
         try:

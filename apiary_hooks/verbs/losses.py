@@ -17,7 +17,7 @@ def listing(ctx: Context) -> list[View]:
     """One for each author and command, newest first."""
     here, groups = ctx.checkout.root, defaultdict[tuple[int, str], list[Removal]](list)
     with ctx.store.read() as tx:
-        for checkout in tx.all("projects.on_this_machine", project_id=ctx.place.project_id):
+        for checkout in tx.all("projects.on_this_machine", project_id=ctx.project_id):
             for loss in removals.find(tx, "removals.lost", checkout_id=checkout["id"]):
                 if loss.notice:
                     groups[loss.notice, here if checkout["is_gone"] else checkout["root"]].append(
@@ -28,7 +28,9 @@ def listing(ctx: Context) -> list[View]:
 
 def _view(tx: Transaction, lost: list[Removal], root: str, here: str) -> View:
     author, step = changes.name_of(tx, lost[0].agent_id), tx.one("steps.by_seq", seq=lost[0].step)
-    command = f"cd {shell_words([root])} && " * (root != here) + losses.remedy_for(author, lost)
+    command = (f"cd {shell_words([root])} && " if root != here else "") + losses.remedy_for(
+        author, lost
+    )
     return {
         "agent": author,
         "paths": sorted({loss.path for loss in lost}),

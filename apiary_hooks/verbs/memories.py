@@ -2,254 +2,97 @@
 
 from __future__ import annotations
 
-import getpass
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Annotated
 
-from apiary_hooks import names
-from apiary_hooks.db.store import Transaction, new_id
-from apiary_hooks.errors import HubError, InputError, NotFoundError, RefusedError, StoreError
-from apiary_hooks.knowledge.memory import changing, entries, freshness, keyrings, vault_records
-from apiary_hooks.knowledge.memory.changing import Proposal, Proposed
-from apiary_hooks.knowledge.memory.entries import Memory, Tie
-from apiary_hooks.knowledge.memory.index import MemoryIndex
-from apiary_hooks.knowledge.memory.vault_records import Vault
-from apiary_hooks.team.agents import Agent
-from apiary_hooks.text import TextChecker
-from apiary_hooks.verbs import recall
-from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
-
-Verb = Literal["approve", "edit", "pin", "unpin", "reject", "forget", "restore", "drop"]
-
-_PLAIN_ACTIONS = {
-    "reject": changing.reject,
-    "forget": changing.discard,
-    "restore": changing.restore,
-    "drop": changing.drop,
-}
+from apiary_hooks.knowledge.memory import changing, entries
+from apiary_hooks.verbs import memory_writes, recall
+from apiary_hooks.verbs.arguments import Arg, Id
+from apiary_hooks.verbs.context import Context, Result
+from apiary_hooks.verbs.definition import verb
+from apiary_hooks.verbs.memory_writes import MemoryAction, NewMemory
+from apiary_hooks.verbs.views import (
+    MemoryView,
+)
 
 
-@dataclass
-class NewMemory:
-    content: str
-    title: str | None = None
-    vault: str = entries.DEFAULT_VAULT
-    tags: Sequence[str] = ()
-    client_id: str | None = None
-    supersedes: str | None = None
-    paths: Sequence[str] = ()
-    scope: str = "project"
-    id: str = field(default_factory=lambda: new_id(entries.ID_PREFIX))
+class ProposedMemory(MemoryView):
+    duplicate: bool
+    redacted: list[str]
+    queued: bool
 
 
-@dataclass
-class MemoryAction:
-    verb: Verb
-    pin: bool = False
-    content: str | None = None
-    sketches: dict[str, str | None] | None = None  # of its files as the approver has them, by path
+Pin = Annotated[bool, Arg("Put it first in every briefing.")]
 
 
-def propose(ctx: Context, draft: NewMemory, then: MemoryAction | None = None) -> Proposed:
-    """`then` is done to the entry in the same transaction."""
-    if draft.scope != "project" and draft.paths:
-        raise InputError("Paths belong to one project. Leave them out, or keep to this project.")
-    vault = encrypted_vault_for(ctx, draft)
-    if vault and ctx.hub:
-        raise RefusedError(f"The vault {vault.name} stays on this machine. Set APIARY_MODE=local.")
-    if vault and draft.paths:
-        raise InputError("No hook reads a locked vault, so its memories take no paths. Give none.")
-    ties = _ties(ctx, draft) if draft.scope == "project" and not vault else []
-    if then:
-        then = _with_sketches(ctx, then, [draft.supersedes] if draft.supersedes else [], ties)
-    proposed = _propose(ctx, replace(draft, paths=()), ties, then)
-    ctx.tell_of_redaction(proposed.redacted)
-    if proposed.duplicate and (draft.paths or draft.supersedes or draft.tags or draft.client_id):
-        ctx.caller.warn(f"{proposed.memory.id} stays as it was. To change it, supersede it.")
-    return proposed
-
-
-def encrypted_vault_for(ctx: Context, draft: NewMemory) -> Vault | None:
-    """The one that it names. What replaces an encrypted entry is encrypted as that was."""
-    with ctx.store.read() as tx, suppress(NotFoundError):
-        if (vault := vault_records.find(tx, draft.vault)) or not draft.supersedes:
-            return vault
-        if (former := entries.get(tx, draft.supersedes)).sealed:
-            return vault_records.find(tx, former.vault)
-    return None
-
-
-def _queued(
-    ctx: Context, draft: NewMemory, ties: list[Tie], then: MemoryAction | None
-) -> tuple[View, Proposed]:
-    if then:
-        raise HubError("Only a proposal can wait for the hub. Propose it, or try again later.")
-    with ctx.store.write() as tx:
-        given = replace(_proposal(ctx, draft, ties), supersedes=None)
-        new = changing.check(tx, given, checker := TextChecker())
-        memory = changing.preview(new, ctx.actor(tx).name, tx.now)
-    words = {x: getattr(new, x) for x in ("content", "title", "vault", "tags", "client_id")}
-    arguments = {"draft": replace(draft, **words), "ties": ties, "then": None}
-    return arguments, Proposed(memory, duplicate=False, redacted=checker.redacted, queued=True)
-
-
-@operation("memories.propose", _queued)
-def _propose(
-    ctx: Context, draft: NewMemory, ties: list[Tie], then: MemoryAction | None
-) -> Proposed:
-    proposal = _proposal(ctx, draft, ties)
-    if vault := encrypted_vault_for(ctx, draft):
-        return _propose_sealed(ctx, vault, proposal, then)
-    with ctx.store.write() as tx:
-        author = ctx.actor(tx)
-        _warn_of_new_label(ctx, tx, proposal.vault)
-        proposed = changing.propose(tx, author, proposal)
-        if then:
-            proposed.memory = _do(ctx, tx, author, proposed.memory, then)
-    index_now(ctx)
-    return proposed
-
-
-def _propose_sealed(
-    ctx: Context, vault: Vault, proposal: Proposal, then: MemoryAction | None
-) -> Proposed:
-    checker = TextChecker()
-    with ctx.store.read() as tx:
-        new = changing.check(tx, proposal, checker)
-    words = keyrings.words_of(new.title, new.content, new.tags, new.client_id)
-    if not (sealed := ctx.keyring.seal(vault.id, words)):
-        raise vault_records.locked(vault)
-    stored = Proposal("", new.project_id, new.person, vault=vault.name, sealed=sealed)
-    stored.supersedes = new.supersedes
-    twins = (
-        x
-        for x in recall.opened(ctx).values()
-        if x.vault == vault.name and x.state != "discarded" and x.id != new.supersedes
-        if x.content == new.content or (new.client_id and x.client_id == new.client_id)
+@verb("propose", route="POST /memories")
+def add(
+    ctx: Context,
+    content: Annotated[str, Arg(metavar="TEXT", stdin_limit=changing.MAX_CONTENT)],
+    title: Annotated[str, Arg("A short heading.")] | None = None,
+    scope: Annotated[
+        str, Arg("This project, or all of the person's projects.", choices=("project", "user"))
+    ] = "project",
+    vault: Annotated[str, Arg("Its vault.")] = entries.DEFAULT_VAULT,
+    tags: Annotated[Sequence[str], Arg("Words to find it by.")] = (),
+    paths: Annotated[Sequence[str], Arg("Files, folders or globs that it is about.", "PATH")] = (),
+    supersedes: Annotated[str, Arg("The memory that it replaces once confirmed.", "ID")] = "",
+    client_id: str | None = None,
+    confirm: bool = False,
+    pin: Pin = False,
+) -> Result[ProposedMemory]:
+    """Propose a memory. The person can `confirm` it at once."""
+    if confirm or pin:
+        ctx.require_person("confirm a memory")
+    draft = NewMemory(content, title, vault, tags, client_id, supersedes or None, paths, scope)
+    proposed = memory_writes.propose(
+        ctx, draft, MemoryAction("approve", pin) if confirm or pin else None
     )
-    twin = next(twins, None)
-    with ctx.store.write() as tx:
-        author = ctx.actor(tx)
-        memory = entries.get(tx, twin.id) if twin else changing.add(tx, author, stored)
-        memory = _do(ctx, tx, author, memory, then) if then else memory
-    return Proposed(memory, duplicate=bool(twin), redacted=checker.redacted)
-
-
-def decide(ctx: Context, ids: Sequence[str], action: MemoryAction) -> list[Memory]:
-    """Do something to the entries named, all or none. Only the person reaches other projects'."""
-    return _decide(ctx, ids, _with_sketches(ctx, action, ids))
-
-
-@operation("memories.decide", Outage.REFUSE)
-def _decide(ctx: Context, ids: Sequence[str], action: MemoryAction) -> list[Memory]:
-    with ctx.store.read() as tx:
-        vaults = vault_records.everywhere(tx)
-    unlocked = ctx.keyring.unlocked() if vaults else {}
-    locked = {vault.name: vault for vault in vaults if vault.id not in unlocked}
-    decided = []
-    with ctx.store.write() as tx:
-        by = ctx.actor(tx)
-        is_person = by.name == names.PERSON
-        for typed in ids:
-            memory = entries.get(tx, typed, None if is_person else ctx.place.project_id)
-            # Nobody confirms, and no agent touches, what they cannot read.
-            if memory.vault in locked and (action.verb == "approve" or not is_person):
-                raise vault_records.locked(locked[memory.vault])
-            decided.append(_do(ctx, tx, by, memory, action))
-    index_now(ctx)
-    return decided
-
-
-def index_now(ctx: Context) -> None:
-    """Spares the next hook the work. The write stands even if this fails."""
-    with suppress(StoreError):
-        if not ctx.store.commits_later:
-            MemoryIndex(ctx.store, ctx.place.project_id, timeout=30).catch_up()
-
-
-def whose(ctx: Context) -> str:
-    """The person in whose name a memory is stored."""
-    if ctx.store.access.person != names.PERSON:
-        return ctx.store.access.person
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "unknown"
-
-
-def _do(ctx: Context, tx: Transaction, by: Agent, memory: Memory, action: MemoryAction) -> Memory:
-    if action.verb in _PLAIN_ACTIONS:
-        return _PLAIN_ACTIONS[action.verb](tx, by, memory)
-    if action.verb in ("pin", "unpin"):
-        return changing.set_pinned(tx, by, memory, pinned=action.verb == "pin")
-    if action.content is not None and action.content.replace("\r\n", "\n") != memory.content:
-        changing.edit(tx, by, memory, action.content, checker := TextChecker())
-        ctx.tell_of_redaction(checker.redacted)
-    return _approve(ctx, tx, by, memory, action) if action.verb == "approve" else memory
-
-
-def _approve(
-    ctx: Context, tx: Transaction, by: Agent, memory: Memory, action: MemoryAction
-) -> Memory:
-    """It holds for its files as they are now. Even if one is gone."""
-    may_be_gone = (memory.state == "confirmed" and memory.stale) or memory.supersedes
-    memory = changing.confirm(tx, by, memory, pin=action.pin)
-    if memory.project_id == ctx.place.project_id:
-        ties = entries.ties(tx, memory.id)
-        for tie in ties:
-            # Where the files cannot be seen, vouching for a stale one ends the doubt for good.
-            sketch = (action.sketches or {}).get(tie.path, None if memory.stale else tie.sketch)
-            tie.sketch = sketch if may_be_gone or sketch is not None else tie.sketch
-        changing.vouch_for(tx, by, memory, ties)
-    return memory
-
-
-def _with_sketches(
-    ctx: Context, action: MemoryAction, ids: Sequence[str], new: Sequence[Tie] = ()
-) -> MemoryAction:
-    if action.verb != "approve" or not ctx.checkout.is_present:
-        return action
-    old = (tie for tied in (recall.ties(ctx, ids) if ids else ()) for tie in tied)
-    now = [*new, *(freshness.tie(ctx.checkout, tie.kind, tie.path) for tie in old)]
-    return replace(action, sketches={tie.path: tie.sketch for tie in now})
-
-
-def _proposal(ctx: Context, draft: NewMemory, ties: list[Tie]) -> Proposal:
-    if not re.fullmatch(entries.ID_PREFIX + "[0-9a-f]{16}", draft.id):
-        raise InputError("The memory's id is of no known form. Upgrade the hub.")
-    return Proposal(
-        content=draft.content,
-        project_id=ctx.place.project_id if draft.scope == "project" else None,
-        person=whose(ctx),
-        title=draft.title,
-        vault=draft.vault,
-        tags=draft.tags,
-        client_id=draft.client_id,
-        supersedes=draft.supersedes,
-        ties=ties,
-        id=draft.id,
+    stored, (shown,) = proposed.memory, recall.shown(ctx, [proposed.memory])
+    view: ProposedMemory = {
+        **shown,
+        "duplicate": proposed.duplicate,
+        "redacted": proposed.redacted,
+        "queued": proposed.queued,
+    }
+    sentences = (
+        f"{stored.id} is {stored.state}.",
+        proposed.duplicate and "This text was already there.",
+        stored.sealed and f"It is encrypted, in the vault {stored.vault}.",
+        proposed.queued and "It is queued until the hub is back.",
+        view["paths"] and f"It is tied to {', '.join(view['paths'])}.",
+        stored.state == "pending"
+        and f"The person confirms it with `apiary memory approve {stored.id}`.",
     )
+    return Result(view, " ".join(str(sentence) for sentence in sentences if sentence))
 
 
-def _warn_of_new_label(ctx: Context, tx: Transaction, label: str) -> None:
-    """It may be a slip for the name of an encrypted vault."""
-    is_named = label.strip() and entries.label(label) != entries.DEFAULT_VAULT
-    if is_named and vault_records.everywhere(tx) and not vault_records.plain_entries(tx, label):
-        ctx.caller.warn(f"The vault {label:.40} is new and has no passphrase: this is plain text.")
+@verb("approve", route="POST /memories/{memory}/approve", person_only="confirm a memory")
+def approve(
+    ctx: Context, memory: Id, content: str | None = None, pin: Pin = False
+) -> Result[MemoryView]:
+    """Confirm an entry, perhaps with other `content`, or vouch for a stale one. For the person."""
+    return _decide_on_one(ctx, memory, MemoryAction("approve", pin, content))
 
 
-def _ties(ctx: Context, draft: NewMemory) -> list[Tie]:
-    """The paths given or, without any, the files that the text names."""
-    paths = [(target.kind, target.path) for target in ctx.own_targets(draft.paths)]
-    if not paths and ctx.checkout.is_present:
-        named = freshness.files_named_in(draft.content[: changing.MAX_CONTENT], ctx.checkout)
-        paths = [("file", path) for path in named[: changing.MAX_TIES]]
-    ties = [freshness.tie(ctx.checkout, kind, path) for kind, path in paths]
-    for tie in (tie for tie in ties if tie.sketch is None and tie.kind != "glob"):
-        ctx.caller.warn(f"There is no {tie.path} yet. If that is a slip, supersede this memory.")
-    return ties
+@verb("reject", route="POST /memories/{memory}/reject", person_only="reject a memory")
+def reject(ctx: Context, memory: Id) -> Result[MemoryView]:
+    """Discard a proposal, or agree with an agent that forgot an entry. For the person."""
+    return _decide_on_one(ctx, memory, MemoryAction("reject"))
+
+
+@verb("forget", route="POST /memories/{memory}/forget")
+def forget(ctx: Context, memory: Id) -> Result[MemoryView]:
+    """Discard an entry. The person reviews what agents forget."""
+    return _decide_on_one(ctx, memory, MemoryAction("forget"))
+
+
+@verb("restore_memory", route="POST /memories/{memory}/restore")
+def restore(ctx: Context, memory: Id) -> Result[MemoryView]:
+    """Undo `forget`. What is the person's to confirm again is pending."""
+    return _decide_on_one(ctx, memory, MemoryAction("restore"))
+
+
+def _decide_on_one(ctx: Context, typed: str, action: MemoryAction) -> Result[MemoryView]:
+    (view,) = recall.shown(ctx, memory_writes.decide(ctx, [recall.get(ctx, typed).id], action))
+    return Result(view, f"That memory is {view['state']}.")

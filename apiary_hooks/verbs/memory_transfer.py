@@ -1,45 +1,46 @@
-"""Exports memories, and imports them from an export of ours or of apiary-memory, or its hive.db."""
+"""Exports memories as JSON, and imports them again."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from apiary_hooks import __version__, names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import ApiaryError, InputError, RefusedError
-from apiary_hooks.importers import sqlite_file
-from apiary_hooks.importers.archive import Archive
 from apiary_hooks.knowledge.memory import changing, entries, vault_records
 from apiary_hooks.knowledge.memory.changing import Proposal
 from apiary_hooks.knowledge.memory.entries import Tie
-from apiary_hooks.team import board, posting, projects
+from apiary_hooks.team import projects
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import LATEST, TextChecker, counted
-from apiary_hooks.verbs import memories
+from apiary_hooks.verbs import memory_writes
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.definition import Outage, operation
+from apiary_hooks.verbs.definition import Outage, verb
 from apiary_hooks.verbs.views import View
 from apiary_hooks.workspace.targets import is_relative
 
 MAX_EXPORT_BYTES = 256 * 1024 * 1024
 
-_HOST = "apiary-memory"
+SOURCE = "apiary-memory"  # whose form it is
 _KEPT = ("id", "state", "title", "content", "vault", "tags", "client_id", "author", "supersedes")
 _BATCH = 200  # entries in a transaction, so that hooks get their turn
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 Row = dict[str, Any]
+Outcomes = tuple[list[str], list[str]]  # what became of each row, and why others were left out
 
 
-@operation("memories.export", Outage.READ_HERE)
+@verb("memories.export", Outage.READ_HERE)
 def export(ctx: Context) -> View:
     """In apiary-memory's form, with more fields. It holds all that applies to this project."""
     with ctx.store.read() as tx:
-        found = [x for s in entries.STATES for x in entries.in_state(tx, ctx.place.project_id, s)]
+        found = [x for s in entries.STATES for x in entries.in_state(tx, ctx.project_id, s)]
         found = [memory for memory in found if not memory.copied]
         rows = [
             {field: getattr(memory, field) for field in _KEPT}
@@ -66,24 +67,29 @@ def export(ctx: Context) -> View:
     return exported | ({"encrypted": locked} if locked else {})
 
 
-def import_file(ctx: Context, file: Path, *, as_pending: bool) -> Result:
-    rows, cards = _read(file)
-    for row in rows if as_pending else ():
-        if row.get("state") == "confirmed" or row.get("forgotten_by"):
-            row |= {"state": "pending", "confirmed_at": None}
-    return import_rows(ctx, rows, cards)
+def read_export(file: Path) -> list[Row]:
+    if file.stat().st_size > MAX_EXPORT_BYTES:
+        raise InputError(f"{file} is over {MAX_EXPORT_BYTES >> 20} MB. Import it in parts.")
+    try:
+        exported = json.loads(file.read_bytes())
+        return [dict(row) for row in (*exported["memories"], *exported.get("encrypted", ()))]
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{file} is neither a hive.db nor a JSON export with a list of `memories` ({error}). "
+            "Export it again."
+        ) from error
 
 
-def import_rows(ctx: Context, rows: list[Row], cards: list[Row]) -> Result:
-    counts = dict.fromkeys(("memories", "cards", "known", "expired_cards"), 0)
-    problems = []
-    for start in range(0, max(len(rows), len(cards)), _BATCH):
-        batch = slice(start, start + _BATCH)
-        outcomes, left_out = _take_in(ctx, rows[batch], cards[batch])
-        counts = {outcome: count + outcomes.count(outcome) for outcome, count in counts.items()}
-        problems += left_out
+def import_rows(ctx: Context, rows: list[Row], earlier: Iterable[Outcomes] = ()) -> Result[View]:
+    """`earlier` is what became of the cards that came with them."""
+    taken = [*earlier, *(_take_in(ctx, batch) for batch in batches(rows))]
+    found = Counter(outcome for outcomes, _ in taken for outcome in outcomes)
+    counts = {
+        outcome: found[outcome] for outcome in ("memories", "cards", "known", "expired_cards")
+    }
+    problems = [problem for _, left_out in taken for problem in left_out]
     if not ctx.hub:
-        memories.index_now(ctx)
+        memory_writes.index_now(ctx)
     for problem in problems:
         ctx.caller.warn(problem)
     added = counted(counts["memories"], "memory", "memories"), counted(counts["cards"], "card")
@@ -93,14 +99,21 @@ def import_rows(ctx: Context, rows: list[Row], cards: list[Row]) -> Result:
     return Result(counts | {"skipped": problems}, text, ok=not problems)
 
 
-@operation("memories.import", Outage.REFUSE)
-def _take_in(ctx: Context, rows: list[Row], cards: list[Row]) -> tuple[list[str], list[str]]:
-    """What became of each that could be read, and why the others were left out."""
+def batches(rows: list[Row]) -> Iterator[list[Row]]:
+    return (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
+
+
+@verb("memories.import", Outage.REFUSE)
+def _take_in(ctx: Context, rows: list[Row]) -> Outcomes:
+    return store_each(ctx, rows, _memory)
+
+
+def store_each(ctx: Context, rows: list[Row], store: Callable[..., str]) -> Outcomes:
     checker, outcomes, problems = TextChecker(), [], []
     with ctx.store.write() as tx:
         if (person := ctx.actor(tx)).name != names.PERSON:
             raise RefusedError("Only the person can bring memories in. Ask them to.")
-        for store, row in [*((_memory, row) for row in rows), *((_card, row) for row in cards)]:
+        for row in rows:
             tx.mark()
             try:
                 outcome = store(ctx, tx, person, row, checker)
@@ -114,29 +127,10 @@ def _take_in(ctx: Context, rows: list[Row], cards: list[Row]) -> tuple[list[str]
     return outcomes, problems
 
 
-def _read(file: Path) -> tuple[list[Row], list[Row]]:
-    with file.open("rb") as stream:
-        is_database = stream.read(15) == b"SQLite format 3"
-    if is_database:
-        needed = {"memories": "id, state, content", "board": "id, summary, created"}
-        tables = sqlite_file.read_tables(file, needed, "apiary-memory's hive.db")
-        return tables["memories"], tables["board"]
-    if file.stat().st_size > MAX_EXPORT_BYTES:
-        raise InputError(f"{file} is over {MAX_EXPORT_BYTES >> 20} MB. Import it in parts.")
-    try:
-        exported = json.loads(file.read_bytes())
-        return [dict(row) for row in (*exported["memories"], *exported.get("encrypted", ()))], []
-    except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{file} is neither a hive.db nor a JSON export with a list of `memories` ({error}). "
-            "Export it again."
-        ) from error
-
-
 def _memory(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: TextChecker) -> str:
     if (state := str(row["state"]).lower()) not in entries.STATES:
         raise InputError(f"its state is {state!r:.40}, and not one of {', '.join(entries.STATES)}.")
-    project_id = None if row.get("scope") == "user" else ctx.place.project_id
+    project_id = None if row.get("scope") == "user" else ctx.project_id
     memory_id = _id_here(tx, str(row["id"]), project_id)
     if entries.by_id(tx, memory_id):
         return "known"
@@ -147,7 +141,7 @@ def _memory(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: Tex
         if kind in ("file", "folder", "glob") and is_relative(path)
         if re.fullmatch(r"[\d ]*", sketch or "")
     ]
-    given = Proposal(project_id=project_id, person=memories.whose(ctx), ties=ties, **texts)
+    given = Proposal(project_id=project_id, person=memory_writes.whose(ctx), ties=ties, **texts)
     tags = row.get("tags") or []
     given.tags = tags.split() if isinstance(tags, str) else tags
     proposal = changing.check(tx, given, checker)
@@ -161,11 +155,11 @@ def _memory(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: Tex
         proposal.supersedes = _id_here(tx, former, project_id)
     author = names.check(row.get("author") or "IMPORTED")
     memory = changing.insert(
-        tx, person, proposal, memory_id, author, _seconds(row.get("created") or tx.now)
+        tx, person, proposal, memory_id, author, checked_time(row.get("created") or tx.now)
     )
     memory.state, memory.pinned = state, int(bool(row.get("pinned")))
     confirmed_at = row.get("confirmed_at") or (memory.created_at if state == "confirmed" else None)
-    memory.confirmed_at = confirmed_at and _seconds(confirmed_at)
+    memory.confirmed_at = confirmed_at and checked_time(confirmed_at)
     successor = row.get("superseded_by")
     memory.superseded_by = successor and _id_here(tx, successor, project_id)
     if state == "discarded" and memory.confirmed_at and row.get("forgotten_by"):
@@ -184,7 +178,7 @@ def _vault_for(tx: Transaction, name: str, vault_id: str, wrapped_key: str) -> s
     return name
 
 
-def _seconds(value: Any) -> float:
+def checked_time(value: Any) -> float:
     if not 0 <= float(value) < LATEST:
         raise InputError(f"{value!r:.40} is no time in seconds since 1970.")
     return float(value)
@@ -197,31 +191,9 @@ def _id_here(tx: Transaction, theirs: str, project_id: str | None) -> str:
     is_free = not holder or (holder.project_id, holder.private_to) == scope
     if is_free and re.fullmatch(r"mem_[a-z0-9_]{4,40}", theirs):
         return theirs
-    salt = projects.import_salt(tx, project_id, _HOST) if project_id else _own_salt(tx)
+    salt = projects.import_salt(tx, project_id, SOURCE) if project_id else _own_salt(tx)
     return entries.ID_PREFIX + hashlib.sha256(ascii((salt, theirs)).encode()).hexdigest()[:16]
 
 
 def _own_salt(tx: Transaction) -> str:
     return "" if tx.access.person == names.PERSON else tx.access.person
-
-
-def _card(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: TextChecker) -> str:
-    archive = Archive(tx, ctx.place, _HOST, _HOST)
-    if archive.card(row["id"]):
-        return "known"
-    if (expires_at := row.get("expires") or tx.now + posting.MAX_TTL) <= tx.now:
-        return "expired_cards"
-    refs = [checker.accept(str(x), "ref", posting.MAX_REF) for x in json.loads(row["refs"] or "[]")]
-    card = {
-        "summary": checker.accept(row["summary"], "card", posting.MAX_SUMMARY),
-        "recipient": archive.name(row["to_agent"]) if row["to_agent"] else None,
-        "kind": row["kind"] if row["kind"] in board.KINDS[:3] else board.KINDS[0],
-        "stage": row["stage"] if row["stage"] in board.STAGES else None,
-        "task_id": checker.body(row["task_id"]) or None,
-        "refs": json.dumps(refs),
-        "ttl": expires_at - row["created"],
-        "created_at": _seconds(row["created"]),
-        "expires_at": _seconds(expires_at),
-    }
-    archive.add_card(row["id"], archive.name(row["actor"]), card)
-    return "cards"

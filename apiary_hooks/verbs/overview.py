@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import Annotated
+
+from typing_extensions import TypedDict
 
 from apiary_hooks import names
 from apiary_hooks.knowledge.memory import entries
@@ -11,15 +14,36 @@ from apiary_hooks.session.briefing import Briefing
 from apiary_hooks.session.report import CheckoutSummary
 from apiary_hooks.team import agents, board, leases, tasks, waiting
 from apiary_hooks.team.agents import Agent
-from apiary_hooks.verbs import views
+from apiary_hooks.verbs import projects, views
+from apiary_hooks.verbs.arguments import Arg
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.projects import CheckoutView
+from apiary_hooks.verbs.views import (
+    AgentView,
+    View,
+    WaitView,
+)
 
 
-@operation("project.status", Outage.READ_HERE)
+class ProjectDetail(TypedDict):
+    id: str
+    name: str
+    checkouts: list[CheckoutView]
+    waiting: list[WaitView]
+    tasks: dict[str, int]
+    open_questions: int
+    memories: dict[str, int]
+
+
+class BriefingView(TypedDict):
+    name: str
+    context: str
+
+
+@verb("project.status", Outage.READ_HERE)
 def status(ctx: Context) -> View:
-    project_id = ctx.place.project_id
+    project_id = ctx.project_id
     with ctx.store.write() as tx:
         person = agents.named(tx, ctx.place, names.PERSON)
         return {
@@ -34,40 +58,59 @@ def status(ctx: Context) -> View:
         }
 
 
-@operation("agents.list", Outage.READ_HERE)
-def roster(ctx: Context, *, ended: bool = False) -> list[View]:
+@verb("get_project", route="GET /")
+def project(ctx: Context) -> ProjectDetail:
+    """Show a project's checkouts, who waits for whom, and its counts."""
+    found = status(ctx)
+    return {
+        "id": ctx.project_id,
+        "name": ctx.place.project_name,
+        "checkouts": projects.checkouts(ctx.store, ctx.project_id),
+        "waiting": found["waiting"],
+        "tasks": found["tasks"],
+        "open_questions": found["open_questions"],
+        "memories": found["memories"],
+    }
+
+
+@verb("list_agents", Outage.READ_HERE, "GET /agents", order=("created", "id"))
+def roster(
+    ctx: Context, ended: Annotated[bool, Arg("Include agents that have ended.")] = False
+) -> list[AgentView]:
+    """List the project's live agents."""
     with ctx.store.read() as tx:
-        return [views.agent(x) for x in agents.roster(tx, ctx.place.project_id, ended=ended)]
+        return [views.agent(x) for x in agents.roster(tx, ctx.project_id, ended=ended)]
 
 
-def held(ctx: Context) -> list[View]:
-    with ctx.store.read() as tx:
-        return [views.lease(lease) for lease in leases.in_project(tx, ctx.place.project_id)]
-
-
-@operation("agents.myself", Outage.READ_HERE)
+@verb("agents.myself", Outage.READ_HERE)
 def myself(ctx: Context) -> Agent:
     with ctx.store.write() as tx:
         return ctx.actor(tx)
 
 
-@operation("agents.rename", Outage.REFUSE)
+@verb("agents.rename", Outage.REFUSE)
 def rename(ctx: Context, name: str) -> Agent:
     with ctx.store.write() as tx:
         agents.rename(tx, agent := ctx.actor(tx), names.for_an_agent(name))
     return agent
 
 
-def context(ctx: Context, name: str | None, *, delivers: bool = False) -> Result:
-    """The briefing of the agent named, or else the caller's."""
+@verb("get_context", route="GET /context")
+def context(
+    ctx: Context,
+    agent: Annotated[str, Arg("Show this agent's briefing, not your own.", "NAME")] = "",
+    *,
+    delivers: bool = False,
+) -> Result[BriefingView]:
+    """Show the full briefing that a session starts with. Nothing is marked read."""
     around = auto_recall.checkout_summary(ctx.store, ctx.checkout) if ctx.hub else None
-    return _context(ctx, name, around, delivers)
+    return _context(ctx, agent, around, delivers)
 
 
-@operation("agents.context", Outage.READ_HERE)
+@verb("agents.context", Outage.READ_HERE)
 def _context(
     ctx: Context, name: str | None, around: CheckoutSummary | None, delivers: bool
-) -> Result:
+) -> Result[BriefingView]:
     with ctx.store.write() as tx:
         agent = ctx.agent_named(tx, name) if name else ctx.actor(tx)
     relevant = auto_recall.for_a_start(ctx.store, ctx.checkout, agent.id, around)
@@ -80,7 +123,7 @@ def _context(
     return Result({"name": agent.name, "context": briefing.text}, briefing.text)
 
 
-@operation("agents.news", Outage.WRITE_HERE)
+@verb("agents.news", Outage.WRITE_HERE)
 def urgent_news(ctx: Context) -> str:
     """Mentions and notices, for a caller that no hook reaches."""
     with ctx.store.write() as tx:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
+from typing_extensions import TypedDict
+
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.errors import NotFoundError
 from apiary_hooks.knowledge.memory.keyrings import Keyring
@@ -13,10 +15,21 @@ from apiary_hooks.team.leases import Slot
 from apiary_hooks.team.projects import Place
 from apiary_hooks.verbs import views
 from apiary_hooks.verbs.context import Caller, Context
-from apiary_hooks.verbs.views import View
 from apiary_hooks.workspace import checkout
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
+
+
+class ProjectView(TypedDict):
+    id: str
+    name: str
+    active_at: str
+
+
+class CheckoutView(TypedDict):
+    id: str
+    root: str
+    present: bool
 
 
 class _Placed(Context):
@@ -25,7 +38,7 @@ class _Placed(Context):
         return leases.slots_for(tx, found, self.place), self.lease_scope(found)
 
 
-def projects(store: Store) -> list[View]:
+def listing(store: Store) -> list[ProjectView]:
     with store.read() as tx:
         return [
             {"id": row["id"], "name": row["name"], "active_at": views.iso(row["active_at"])}
@@ -34,15 +47,15 @@ def projects(store: Store) -> list[View]:
         ]
 
 
-def checkouts(store: Store, project_id: str) -> list[View]:
+def checkouts(store: Store, project_id: str) -> list[CheckoutView]:
     """Those that are there to be read come first, and among them the one last worked in."""
     with store.read() as tx:
         return _checkouts(tx, project_id)
 
 
-def _checkouts(tx: Transaction, project_id: str) -> list[View]:
+def _checkouts(tx: Transaction, project_id: str) -> list[CheckoutView]:
     rows = tx.all("projects.checkouts", project_id=project_id)
-    found = [
+    found: list[CheckoutView] = [
         {
             "id": x["id"],
             "root": x["root"],
@@ -61,6 +74,7 @@ def context_for(
     name: str,
     keyring: Keyring,
     warn: Callable[[str], None],
+    require_person: Callable[[str, str], None] = Caller.require_person,
 ) -> Context:
     store.access.require(project_id)
     with store.read() as tx:
@@ -70,10 +84,10 @@ def context_for(
         raise NotFoundError(f"There is no project {project_id!r:.40}. /api/projects lists them.")
     if checkout_id and not known:
         raise NotFoundError(f"The project has no checkout {checkout_id!r:.40}. Leave that out.")
-    chosen: View = known[0] if known else {"id": _any_checkout(store), "root": "", "present": False}
+    chosen = known[0] if known else CheckoutView(id=_any_checkout(store), root="", present=False)
     here = checkout.around(chosen["root"]) if chosen["present"] else _absent(chosen["root"])
     place = Place(project_id=project_id, project_name=project["name"], checkout_id=chosen["id"])
-    caller = Caller(lambda: name, here.root, here, False, warn, is_remote=True)
+    caller = Caller(lambda: name, here.root, here, False, warn, True, require_person)
     return _Placed(store, caller, place, keyring)
 
 

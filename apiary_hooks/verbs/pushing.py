@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from apiary_hooks import names
@@ -16,9 +16,11 @@ from apiary_hooks.knowledge.library.documents import Document
 from apiary_hooks.team import ids, plans, tasks
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import LATEST, TextChecker, counted
-from apiary_hooks.verbs import library, library_sync, memory_transfer
+from apiary_hooks.verbs import library, library_sync, memory_transfer, task_model
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.definition import Outage, operation
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.task_model import PlainFields
+from apiary_hooks.verbs.views import View
 from apiary_hooks.workspace.targets import is_relative
 
 _ALL = 2**31
@@ -35,21 +37,21 @@ class Item:
     author: str
     created_at: float
     status: str = ""
-    priority: Literal[1, 2, 3] = 2
+    plain: PlainFields = field(default_factory=PlainFields)
     plan_id: str | None = None
     paths: tuple[tuple[Literal["file", "folder", "glob"], str, str], ...] = ()
     needs: tuple[str, ...] = ()
     notes: tuple[tuple[str, str], ...] = ()  # each with its author
 
 
-def push(ctx: Context, *, personal: bool) -> Result:
+def push(ctx: Context, *, personal: bool) -> Result[View]:
     """With `personal`, also what belongs to the person and to no project."""
     if not ctx.hub:
         raise InputError("This project has no hub. Run `apiary connect URL` first.")
     counts = Counter(_take_work(ctx, _work_of(ctx.locally())))
     rows = memory_transfer.export(ctx.locally())["memories"]
     wanted = [row for row in rows if personal or row["scope"] == "project"]
-    memories = memory_transfer.import_rows(ctx, wanted, [])
+    memories = memory_transfer.import_rows(ctx, wanted)
     counts.update(memory=memories.view["memories"], document=_push_library(ctx, personal))
     plurals = {x: f"{x}s" for x in ("task", "plan", "decision", "document")} | {
         "memory": "memories"
@@ -61,7 +63,7 @@ def push(ctx: Context, *, personal: bool) -> Result:
 
 
 def _work_of(ctx: Context) -> list[Item]:
-    project_id = ctx.place.project_id
+    project_id = ctx.project_id
     with ctx.store.read() as tx:
         needs = tasks.dependencies(tx, project_id)
         items = [
@@ -75,17 +77,17 @@ def _work_of(ctx: Context) -> list[Item]:
         for x in sorted(tasks.in_project(tx, project_id, closed=True), key=lambda task: task.seq):
             status = "todo" if x.status == "in_progress" else x.status  # its owner stays behind
             item = Item("task", x.id, x.title, x.body, x.author, x.created_at, status)
-            vars(item).update(priority=x.priority, plan_id=x.plan_id, paths=x.paths)
+            vars(item).update(plain=task_model.plain_fields(x), plan_id=x.plan_id, paths=x.paths)
             item.needs = tuple(need.needed_id for need in needs.get(x.id, []))
             item.notes = tuple((note.author, note.body) for note in tasks.notes(tx, x, _ALL))
             items.append(item)
     return items
 
 
-@operation("work.import", Outage.REFUSE)
+@verb("work.import", Outage.REFUSE)
 def _take_work(ctx: Context, items: list[Item]) -> list[str]:
     """The nouns of those that were new."""
-    project_id = ctx.place.project_id
+    project_id = ctx.project_id
     with ctx.store.write() as tx:
         if (person := ctx.actor(tx)).name != names.PERSON:
             raise RefusedError("Only the person can push. Ask them to.")
@@ -117,10 +119,12 @@ def _add(tx: Transaction, by: Agent, project_id: str, item: Item) -> None:
         row["plan_id"] = item.plan_id and plans.get(tx, project_id, item.plan_id).id
         tx.run(
             "tasks.add",
+            priority=tasks.DEFAULT_PRIORITY,
             seq=log.append_numbered(tx, "task.added", project_id, by.id, item.id),
             **row,
         )
         task = tasks.get(tx, project_id, item.id)
+        task_model.set_plain_fields(task, item.plain, checker)
         task.paths = [list(path) for path in item.paths]
         tasks.save(tx, task)
         for author, text in item.notes:

@@ -6,16 +6,22 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Annotated, NotRequired
 
 from apiary_hooks.errors import InputError, NotFoundError
 from apiary_hooks.knowledge.memory import entries, freshness, index, vault_records
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
 from apiary_hooks.knowledge.memory.index import MemoryIndex
 from apiary_hooks.text import counted
-from apiary_hooks.verbs import views
+from apiary_hooks.verbs import paging, views
+from apiary_hooks.verbs.arguments import Arg, Id
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.paging import DEFAULT_PAGE, Cursor, Limit, Page
+from apiary_hooks.verbs.views import (
+    MemoryView,
+    View,
+)
 
 DEFAULT_HITS = 10
 MAX_QUERY = 65_536
@@ -31,19 +37,51 @@ class Recalled:
     def locked_note(self) -> str:
         unsearched = counted(self.locked, "memory", "memories")
         note = f"Not searched: {unsearched} in a vault that only the person can unlock."
-        return note * bool(self.locked)
+        return note if self.locked else ""
 
     @property
     def miss(self) -> str:
-        pending = f"Not searched: {counted(self.pending, 'pending proposal')}." * bool(self.pending)
+        pending = (
+            f"Not searched: {counted(self.pending, 'pending proposal')}." if self.pending else ""
+        )
         return " ".join(filter(None, ["No confirmed memory matches.", pending, self.locked_note]))
 
 
-@operation("recalling.search", Outage.READ_HERE)
+class MemoryPage(Page[MemoryView]):
+    pending: NotRequired[int]  # these two count what a search could not look at
+    locked: NotRequired[int]
+
+
+@verb("list_memories", route="GET /memories")
+def page(
+    ctx: Context,
+    q: str = "",
+    state: Annotated[str, Arg(choices=entries.STATES)] = "confirmed",
+    cursor: Cursor = "",
+    limit: Limit = DEFAULT_PAGE,
+) -> MemoryPage:
+    """List the entries in a state, oldest first; or with `q`, the confirmed that match it best."""
+    if not q:
+        found = paging.paged(in_states(ctx, [state]), lambda x: (x.created_at, x.id), cursor, limit)
+        return {"items": shown(ctx, found["items"]), "next": found["next"]}
+    if cursor or state != "confirmed":
+        raise InputError("A search gives one page of confirmed entries. Give only q and limit.")
+    recalled = search(ctx, q, limit)
+    items = scored(ctx, recalled)
+    return {"items": items, "next": None, "pending": recalled.pending, "locked": recalled.locked}
+
+
+@verb("get_memory", route="GET /memories/{memory}")
+def show(ctx: Context, memory: Id) -> MemoryView:
+    """Show one entry."""
+    return shown(ctx, [get(ctx, memory)])[0]
+
+
+@verb("memories.search", Outage.READ_HERE)
 def search(ctx: Context, query: str, limit: int, vaults: Sequence[str] = ()) -> Recalled:
     if len(query) > MAX_QUERY:
         raise InputError(f"The query is over {MAX_QUERY:,} characters. Ask with fewer words.")
-    project_id = ctx.place.project_id
+    project_id = ctx.project_id
     hits = MemoryIndex(ctx.store, project_id).search(query, limit, vaults)
     with ctx.store.read() as tx:
         pending = entries.count(tx, project_id, "pending")
@@ -59,40 +97,40 @@ def search(ctx: Context, query: str, limit: int, vaults: Sequence[str] = ()) -> 
     return Recalled(hits, pending, locked=len(sealed) - len(readable))
 
 
-@operation("memories.get", Outage.READ_HERE)
+@verb("memories.get", Outage.READ_HERE)
 def get(ctx: Context, typed: str, *, anywhere: bool = False) -> Memory:
     with ctx.store.read() as tx:
-        return entries.get(tx, typed, None if anywhere else ctx.place.project_id)
+        return entries.get(tx, typed, None if anywhere else ctx.project_id)
 
 
-@operation("memories.list", Outage.READ_HERE)
+@verb("memories.list", Outage.READ_HERE)
 def in_states(ctx: Context, states: Sequence[str]) -> list[Memory]:
     with ctx.store.read() as tx:
-        return [x for state in states for x in entries.in_state(tx, ctx.place.project_id, state)]
+        return [x for state in states for x in entries.in_state(tx, ctx.project_id, state)]
 
 
-@operation("memories.for_review", Outage.READ_HERE)
+@verb("memories.for_review", Outage.READ_HERE)
 def for_review(ctx: Context) -> list[Memory]:
     with ctx.store.read() as tx:
-        return entries.for_review(tx, ctx.place.project_id)
+        return entries.for_review(tx, ctx.project_id)
 
 
-@operation("memories.digest", Outage.READ_HERE)
+@verb("memories.digest", Outage.READ_HERE)
 def digest(ctx: Context, limit: int) -> tuple[list[Memory], int, int]:
     """The pinned and the newest, and how many are pending and confirmed."""
-    project_id = ctx.place.project_id
+    project_id = ctx.project_id
     with ctx.store.read() as tx:
         pending, total = (entries.count(tx, project_id, state) for state in entries.STATES[:2])
         return entries.foremost(tx, project_id, limit), pending, total
 
 
-@operation("memories.encrypted_vaults", Outage.READ_HERE)
+@verb("memories.encrypted_vaults", Outage.READ_HERE)
 def encrypted_vaults(ctx: Context) -> list[str]:
     with ctx.store.read() as tx:
         return [vault.name for vault in vault_records.everywhere(tx)]
 
 
-@operation("memories.ties", Outage.READ_HERE)
+@verb("memories.ties", Outage.READ_HERE)
 def ties(ctx: Context, ids: Sequence[str]) -> list[list[Tie]]:
     """Of each entry; none for one that is not found."""
     found: list[list[Tie]] = [[] for _ in ids]
@@ -103,8 +141,17 @@ def ties(ctx: Context, ids: Sequence[str]) -> list[list[Tie]]:
     return found
 
 
-def in_full(ctx: Context, memories: Sequence[Memory]) -> list[View]:
+def in_full(ctx: Context, memories: Sequence[Memory]) -> list[MemoryView]:
     return list(map(views.memory, memories, ties(ctx, [memory.id for memory in memories])))
+
+
+def shown(ctx: Context, memories: Sequence[Memory]) -> list[MemoryView]:
+    return in_full(ctx, revealed(ctx, memories))
+
+
+def scored(ctx: Context, recalled: Recalled) -> list[MemoryView]:
+    found = in_full(ctx, [memory for memory, _ in recalled.hits])
+    return [view | {"score": hit[1]} for view, hit in zip(found, recalled.hits, strict=True)]
 
 
 def revealed(ctx: Context, memories: Sequence[Memory]) -> list[Memory]:
@@ -113,11 +160,11 @@ def revealed(ctx: Context, memories: Sequence[Memory]) -> list[Memory]:
     return [words.get(memory.id, memory) for memory in memories]
 
 
-@operation("memories.opened", Outage.READ_HERE)
+@verb("memories.opened", Outage.READ_HERE)
 def opened(ctx: Context) -> dict[str, Memory]:
-    words = ctx.keyring.read(ctx.store, ctx.place.project_id)
+    words = ctx.keyring.read(ctx.store, ctx.project_id)
     with ctx.store.read() as tx:
-        found = [x for x in vault_records.sealed_entries(tx, ctx.place.project_id) if x.id in words]
+        found = [x for x in vault_records.sealed_entries(tx, ctx.project_id) if x.id in words]
     return {x.id: Memory(**vars(x) | json.loads(words[x.id])) for x in found}
 
 
@@ -144,13 +191,13 @@ def check_freshness(
     return doubts
 
 
-@operation("memories.to_check", Outage.READ_HERE)
+@verb("memories.to_check", Outage.READ_HERE)
 def _to_check(ctx: Context, only: list[str] | None) -> list[View]:
     with ctx.store.read() as tx:
-        return entries.ties_to_check(tx, ctx.place.project_id, only)
+        return entries.ties_to_check(tx, ctx.project_id, only)
 
 
-@operation("memories.flag", Outage.WRITE_HERE)
+@verb("memories.flag", Outage.WRITE_HERE)
 def _flag(ctx: Context, doubts: dict[str, str | None]) -> None:
     with ctx.store.write() as tx:
-        freshness.flag(tx, ctx.place.project_id, doubts)
+        freshness.flag(tx, ctx.project_id, doubts)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from typing_extensions import TypedDict
 
 from apiary_hooks import names
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError, NotFoundError, RefusedError
+from apiary_hooks.errors import InputError, NotFoundError, RefusedError, UsageError
 from apiary_hooks.journal import causes, changes, discarding, removals, restoring, writing
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.journal import Journal
@@ -17,25 +19,48 @@ from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.journal.writing import Planner, WritePlan, Written
 from apiary_hooks.text import counted, some_paths
 from apiary_hooks.verbs import authors, rewrites
+from apiary_hooks.verbs.arguments import Arg, Paths
 from apiary_hooks.verbs.context import Context, Result
+from apiary_hooks.verbs.definition import verb
+from apiary_hooks.verbs.paging import Seq
+from apiary_hooks.verbs.rewrites import RewrittenFile
 
 _SEARCHED = 200  # of a file's removals
 
 Sources = dict[str, tuple[int | None, str | None]]  # by path: a version, and its author's name
 
 
+class RestoredFile(RewrittenFile):
+    version: int | None
+    agent: str | None
+
+
+class Dismissal(TypedDict):
+    """It has nothing to show."""
+
+
+@verb("restore", route="POST /changes/restore")
 def restore(
-    ctx: Context, paths: Sequence[str], name: str | None, number: int | None, *, previews: bool
-) -> Result:
-    if number:
-        return _restore_version(ctx, paths, name, number, previews=previews)
-    return restore_lost(ctx, paths, name, None, previews=previews)
+    ctx: Context,
+    paths: Paths = (),
+    agent: Annotated[str, Arg("Only what this agent, or HUMAN, wrote.", "NAME")] = "",
+    version: Annotated[int, Arg("Replace the whole file with this version.", "N")] | None = None,
+    loss: Annotated[int, Arg("Only the work that this version lost.", "N")] | None = None,
+    dry_run: Annotated[bool, Arg("Show what would change, and change nothing.")] = False,
+) -> Result[list[RestoredFile]]:
+    """Merge lost uncommitted work back into the files. What it replaces is kept first."""
+    if not (paths or agent or version or loss) or (version and loss):
+        raise UsageError(
+            "Nothing was restored. Give paths or an agent, or else a version from the list."
+        )
+    if version:
+        return _restore_version(ctx, paths, agent, version, previews=dry_run)
+    return _restore_lost(ctx, paths, agent, loss, previews=dry_run)
 
 
-def restore_lost(
-    ctx: Context, paths: Sequence[str], name: str | None, loss: int | None, *, previews: bool
-) -> Result:
-    """Merge lost work into the files. `loss` narrows it to that of one version."""
+def _restore_lost(
+    ctx: Context, paths: Sequence[str], name: str, loss: int | None, *, previews: bool
+) -> Result[list[RestoredFile]]:
     ctx.git_root()
     journal = ctx.journal()
     with ctx.store.read() as tx:
@@ -57,15 +82,15 @@ def restore_lost(
 
 
 def _restore_version(
-    ctx: Context, paths: Sequence[str], name: str | None, number: int, *, previews: bool
-) -> Result:
+    ctx: Context, paths: Sequence[str], name: str, number: int, *, previews: bool
+) -> Result[list[RestoredFile]]:
     """Replace a whole file, with whatever anybody has written in it since."""
     ctx.git_root()
     journal = ctx.journal()
     with ctx.store.read() as tx:
-        step = tx.one("steps.by_seq", seq=min(number, log.END))
+        step = tx.one("steps.by_seq", seq=min(max(number, 0), log.END))
         is_here = step and step["checkout_id"] in (journal.place.checkout_id, *journal.former)
-        writers = authors.answered_for(tx, authors.named(ctx, tx, name)) if name else None
+        writers = authors.ids_of(ctx, tx, name)
     if not (
         is_here
         and ctx.selector(paths)(step["path"])
@@ -79,7 +104,7 @@ def _restore_version(
     )
 
 
-def discard(ctx: Context, paths: Sequence[str], *, previews: bool) -> Result:
+def discard(ctx: Context, paths: Sequence[str], *, previews: bool) -> Result[list[RestoredFile]]:
     ctx.git_root()
     journal, wanted = ctx.journal(), ctx.selector(paths)
     with ctx.store.write() as tx:
@@ -98,7 +123,13 @@ def discard(ctx: Context, paths: Sequence[str], *, previews: bool) -> Result:
     return _write(ctx, journal, sources, plan, "Discarded your change to", previews=previews)
 
 
-def dismiss(ctx: Context, paths: Sequence[str], name: str | None, number: int | None) -> Result:
+@verb("dismiss", route="POST /changes/dismiss", person_only="dismiss a loss")
+def dismiss_version(ctx: Context, version: Seq) -> Result[Dismissal]:
+    """Take a lost version off the list of conflicts. For the person."""
+    return dismiss(ctx, [], "", version)
+
+
+def dismiss(ctx: Context, paths: Sequence[str], name: str, number: int | None) -> Result[Dismissal]:
     """Stop listing work as lost. Its versions can still be restored."""
     journal = ctx.journal()
     with ctx.store.write() as tx:
@@ -111,7 +142,7 @@ def dismiss(ctx: Context, paths: Sequence[str], name: str | None, number: int | 
         for loss in lost:
             tx.run("removals.set_status", seq=loss.seq, status=removals.DISMISSED)
             subject = str(loss.version), rewrites.logged(loss.path)
-            log.append(tx, "change.dismissed", ctx.place.project_id, by.id, *subject)
+            log.append(tx, "change.dismissed", ctx.project_id, by.id, *subject)
     where = some_paths([loss.path for loss in lost])
     told = f"Dismissed {counted(len(lost), 'loss', 'losses')} in {where}."
     return Result({}, f"{told} `apiary restore --list` still has the versions.")
@@ -122,12 +153,12 @@ def _lost(
     tx: Transaction,
     journal: Journal,
     paths: Sequence[str],
-    name: str | None,
+    name: str,
     version: int | None,
 ) -> dict[str, list[Removal]]:
     """By path, newest first."""
     wanted = ctx.selector(paths)
-    victims = authors.answered_for(tx, authors.named(ctx, tx, name)) if name else None
+    victims = authors.ids_of(ctx, tx, name)
     places = (journal.place.checkout_id, *journal.former)
     found = [
         loss for each in places for loss in removals.find(tx, "removals.lost", checkout_id=each)
@@ -173,7 +204,7 @@ def _write(
     *,
     previews: bool,
     is_whole: bool = False,
-) -> Result:
+) -> Result[list[RestoredFile]]:
     with ctx.store.write() as tx:
         author = authors.of_caller(caller := ctx.actor(tx))
         rewrites.refuse_if_held(tx, journal, caller, () if previews else sources)
@@ -187,8 +218,8 @@ def _write(
     if not previews:
         rewrites.announce(journal, caller, results, "change.restored")
     lines = [x.diff if previews and x.diff else _told(x, done) for x in results if not x.problem]
-    rows = [
-        rewrites.view(x) | dict(zip(("version", "agent"), sources[x.path], strict=True))
+    rows: list[RestoredFile] = [
+        {**rewrites.view(x), "version": sources[x.path][0], "agent": sources[x.path][1]}
         for x in results
     ]
     return Result(rows, "\n".join(lines + problems), ok=not problems)

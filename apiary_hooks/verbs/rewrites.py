@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from typing_extensions import TypedDict
+
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import RefusedError
@@ -15,9 +17,14 @@ from apiary_hooks.team import leases, notices, wording
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import real_path
 from apiary_hooks.verbs import authors
-from apiary_hooks.verbs.views import View
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.targets import Target
+
+
+class RewrittenFile(TypedDict):
+    path: str
+    diff: str
+    conflict: str | None
 
 
 def refuse_if_held(
@@ -52,7 +59,7 @@ def announce(
             notices.add(tx, owner, f"rewritten {logged(paths[owner][0])}", told)
 
 
-def view(result: Written) -> View:
+def view(result: Written) -> RewrittenFile:
     return {"path": result.path, "diff": result.diff, "conflict": result.problem or None}
 
 

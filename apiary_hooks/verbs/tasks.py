@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from typing import Annotated, Unpack
 
 from apiary_hooks import names, text
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.errors import InputError
-from apiary_hooks.team import ids, patterns, plans, task_wording, tasks, wording
+from apiary_hooks.errors import InputError, UsageError
+from apiary_hooks.team import ids, leases, ownership, patterns, plans, task_wording, tasks, wording
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.ownership import TaskOwnership
 from apiary_hooks.team.tasks import Task
 from apiary_hooks.text import TextChecker, blockquote, inline
-from apiary_hooks.verbs import authors, changes, views
+from apiary_hooks.verbs import authors, changes, task_model, views
+from apiary_hooks.verbs.arguments import Arg, Id, OnlyAgent
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.definition import Outage, operation
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import Outage, verb
+from apiary_hooks.verbs.task_model import NewTaskFields, TaskDetail, TaskFields, TaskView
 from apiary_hooks.workspace.git import GitError
 from apiary_hooks.workspace.targets import Target
 
@@ -28,68 +29,72 @@ FILTERS = ("open", "ready", "all")
 _MAX_NOTES = 20
 
 
-@dataclass
-class Edit:
-    """What is None stays as it is. A list replaces the one before."""
-
-    title: str | None = None
-    body: str | None = None
-    priority: int | None = None
-    plan: str | None = None  # empty for none
-    depends_on: Sequence[str] | None = None
-    paths: Sequence[str] | None = None
-    note: str | None = None
-    assignee: str | None = None
-    status: str | None = None
+InPlan = Annotated[str, Arg("Only this plan's tasks.", "ID")]
+TaskFilter = Annotated[str, Arg(choices=(*FILTERS, *tasks.STATUSES))]
+TaskTtl = Annotated[
+    int,
+    Arg(
+        f"How long its paths are leased: {text.duration(ownership.DEFAULT_TTL)} unless given.",
+        "TIME",
+        between=(1, leases.MAX_TTL),
+    ),
+]
 
 
-def add(ctx: Context, edit: Edit) -> Result:
-    """It joins the active plan unless the edit names another."""
-    return _add(ctx, *_resolved(ctx, edit))
+@verb("add_task", route="POST /tasks")
+def add(ctx: Context, title: str, **fields: Unpack[NewTaskFields]) -> Result[TaskDetail]:
+    """Add a task."""
+    return _add(ctx, *_resolved(ctx, {**fields, "title": title}))
 
 
-@operation("tasks.add", Outage.REFUSE)
-def _add(ctx: Context, edit: Edit, found: list[Target] | None) -> Result:
-    checker, project_id = TextChecker(), ctx.place.project_id
-    title = checker.title(edit.title or "")
+@verb("tasks.add", Outage.REFUSE)
+def _add(ctx: Context, fields: TaskFields, found: list[Target] | None) -> Result[TaskDetail]:
+    checker = TextChecker()
+    title = checker.title(fields.get("title", ""))
     with ctx.store.write() as tx:
-        agent = ctx.actor(tx)
-        plan = plans.active(tx, project_id)
-        task = tasks.add(tx, agent, project_id, title, plan.id if plan else None)
-        result = _apply(ctx, tx, agent, task, edit, found, checker, "Added ")
+        agent, plan = ctx.actor(tx), plans.active(tx, ctx.project_id)
+        task = tasks.add(tx, agent, ctx.project_id, title, plan.id if plan else None)
+        result = _apply(ctx, tx, agent, task, fields, found, checker, "Added ")
     ctx.tell_of_redaction(checker.redacted)
     return result
 
 
-def update(ctx: Context, task_id: str, edit: Edit) -> Result:
-    if edit == Edit():
+@verb("update_task", route="PATCH /tasks/{task}")
+def update(ctx: Context, task: Id, **fields: Unpack[TaskFields]) -> Result[TaskDetail]:
+    """Change a task or note progress. What is left out stays, and a list replaces the old one."""
+    if not fields:
         raise InputError("There is nothing to change. Give a status, a note or another field.")
-    return _update(ctx, task_id, *_resolved(ctx, edit))
+    return _update(ctx, task, *_resolved(ctx, fields))
 
 
-@operation("tasks.update", Outage.REFUSE)
-def _update(ctx: Context, task_id: str, edit: Edit, found: list[Target] | None) -> Result:
+@verb("tasks.update", Outage.REFUSE)
+def _update(
+    ctx: Context, task_id: str, fields: TaskFields, found: list[Target] | None
+) -> Result[TaskDetail]:
     checker = TextChecker()
     with ctx.store.write() as tx:
-        agent = ctx.actor(tx)
-        task = tasks.get(tx, ctx.place.project_id, task_id)
+        agent, task = ctx.actor(tx), tasks.get(tx, ctx.project_id, task_id)
         log.append(tx, "task.updated", task.project_id, agent.id, task.id)
-        result = _apply(ctx, tx, agent, task, edit, found, checker)
+        result = _apply(ctx, tx, agent, task, fields, found, checker)
     ctx.tell_of_redaction(checker.redacted)
     return result
 
 
-def add_paths(ctx: Context, task_id: str, paths: Sequence[str], ttl: int | None) -> Result:
+def add_paths(
+    ctx: Context, task_id: str, paths: Sequence[str], ttl: int | None
+) -> Result[TaskDetail]:
     """Lease more paths with a task, which the caller claims if it has not."""
     ctx.warn_of_unborn_folders(found := ctx.own_targets(paths))
     return _add_paths(ctx, task_id, found, ttl)
 
 
-@operation("tasks.add_paths", Outage.REFUSE)
-def _add_paths(ctx: Context, task_id: str, found: list[Target], ttl: int | None) -> Result:
+@verb("tasks.add_paths", Outage.REFUSE)
+def _add_paths(
+    ctx: Context, task_id: str, found: list[Target], ttl: int | None
+) -> Result[TaskDetail]:
     with ctx.store.write() as tx:
         agent = ctx.holder(tx)
-        task = tasks.get(tx, ctx.place.project_id, task_id)
+        task = tasks.get(tx, ctx.project_id, task_id)
         owning = _owning(ctx, tx, agent)
         if task.owner_id != agent.id or task.status in tasks.CLOSED:
             owning.claim(task)
@@ -98,25 +103,29 @@ def _add_paths(ctx: Context, task_id: str, found: list[Target], ttl: int | None)
         return _in_full(tx, task, ctx.place.checkout_id)
 
 
+@verb("claim_task", route="POST /tasks/{task}/claim")
 def claim(
-    ctx: Context, task_id: str | None, plan: str | None = None, ttl: int | None = None
-) -> Result:
-    """The task named, or else the next ready one."""
-    result, inherited = _claim(ctx, task_id, plan, ttl)
+    ctx: Context, task: Id = "", plan: InPlan = "", ttl: TaskTtl | None = None
+) -> Result[TaskDetail]:
+    """Take a task and lease its paths. With `next` or no id, the next ready one."""
+    task = "" if task == "next" else task
+    if task and plan:
+        raise UsageError("Give an id or a plan, and not both.")
+    result, inherited = _claim(ctx, task, plan, ttl)
     if inherited:
         _tell_of_other_changes(ctx, inherited, result.view["owner"])
     return result
 
 
-@operation("tasks.claim", Outage.REFUSE)
+@verb("tasks.claim", Outage.REFUSE)
 def _claim(
     ctx: Context, task_id: str | None, plan: str | None, ttl: int | None
-) -> tuple[Result, list[list[str]]]:
+) -> tuple[Result[TaskDetail], list[list[str]]]:
     """With the task's paths, if someone else has had it."""
     with ctx.store.write() as tx:
         owning = _owning(ctx, tx, ctx.holder(tx))
         if task_id:
-            owning.claim(task := tasks.get(tx, ctx.place.project_id, task_id), ttl)
+            owning.claim(task := tasks.get(tx, ctx.project_id, task_id), ttl)
         else:
             task = owning.claim_next(_in_plan(ctx, tx, plan, closed=False), ttl)
         result = _in_full(tx, task, ctx.place.checkout_id)
@@ -124,38 +133,47 @@ def _claim(
     return result, task.paths if had_others else []
 
 
-@operation("tasks.show", Outage.READ_HERE)
-def show(ctx: Context, task_id: str) -> Result:
+@verb("get_task", Outage.READ_HERE, "GET /tasks/{task}")
+def show(ctx: Context, task: Id) -> Result[TaskDetail]:
+    """Show a task, its notes, and what earlier owners left uncommitted."""
     with ctx.store.read() as tx:
-        return _in_full(tx, tasks.get(tx, ctx.place.project_id, task_id), ctx.place.checkout_id)
+        return _in_full(tx, tasks.get(tx, ctx.project_id, task), ctx.place.checkout_id)
 
 
-@operation("tasks.list", Outage.READ_HERE)
+@verb("list_tasks", Outage.READ_HERE, "GET /tasks", order=("created", "id"))
 def listing(
-    ctx: Context, only: str = FILTERS[0], owner: str | None = None, plan: str | None = None
-) -> list[View]:
-    """`only` is a status or one of FILTERS."""
+    ctx: Context, status: TaskFilter = FILTERS[0], owner: OnlyAgent = "", plan: InPlan = ""
+) -> list[TaskView]:
+    """List tasks."""
     with ctx.store.read() as tx:
-        found = _in_plan(ctx, tx, plan, closed=only in ("all", *tasks.CLOSED))
+        found = _in_plan(ctx, tx, plan, closed=status in ("all", *tasks.CLOSED))
         owner_id = ctx.agent_named(tx, owner).id if owner else None
-        needs = tasks.dependencies(tx, ctx.place.project_id)
+        needs = tasks.dependencies(tx, ctx.project_id)
     return [
-        views.task(task, needs.get(task.id, []))
+        task_model.view_of(task, needs.get(task.id, []))
         for task in found
-        if (tasks.is_ready(task) if only == "ready" else only in (*FILTERS, task.status))
+        if (tasks.is_ready(task) if status == "ready" else status in (*FILTERS, task.status))
         and owner_id in (None, task.owner_id)
     ]
+
+
+def _resolved(ctx: Context, fields: TaskFields) -> tuple[TaskFields, list[Target] | None]:
+    """Typed paths mean something only on this machine."""
+    if "paths" not in fields:
+        return fields, None
+    ctx.warn_of_unborn_folders(found := ctx.own_targets(fields.pop("paths")))
+    return fields, found
 
 
 def _owning(ctx: Context, tx: Transaction, agent: Agent) -> TaskOwnership:
     return TaskOwnership(tx, agent, ctx.place.checkout_id, ctx.lease_scope())
 
 
-def _tell_of_other_changes(ctx: Context, paths: list[list[str]], owner: str) -> None:
+def _tell_of_other_changes(ctx: Context, paths: list[list[str]], owner: str | None) -> None:
     """No hook recorded the edits of an earlier owner that had none, and a hub knows of no edits."""
     by_owner: dict[str, list[str]] = {}
     with suppress(GitError):
-        for change in changes.listing(ctx, None, with_diff=False):
+        for change in changes.listing(ctx):
             if any(patterns.overlap(kind, path, "file", change["path"]) for kind, path, _ in paths):
                 for name in change["agents"]:
                     if name != owner and (ctx.hub or name == names.PERSON):
@@ -168,8 +186,8 @@ def _tell_of_other_changes(ctx: Context, paths: list[list[str]], owner: str) -> 
 
 
 def _in_plan(ctx: Context, tx: Transaction, plan: str | None, *, closed: bool) -> list[Task]:
-    plan_id = plans.get(tx, ctx.place.project_id, plan).id if plan else None
-    found = tasks.in_project(tx, ctx.place.project_id, closed=closed)
+    plan_id = plans.get(tx, ctx.project_id, plan).id if plan else None
+    found = tasks.in_project(tx, ctx.project_id, closed=closed)
     return [task for task in found if plan_id in (None, task.plan_id)]
 
 
@@ -178,42 +196,37 @@ def _apply(
     tx: Transaction,
     agent: Agent,
     task: Task,
-    edit: Edit,
+    fields: TaskFields,
     found: list[Target] | None,
     checker: TextChecker,
-    verb: str = "",
-) -> Result:
+    prefix: str = "",
+) -> Result[TaskDetail]:
     owner_before = task.owner_id
-    _warn_of_emptying(ctx, task, edit, found)
-    _rewrite(tx, agent, task, edit, checker)
-    if edit.note is not None:
-        tasks.add_note(tx, agent, task, edit.note, checker)
+    _warn_of_emptying(ctx, task, fields, found)
+    _rewrite(tx, agent, task, fields, checker)
+    if "note" in fields:
+        tasks.add_note(tx, agent, task, fields["note"], checker)
     task = tasks.get(tx, task.project_id, task.id)
     owning = _owning(ctx, tx, agent)
     if found is not None:
         owning.set_paths(task, _stored(found))
-    if edit.assignee is not None:
-        if edit.status not in (None, "in_progress"):
+    if "assignee" in fields:
+        if fields.get("status") not in (None, "in_progress"):
             raise InputError("A task that is handed over is in progress. Leave the status out.")
-        owning.hand_over(task, ctx.agent_named(tx, edit.assignee))
-    elif edit.status:
-        if edit.status == "in_progress":
+        owning.hand_over(task, ctx.agent_named(tx, fields["assignee"]))
+    elif fields.get("status"):
+        if fields.get("status") == "in_progress":
             ctx.holder(tx)
-        owning.move(task, edit.status)
-    for conflict in owning.renew(task) if edit.note else ():
+        owning.move(task, fields["status"])
+    for conflict in owning.renew(task) if fields.get("note") else ():
         ctx.caller.warn(f"A lease of this task was not renewed. {wording.held(conflict, tx.now)}")
     task = tasks.get(tx, task.project_id, task.id)
     result = _in_full(tx, task, ctx.place.checkout_id)
     if task.owner_id == agent.id != owner_before:
         return result
-    return Result(result.view, f"{verb}{heading(result.view)}{_now_ready(tx, task, edit)}")
-
-
-def _resolved(ctx: Context, edit: Edit) -> tuple[Edit, list[Target] | None]:
-    if edit.paths is None:
-        return edit, None
-    ctx.warn_of_unborn_folders(found := ctx.own_targets(edit.paths))
-    return replace(edit, paths=None), found
+    return Result(
+        result.view, f"{prefix}{task_model.heading(result.view)}{_now_ready(tx, task, fields)}"
+    )
 
 
 def _stored(named: list[Target]) -> list[list[str]]:
@@ -221,37 +234,41 @@ def _stored(named: list[Target]) -> list[list[str]]:
     return [list(path) for path in sorted(found)]
 
 
-def _warn_of_emptying(ctx: Context, task: Task, edit: Edit, found: list[Target] | None) -> None:
+def _warn_of_emptying(
+    ctx: Context, task: Task, fields: TaskFields, found: list[Target] | None
+) -> None:
     """A model that fills every argument may empty a field without meaning to."""
-    fields = {
-        "body": (edit.body, task.body),
+    emptied = {
+        "body": (fields.get("body"), task.body),
         "paths": (found, [path for _, path, _ in task.paths]),
-        "dependencies": (edit.depends_on, task.unmet and f"{task.unmet} unfinished"),
+        "dependencies": (fields.get("depends_on"), task.unmet and f"{task.unmet} unfinished"),
     }
-    for name, (new, old) in fields.items():
+    for name, (new, old) in emptied.items():
         if old and new is not None and not new:
             ctx.caller.warn(f"Emptied its {name}, which had: {text.one_line(str(old), 2000)}")
 
 
-def _rewrite(tx: Transaction, agent: Agent, task: Task, edit: Edit, checker: TextChecker) -> None:
+def _rewrite(
+    tx: Transaction, agent: Agent, task: Task, fields: TaskFields, checker: TextChecker
+) -> None:
     before = task.title, task.body
-    if edit.title is not None:
-        task.title = checker.title(edit.title)
-    if edit.body is not None:
-        task.body = checker.body(edit.body)
+    if "title" in fields:
+        task.title = checker.title(fields["title"])
+    if "body" in fields:
+        task.body = checker.body(fields["body"])
     if (task.title, task.body) != before:
         writer = authors.after_rewriting(tx, agent, task.author, "task", "Add a note instead.")
         task.author = task.author if task.body and task.body == before[1] else writer
-    if edit.plan is not None:
-        task.plan_id = plans.get(tx, task.project_id, edit.plan).id if edit.plan else None
-    task.priority = edit.priority or task.priority
+    if "plan" in fields:
+        task.plan_id = plans.get(tx, task.project_id, fields["plan"]).id if fields["plan"] else None
+    task_model.set_plain_fields(task, fields, checker)
     tasks.save(tx, task)
-    if edit.depends_on is not None:
-        tasks.depend_on(tx, task, edit.depends_on)
+    if "depends_on" in fields:
+        tasks.depend_on(tx, task, fields["depends_on"])
 
 
-def _now_ready(tx: Transaction, task: Task, edit: Edit) -> str:
-    if edit.status not in tasks.CLOSED:
+def _now_ready(tx: Transaction, task: Task, fields: TaskFields) -> str:
+    if fields.get("status") not in tasks.CLOSED:
         return ""
     needs = tasks.dependencies(tx, task.project_id)
     ready = [
@@ -262,19 +279,10 @@ def _now_ready(tx: Transaction, task: Task, edit: Edit) -> str:
     return f"\nNow ready: {', '.join(ready)}." if ready else ""
 
 
-def state_of(view: View) -> str:
-    waits = view["status"] == "todo" and view["waiting_for"]
-    return f"waits for {', '.join(waits)}" if waits else str(view["status"])
-
-
-def heading(view: View) -> str:
-    facts = filter(None, (state_of(view), view["owner"], f"priority {view['priority']}"))
-    return f"{view['id']} ({', '.join(facts)}): {view['title']}"
-
-
-def _in_full(tx: Transaction, task: Task, checkout_id: str) -> Result:
+def _in_full(tx: Transaction, task: Task, checkout_id: str) -> Result[TaskDetail]:
     notes, left = tasks.notes(tx, task, _MAX_NOTES), tasks.left_behind(tx, task)
-    view: View = views.task(task, tasks.dependencies(tx, task.project_id).get(task.id, [])) | {
+    view: TaskDetail = {
+        **task_model.view_of(task, tasks.dependencies(tx, task.project_id).get(task.id, [])),
         "notes": [{"by": x.author, "at": views.iso(x.created_at), "text": x.body} for x in notes],
         "left_uncommitted": [{"agent": x.agent, "path": x.path, "checkout": x.root} for x in left],
     }
@@ -283,7 +291,10 @@ def _in_full(tx: Transaction, task: Task, checkout_id: str) -> Result:
         "Depends on": view["depends_on"],
         "Paths, leased with it": view["paths"],
     }
-    lines = [heading(view), *(f"{key}: {', '.join(x)}" for key, x in listed.items() if x)]
+    lines = [
+        task_model.heading(view),
+        *(f"{key}: {', '.join(x)}" for key, x in listed.items() if x),
+    ]
     lines += [f"By {task.author}:", blockquote(task.body)] if task.body else []
     for note in notes:
         lines += [

@@ -12,7 +12,7 @@ from apiary_hooks.hub import tokens
 from apiary_hooks.hub.tokens import Token
 from apiary_hooks.verbs import views
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.definition import Outage, operation
+from apiary_hooks.verbs.definition import Outage, verb
 from apiary_hooks.verbs.views import View
 
 
@@ -39,7 +39,7 @@ def carry_out(store: Store, order: TokenRequest) -> list[View]:
 
 
 # Without an idempotency key, since the answer that it keeps would hold the secret.
-@operation("tokens.manage", Outage.REFUSE, is_keyed=False)
+@verb("tokens.manage", Outage.REFUSE, is_idempotent=False)
 def on_the_hub(ctx: Context, order: TokenRequest) -> list[View]:
     with ctx.store.write() as tx:
         is_owner = tx.access.person == names.PERSON and tx.access.projects is None
@@ -54,7 +54,7 @@ def _view(token: Token) -> View:
         "name": token.name,
         "role": token.role,
         "created": views.iso(token.created_at),
-        "expires": views.iso(token.expires_at),
+        "expires": views.iso_or_none(token.expires_at),
         "person": token.person,
         "projects": token.projects,
     }

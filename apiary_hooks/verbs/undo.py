@@ -45,7 +45,7 @@ class Undoing:
         with ctx.store.write() as tx:
             self._caller = ctx.actor(tx)
             self._agent = _whose(ctx, tx, self._caller, name)
-            turns = undoing.turns_of(tx, self._agent, ctx.place.project_id)
+            turns = undoing.turns_of(tx, self._agent, ctx.project_id)
             self._turns: list[Turn] = list(islice(turns, count))
         self._name = self._agent.name if self._agent else names.PERSON
         if not self._turns:
@@ -59,7 +59,7 @@ class Undoing:
         self._committed: set[str] = set()
         self._touched: set[str] = set()  # where others' lines lie next to the turns'
 
-    def preview(self, *, with_diff: bool) -> Result:
+    def preview(self, *, with_diff: bool) -> Result[View]:
         results = self._run(Cause(causes.UNDO), previews=True)
         lines = [f"This takes back {self._which()}:", *map(self._summary, _changed(results))]
         diffs = [result.diff for _, result in _changed(results)]
@@ -74,7 +74,7 @@ class Undoing:
             lines.append(f"{self._name} may still be at work.")
         return self._result(results, lines if diffs else [], is_done=False)
 
-    def carry_out(self) -> Result:
+    def carry_out(self) -> Result[View]:
         self.preview(with_diff=False)  # if it is refused, the turn's lost work must stay listed
         author = authors.of_caller(self._caller)
         with self._ctx.store.write() as tx:
@@ -185,7 +185,7 @@ class Undoing:
 
     def _result(
         self, results: list[tuple[_Part, Written]], lines: list[str], *, is_done: bool
-    ) -> Result:
+    ) -> Result[View]:
         commits = [oid for turn in self._turns for oid in turn.commits]
         problems = rewrites.left_alone([result for _, result in results])
         notes = [*problems, *self._notes]
@@ -206,7 +206,7 @@ class Undoing:
             "agent": self._name,
             "turns": [turn.number for turn in self._turns],
             "files": [
-                rewrites.view(x) | {"checkout": part.journal.root}
+                {**rewrites.view(x), "checkout": part.journal.root}
                 for part, x in results
                 if x.diff or x.problem
             ],

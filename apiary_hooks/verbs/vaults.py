@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing_extensions import TypedDict
+
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Store, new_id
 from apiary_hooks.errors import InputError, RefusedError
@@ -9,9 +11,16 @@ from apiary_hooks.knowledge.memory import changing, cipher, entries, index, keyr
 from apiary_hooks.knowledge.memory.keyrings import HeldKeys, Keyring
 from apiary_hooks.text import TextChecker
 from apiary_hooks.verbs import views
-from apiary_hooks.verbs.views import View
 
 DEFAULT_UNLOCK, MAX_UNLOCK = 900, 86400
+
+
+class VaultView(TypedDict):
+    id: str
+    name: str
+    entries: int
+    locked: bool
+    unlocked_until: str | None
 
 
 def check_new(store: Store, name: str) -> tuple[str, int]:
@@ -76,7 +85,7 @@ def scrub(store: Store) -> None:
             tx.run("vaults.note_scrubbed", **vars(vault))
 
 
-def unlock(store: Store, keys: HeldKeys, name: str, passphrase: str, seconds: float) -> View:
+def unlock(store: Store, keys: HeldKeys, name: str, passphrase: str, seconds: float) -> VaultView:
     with store.read() as tx:
         vault = vault_records.get(tx, name)
     keys.unlock(vault, passphrase, seconds)
@@ -85,7 +94,7 @@ def unlock(store: Store, keys: HeldKeys, name: str, passphrase: str, seconds: fl
     return next(view for view in listing(store, keys) if view["id"] == vault.id)
 
 
-def lock(store: Store, keys: Keyring, name: str | None) -> list[View]:
+def lock(store: Store, keys: Keyring, name: str | None) -> list[VaultView]:
     """The vault named, or else all."""
     with store.read() as tx:
         chosen = [vault_records.get(tx, name)] if name else vault_records.everywhere(tx)
@@ -97,7 +106,7 @@ def lock(store: Store, keys: Keyring, name: str | None) -> list[View]:
     return [view for view in listing(store, keys) if view["id"] in {x.id for x in chosen}]
 
 
-def listing(store: Store, keys: Keyring) -> list[View]:
+def listing(store: Store, keys: Keyring) -> list[VaultView]:
     with store.read() as tx:
         found = vault_records.everywhere(tx)
         sizes = {row["vault"]: row["total"] for row in tx.all("vaults.sizes")}
@@ -108,7 +117,7 @@ def listing(store: Store, keys: Keyring) -> list[View]:
             "name": vault.name,
             "entries": sizes.get(vault.name, 0),
             "locked": vault.id not in until,
-            "unlocked_until": views.iso(until.get(vault.id)),
+            "unlocked_until": views.iso_or_none(until.get(vault.id)),
         }
         for vault in found
     ]

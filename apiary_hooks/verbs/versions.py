@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from apiary_hooks import names
 from apiary_hooks.db.store import Transaction
@@ -11,18 +13,41 @@ from apiary_hooks.journal import bases, causes, diff_text, removals, snapshots
 from apiary_hooks.journal.journal import Journal
 from apiary_hooks.journal.removals import Removal
 from apiary_hooks.verbs import authors, views
+from apiary_hooks.verbs.arguments import OnlyAgent
 from apiary_hooks.verbs.context import Context
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.definition import verb
+
+
+class VersionView(TypedDict):
+    version: int
+    path: str
+    agent: str
+    turn: int | None
+    made_with: str | None
+    grade: str
+    status: str
+    kept: bool
+    at: str
+    removed_by: str | None
+    removed_with: str | None
+    removed_at: str | None
+    diff: NotRequired[str]
+
+
+@verb("list_versions", route="GET /changes/versions", order=("at", "version"))
+def of_path(ctx: Context, path: str = "", agent: OnlyAgent = "") -> list[VersionView]:
+    """List the versions of files that can be restored, oldest first."""
+    return listing(ctx, [path] if path else [], agent, None, with_diff=False)
 
 
 def listing(
-    ctx: Context, paths: Sequence[str], name: str | None, number: int | None, *, with_diff: bool
-) -> list[View]:
+    ctx: Context, paths: Sequence[str], name: str, number: int | None, *, with_diff: bool
+) -> list[VersionView]:
     """Newest first, with those of the project's removed checkouts."""
     ctx.git_root()
     journal, wanted = ctx.journal(), ctx.selector(paths)
     with ctx.store.read() as tx:
-        writers = authors.answered_for(tx, authors.named(ctx, tx, name)) if name else None
+        writers = authors.ids_of(ctx, tx, name)
         steps = [
             step
             for step in _everywhere(tx, journal, "steps.all")
@@ -33,7 +58,7 @@ def listing(
         return _views(tx, journal, steps, with_diff=with_diff)
 
 
-def history(ctx: Context, path: str, limit: int) -> list[View]:
+def history(ctx: Context, path: str, limit: int) -> list[VersionView]:
     """The newest versions of a path, exactly as it is recorded."""
     ctx.git_root()
     journal = ctx.journal([path])
@@ -53,7 +78,9 @@ def _is_worth_listing(step: Any) -> bool:
     return bool(step["kind"] != causes.DISCARD)
 
 
-def _views(tx: Transaction, journal: Journal, steps: list[Any], *, with_diff: bool) -> list[View]:
+def _views(
+    tx: Transaction, journal: Journal, steps: list[Any], *, with_diff: bool
+) -> list[VersionView]:
     by_path: dict[str, list[Any]] = {}
     for step in steps:
         by_path.setdefault(step["path"], []).append(step)
@@ -82,7 +109,7 @@ def _fates(tx: Transaction, journal: Journal) -> dict[int, Removal]:
     return {version: removal for removal in out for version in removal.versions}
 
 
-def _view(tx: Transaction, step: Any, fate: Removal | None, is_present: bool) -> View:
+def _view(tx: Transaction, step: Any, fate: Removal | None, is_present: bool) -> VersionView:
     is_lost = fate is not None and fate.is_open_loss
     status = "open" if is_present and not is_lost else fate.status if fate else step["status"]
     removing = tx.one("steps.by_seq", seq=fate.step) if fate and is_lost else None

@@ -1,26 +1,25 @@
-"""The JSON form of each thing. Fields are public: add to them, and never change one."""
-
-from __future__ import annotations
+"""What several verbs give, as JSON. Fields are public: add to them, and never change one."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NotRequired
 
-from apiary_hooks.db.log import LoggedEvent
+from typing_extensions import TypedDict
+
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
-from apiary_hooks.team import board, ids, tasks
+from apiary_hooks.team import board
 from apiary_hooks.team.agents import ListedAgent
 from apiary_hooks.team.board import Card
 from apiary_hooks.team.leases import Lease, Overlap, Wait
-from apiary_hooks.team.plans import Decision, Plan
-from apiary_hooks.team.tasks import Dependency, Task
 
 View = dict[str, Any]
 
 
-def iso(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
+def iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def iso_or_none(seconds: float | None) -> str | None:
+    return None if seconds is None else iso(seconds)
 
 
 def seconds(iso_time: str) -> float:
@@ -31,7 +30,19 @@ def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
     return datetime.fromtimestamp(seconds).strftime(form)
 
 
-def agent(agent: ListedAgent) -> View:
+class AgentView(TypedDict):
+    id: str
+    name: str
+    host: str
+    status: str
+    parent: str | None
+    checkout: str
+    branch: str | None
+    joined_at: str
+    seen_at: str
+
+
+def agent(agent: ListedAgent) -> AgentView:
     return {
         "id": agent.id,
         "name": agent.name,
@@ -45,7 +56,18 @@ def agent(agent: ListedAgent) -> View:
     }
 
 
-def lease(lease: Lease) -> View:
+class LeaseView(TypedDict):
+    id: str
+    path: str
+    kind: str
+    holder: str
+    host: str
+    checkout: str
+    term: str
+    expires_at: str
+
+
+def lease(lease: Lease) -> LeaseView:
     return {
         "id": lease.id,
         "path": lease.path,
@@ -58,11 +80,37 @@ def lease(lease: Lease) -> View:
     }
 
 
-def overlap(overlap: Overlap) -> View:
-    return lease(overlap.lease) | {"path": overlap.path, "leased_path": overlap.lease.path}
+class OverlapView(LeaseView):
+    leased_path: str
 
 
-def card(card: Card) -> View:
+def overlap(overlap: Overlap) -> OverlapView:
+    return {**lease(overlap.lease), "path": overlap.path, "leased_path": overlap.lease.path}
+
+
+_Sent = TypedDict("_Sent", {"from": str})
+
+
+class CardView(_Sent):
+    id: str
+    to: str | None
+    summary: str
+    kind: str
+    stage: str | None
+    refs: list[str]
+    created: str
+    expires: str | None
+    ttl: int
+    body: str | None
+    task_id: str | None
+    thread_id: str | None
+    open: bool
+    resolved_by: str | None
+    read_by: NotRequired[list[str]]  # these two are shown to its author
+    unread_by: NotRequired[list[str]]
+
+
+def card(card: Card) -> CardView:
     return {
         "id": card.id,
         "from": card.author,
@@ -82,40 +130,13 @@ def card(card: Card) -> View:
     }
 
 
-def task(task: Task, needs: list[Dependency]) -> View:
-    return {
-        "id": ids.short(task.id),
-        "title": task.title,
-        "body": task.body,
-        "status": task.status,
-        "priority": task.priority,
-        "owner": task.owner,
-        "ready": tasks.is_ready(task),
-        "plan": task.plan_id and ids.short(task.plan_id),
-        "depends_on": [ids.short(need.needed_id) for need in needs],
-        "waiting_for": [ids.short(x.needed_id) for x in needs if x.status not in tasks.CLOSED],
-        "paths": [path for _, path, _ in task.paths],
-        "author": task.author,
-        "created": iso(task.created_at),
-        "updated": iso(task.updated_at),
-    }
+class WaitView(TypedDict):
+    agent: str
+    paths: list[str]
+    behind: list[str]
 
 
-def plan(plan: Plan) -> View:
-    return decision(plan) | {"status": plan.status, "updated": iso(plan.updated_at)}
-
-
-def decision(decision: Decision | Plan) -> View:
-    return {
-        "id": ids.short(decision.id),
-        "title": decision.title,
-        "body": decision.body,
-        "author": decision.author,
-        "created": iso(decision.created_at),
-    }
-
-
-def wait(wait: Wait) -> View:
+def wait(wait: Wait) -> WaitView:
     return {
         "agent": wait.name,
         "paths": [slot.path for slot in wait.slots],
@@ -123,7 +144,28 @@ def wait(wait: Wait) -> View:
     }
 
 
-def memory(memory: Memory, ties: list[Tie]) -> View:
+class MemoryView(TypedDict):
+    id: str
+    state: str
+    scope: str
+    title: str | None
+    content: str
+    pinned: bool
+    author: str
+    created: str
+    confirmed_at: str | None
+    vault: str
+    encrypted: bool
+    tags: list[str]
+    paths: list[str]
+    stale: str | None
+    supersedes: str | None
+    superseded_by: str | None
+    forgotten_by: str | None
+    score: NotRequired[float]  # in a search
+
+
+def memory(memory: Memory, ties: list[Tie]) -> MemoryView:
     return {
         "id": memory.id,
         "state": memory.state,
@@ -133,7 +175,7 @@ def memory(memory: Memory, ties: list[Tie]) -> View:
         "pinned": bool(memory.pinned),
         "author": memory.author,
         "created": iso(memory.created_at),
-        "confirmed_at": None if memory.state == "pending" else iso(memory.confirmed_at),
+        "confirmed_at": None if memory.state == "pending" else iso_or_none(memory.confirmed_at),
         "vault": memory.vault,
         "encrypted": bool(memory.sealed),
         "tags": memory.tags,
@@ -142,17 +184,4 @@ def memory(memory: Memory, ties: list[Tie]) -> View:
         "supersedes": memory.supersedes,
         "superseded_by": memory.superseded_by,
         "forgotten_by": memory.forgotten_by,
-    }
-
-
-def event(event: LoggedEvent) -> View:
-    return {
-        "seq": event.seq,
-        "at": iso(event.created_at),
-        "project": event.project_id,
-        "kind": event.kind,
-        "agent": event.agent,
-        "other": event.other,
-        "subject": event.subject_id,
-        "detail": event.detail,
     }

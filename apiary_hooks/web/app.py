@@ -1,14 +1,14 @@
 """Puts the server together."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import anyio
-from starlette.applications import Starlette
+from fastapi import APIRouter, Depends, FastAPI, Header
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -16,35 +16,64 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
+from typing_extensions import TypedDict
 
 from apiary_hooks import __version__, home
-from apiary_hooks.errors import ApiaryError
+from apiary_hooks.errors import ApiaryError, InputError
 from apiary_hooks.hub.messages import EVENT_PATH, RPC_PATH
-from apiary_hooks.web import answers, background, janitor, notifier, openapi
+from apiary_hooks.verbs.arguments import explain_faults
+from apiary_hooks.web import (
+    answers,
+    background,
+    janitor,
+    keyring_routes,
+    notifier,
+    server_routes,
+    verb_routes,
+)
 from apiary_hooks.web.answers import Json
 from apiary_hooks.web.auth import AuthMiddleware
 from apiary_hooks.web.background import BackgroundTask
 from apiary_hooks.web.dashboard import pages
-from apiary_hooks.web.endpoint import IN_PROJECT, Endpoint
 from apiary_hooks.web.hub import rpc
 from apiary_hooks.web.hub.events import EventBatcher
-from apiary_hooks.web.routes import ENDPOINTS
 from apiary_hooks.web.site import THREADS, ServerState
 from apiary_hooks.web.stream import Feed
 
+_FAILURES = (
+    "400: bad input. 401: no valid token. 403: not for this role, Host or Origin. 404: no such "
+    "thing. 409: something stands in the way. 413: too large. 429: too many. 503: the store is "
+    "unavailable."
+)
+_EXPLAINED: tuple[Any, ...] = (ApiaryError, HTTPException, OSError, RequestValidationError)
+_STREAM = (
+    "Server-sent events. Each has the event's `seq` as its id, and the event as its data. A "
+    "`reset` event says that some were pruned, and that what was read should be read again."
+)
 
-def build(site: ServerState, mcp: ASGIApp, run_mcp: BackgroundTask) -> Starlette:
-    feed, desk = Feed(site), EventBatcher(site)
+
+class Failure(TypedDict):
+    error: str
+
+
+class HealthView(TypedDict):
+    status: str
+    failing: list[str]
+    version: str
+
+
+def build(site: ServerState, mcp: ASGIApp, run_mcp: BackgroundTask) -> FastAPI:
+    feed, batcher = Feed(site), EventBatcher(site)
     tasks: dict[str, BackgroundTask] = {
         "streams": feed.run,
-        "hub": desk.run,
+        "hub": batcher.run,
         "janitor": partial(janitor.run, site),
         notifier.NAME: partial(notifier.run, site),
         "mcp": run_mcp,
     }
 
     @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Any]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
         async with anyio.create_task_group() as group:
             for name, task in tasks.items():
@@ -53,39 +82,62 @@ def build(site: ServerState, mcp: ASGIApp, run_mcp: BackgroundTask) -> Starlette
             group.cancel_scope.cancel()
         site.stores.close()
 
-    app = Starlette(
+    app = FastAPI(
+        title="apiary",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # their pages load scripts from elsewhere
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         routes=[
-            Route("/api/health", _health),
-            Route(EVENT_PATH, desk.answer, methods=["POST"]),
+            Route(EVENT_PATH, batcher.answer, methods=["POST"]),
             Route(RPC_PATH, rpc.answer, methods=["POST"]),
-            Route("/api/openapi.json", lambda _: Json(openapi.description())),
-            Route("/api/stream", feed.answer),
-            Route(f"{IN_PROJECT}/stream", feed.answer),
-            *map(_route, dict.fromkeys(endpoint.path for endpoint in ENDPOINTS)),
             Route("/mcp", mcp),
             Mount("/static", StaticFiles(directory=home.data("assets", "dashboard", "static"))),
             *pages.ROUTES,
         ],
         middleware=[Middleware(AuthMiddleware, site)],
-        exception_handlers=dict.fromkeys((ApiaryError, HTTPException, OSError), _failed)
-        | {Exception: _broke},
+        exception_handlers={Exception: _broke, **dict.fromkeys(_EXPLAINED, _failed)},
         lifespan=lifespan,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"model": Failure, "description": _FAILURES}},
     )
-    app.router.redirect_slashes = False
+    down: dict[int | str, Any] = {503: {"model": HealthView}}
+    app.add_api_route("/api/health", health, response_model=HealthView, responses=down)
+    for router in (server_routes.router, verb_routes.router(), _streams(feed)):
+        app.include_router(
+            router,
+            # AuthMiddleware checks the token. This only puts it into the description.
+            dependencies=[Depends(HTTPBearer(scheme_name="token", auto_error=False))],
+            responses={503: {"model": Failure}},
+        )
+    app.include_router(keyring_routes.router)
     return app
 
 
-def _route(path: str) -> Route:
-    """One for all the methods of a path, so that a 405 names them all."""
-    by_method: dict[str, Endpoint] = {x.method: x for x in ENDPOINTS if x.path == path}
+def _streams(feed: Feed) -> APIRouter:
+    frames = {"description": _STREAM, "content": {"text/event-stream": {}}}
+    router = APIRouter(responses={200: frames}, default_response_class=Response)
+    resume = Header(alias="Last-Event-ID")
 
-    async def answer(request: Request) -> Response:
-        return await by_method[request.method.replace("HEAD", "GET")].answer(request)
+    @router.get("/api/stream")
+    async def follow_all(request: Request, after: Annotated[str, resume] = "") -> Response:
+        """Follow the event log from now, or from just after Last-Event-ID."""
+        return await feed.answer(request)
 
-    return Route(path, answer, methods=list(by_method))
+    @router.get(f"{verb_routes.IN_PROJECT}/stream")
+    async def follow(
+        request: Request, project: str, after: Annotated[str, resume] = ""
+    ) -> Response:
+        """Follow one project's events."""
+        return await feed.answer(request)
+
+    return router
 
 
-async def _health(request: Request) -> Response:
+async def health(request: Request) -> Response:
+    """Say whether the server and its database are up. It needs no token."""
     failing = request.state.site.health.failing
     status = "down" if background.DATABASE in failing else "degraded" if failing else "ok"
     return Json(
@@ -95,6 +147,10 @@ async def _health(request: Request) -> Response:
 
 
 async def _failed(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        faults = [fault | {"loc": fault["loc"][1:]} for fault in error.errors()]
+        told = f"Nothing was done. {explain_faults(faults)}. /api/openapi.json says what it takes."
+        error = InputError(told)
     return answers.failure(error)
 
 

@@ -66,6 +66,8 @@ class AuthMiddleware:
         except StoreError as error:  # it says where the store is, and the caller may be anyone
             logging.getLogger(__name__).warning("%s", error)
             app = answers.failure(StoreError(_STORE_FAILED))
+        if scope["method"] == "HEAD":  # which FastAPI would refuse. The server drops the body.
+            scope = {**scope, "method": "GET"}
         await app(scope, receive, send_with_rules)
 
     def _check_origin(self, headers: Headers) -> None:

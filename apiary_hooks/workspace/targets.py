@@ -77,7 +77,7 @@ def spelt(path: str, absent: Checkout) -> Target:
     if not is_relative(path) or {"", "."} & set(path.removesuffix("/").split("/")):
         raise InputError(f"{path!r:.80} is not a plain path from the checkout's root. Give one.")
     return Target(
-        checkout=absent, kind=kind, path=path + "**" * (kind == "glob" and path[-1] == "/")
+        checkout=absent, kind=kind, path=path + ("**" if kind == "glob" and path[-1] == "/" else "")
     )
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.hub import Hub, machine
 from tests.support.team import LINES, authors, changed, losses, owners, person_saves, versions
 from tests.support.world import ROOT, posix_only
 
@@ -102,3 +103,19 @@ def test_its_tasks_cards_memories_and_vaults_are_as_they_were(world, release):
     assert listings() == before
     found = world.prompted("memory", "list", "--vault", "safe", answers=[PHRASE])
     assert "Zebrafish pays late" in found.out
+
+
+def test_what_it_queued_in_an_outage_reaches_the_hub(world, release):
+    hub = Hub(world)
+    member = machine(world, "ada")
+    member.env |= {"APIARY_URL": hub.url, "APIARY_TOKEN": hub.token("ada")}
+    hub.kill()
+    with running(member, release):
+        assert member.cli("say", "Halfway", "--json").json["queued"]
+        assert member.cli("memory", "propose", "Amounts are cents", "--json").json["queued"]
+    hub.start()
+
+    member.status()
+
+    assert hub.sql("SELECT summary FROM cards") == [("Halfway",)]
+    assert hub.sql("SELECT content FROM memories") == [("Amounts are cents",)]

@@ -1,6 +1,7 @@
 """One suite of operations: on SQLite, on PostgreSQL, and through the HTTP client."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -8,27 +9,24 @@ from apiary_hooks.db import engines, log
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
 from apiary_hooks.knowledge.library.index import Where
 from apiary_hooks.team import projects
-from apiary_hooks.team.posting import NewCard
 from apiary_hooks.verbs import (
     activity,
     board,
     leases,
     library,
     library_search,
-    memories,
     memory_history,
     memory_transfer,
+    memory_writes,
     overview,
     plans,
     recall,
     tasks,
 )
 from apiary_hooks.verbs.context import Caller, Context, open_light_context
-from apiary_hooks.verbs.library import Delta, Upsert
-from apiary_hooks.verbs.library_search import Budget, RoundState, SearchQuery
-from apiary_hooks.verbs.library_sync import Sync, sync_path
-from apiary_hooks.verbs.memories import MemoryAction
-from apiary_hooks.verbs.tasks import Edit
+from apiary_hooks.verbs.library import Upsert
+from apiary_hooks.verbs.library_sync import sync_path
+from apiary_hooks.verbs.memory_writes import MemoryAction
 from apiary_hooks.workspace import checkout
 from tests.hub.conftest import POSTGRES
 from tests.support.hub import Hub
@@ -36,7 +34,7 @@ from tests.support.hub import Hub
 
 @pytest.fixture(params=["sqlite", POSTGRES, "http"])
 def team(request, world, monkeypatch):
-    """Visits by two agents and the person."""
+    """Contexts of two agents and the person."""
     if request.param == "http":
         hub = Hub(world)
         monkeypatch.setenv("APIARY_TOKEN", hub.token("team"))
@@ -45,42 +43,44 @@ def team(request, world, monkeypatch):
     database = request.param == "postgres" and request.getfixturevalue("cluster").new_database()
     here = checkout.around(str(world.repo))
 
-    def visit(name):
+    def context(name):
         caller = Caller(lambda: name, here.root, here, False, lambda warning: None)
+        if name == "HUMAN":
+            caller = replace(caller, require_person=lambda action, instead: None)
         if not database:
             return stack.enter_context(open_light_context(caller))
         store = stack.enter_context(engines.prepared(database))
         return Context(store, caller, projects.find(store, here))
 
     with ExitStack() as stack:
-        yield (visits := [visit(name) for name in ("ADA", "BOB", "HUMAN")])
-    assert visits[0].mode == ("remote" if request.param == "http" else "local")
+        yield (contexts := [context(name) for name in ("ADA", "BOB", "HUMAN")])
+    assert contexts[0].mode == ("remote" if request.param == "http" else "local")
 
 
 def test_leases_and_tasks(team):
     ada, bob, person = team
-    assert leases.claim(ada, ["src/*.py", "Ünï 100%.txt"], 60, 0).ok
-    refused = leases.claim(bob, ["b.txt", "src/a.py"], None, 0)
+    assert leases.claim(ada, ["src/*.py", "Ünï 100%.txt"], 60).ok
+    refused = leases.claim(bob, ["b.txt", "src/a.py"])
     assert [x["holder"] for x in refused.view["conflicts"]] == ["ADA"]
     assert leases.check(ada, ["b.txt"]).ok
     assert not leases.check(bob, ["src/"]).ok
     with pytest.raises(RefusedError, match="Only the person"):
         leases.release(bob, ["src/*.py"], force=True)
-    assert len(leases.release(person, [], force=True, name="ada").view) == 2
+    assert len(leases.release(person, force=True, agent="ada").view) == 2
 
-    plan = plans.save(ada, None, "Billing", "In steps", None).view
-    first = tasks.add(ada, Edit(title="Schema", paths=["db/"])).view
-    second = tasks.add(ada, Edit(title="Port", depends_on=[first["id"]], priority=1)).view
+    plan = plans.add(ada, "Billing", "In steps").view
+    first = tasks.add(ada, title="Schema", paths=["db/"]).view
+    second = tasks.add(ada, title="Port", depends_on=[first["id"]], priority=1).view
     assert [x["title"] for x in tasks.listing(bob, "ready")] == ["Schema"]
-    assert tasks.claim(bob, None).view["id"] == first["id"]
+    assert tasks.claim(bob).view["id"] == first["id"]
     with pytest.raises(RefusedError, match="BOB's"):
         tasks.claim(ada, first["id"])
     tasks.add_paths(bob, first["id"], ["x.sql"], None)
     assert [x["path"] for x in overview.status(ada)["leases"]] == ["db/", "x.sql"]
-    done = tasks.update(bob, first["id"], Edit(status="done", note="Shipped"))
+    done = tasks.update(bob, first["id"], status="done", note="Shipped")
     assert f"Now ready: {second['id']}" in done.text
     assert tasks.show(ada, first["id"]).view["notes"][0]["text"] == "Shipped"
-    assert plans.show(bob, None).view["tasks"] == {"done": 1, "todo": 1}
+    assert plans.show(bob).view["tasks"] == {"done": 1, "todo": 1}
     assert [x["id"] for x in plans.listing(bob)] == [plan["id"]]
     decided = plans.decide(bob, "Use cents", "Floats drift").view
     assert plans.decision(ada, decided["id"]).view == plans.decisions(ada).view[0] == decided
@@ -89,11 +89,11 @@ def test_leases_and_tasks(team):
 def test_the_board_and_the_log(team):
     ada, bob, _ = team
     overview.myself(bob)
-    asked = board.say(ada, NewCard("@BOB which port?", kind="question"), resolves=False).view
-    assert "which port?" in overview.context(bob, None).text
+    asked = board.say(ada, "@BOB which port?", kind="question").view
+    assert "which port?" in overview.context(bob).text
     assert "which port?" in overview.urgent_news(bob)
     assert overview.urgent_news(bob) == ""
-    board.say(bob, NewCard("8080", reply_to=asked["id"]), resolves=False)
+    board.say(bob, "8080", reply_to=asked["id"])
     reading = board.read_page(ada, "unread", None, 10)
     assert [x["summary"] for x in reading.result.view["items"]] == ["@BOB which port?", "8080"]
     board.mark_read(ada, reading)
@@ -104,7 +104,7 @@ def test_the_board_and_the_log(team):
     assert {x["name"]: x["cards"] for x in board.members(ada)} == {"ADA": 1, "BOB": 1}
     assert overview.rename(bob, "bert").name == "BERT"
     assert [x["name"] for x in overview.roster(ada)] == ["BERT", "ADA"]
-    assert activity.recent(ada, 1, None)[0]["sentence"] == "BOB took the name BERT"
+    assert activity.recent(ada, 1)[0]["sentence"] == "BOB took the name BERT"
     assert "which port?" in activity.before(ada, log.END, 1, "ada")[0]["sentence"]
     with pytest.raises(NotFoundError):
         board.read_thread(ada, "card_\0ffff")
@@ -112,14 +112,16 @@ def test_the_board_and_the_log(team):
 
 def test_memory(team, world):
     ada, _, person = team
-    draft = memories.NewMemory("Amounts in src/a.py are integer cents", tags=["money"])
-    entry = memories.propose(ada, draft).memory
-    assert memories.propose(ada, memories.NewMemory(draft.content)).duplicate
+    draft = memory_writes.NewMemory("Amounts in src/a.py are integer cents", tags=["money"])
+    entry = memory_writes.propose(ada, draft).memory
+    assert memory_writes.propose(ada, memory_writes.NewMemory(draft.content)).duplicate
     assert (recall.search(ada, "cents", 5).hits, recall.for_review(ada)) == ([], [entry])
     with pytest.raises(RefusedError):
-        memories.decide(ada, [entry.id], MemoryAction("approve"))
-    memories.decide(person, [entry.id], MemoryAction("approve", pin=True))
-    memories.propose(person, memories.NewMemory("Tabs", scope="user"), MemoryAction("approve"))
+        memory_writes.decide(ada, [entry.id], MemoryAction("approve"))
+    memory_writes.decide(person, [entry.id], MemoryAction("approve", pin=True))
+    memory_writes.propose(
+        person, memory_writes.NewMemory("Tabs", scope="user"), MemoryAction("approve")
+    )
     assert [x.id for x, _ in recall.search(ada, "money", 5).hits] == [entry.id]
     assert [x.content for x in recall.digest(ada, 5)[0]] == [draft.content, "Tabs"]
     assert recall.in_full(ada, [entry])[0]["paths"] == ["src/a.py"]
@@ -127,9 +129,9 @@ def test_memory(team, world):
     (world.repo / "src" / "a.py").unlink()
     recall.check_freshness(ada)
     assert recall.get(ada, entry.id[:10]).stale == "src/a.py is gone"
-    memories.decide(person, [entry.id], MemoryAction("approve"))
+    memory_writes.decide(person, [entry.id], MemoryAction("approve"))
     assert recall.check_freshness(ada) == {entry.id: None}
-    assert memories.decide(ada, [entry.id], MemoryAction("forget"))[0].forgotten_by == "ADA"
+    assert memory_writes.decide(ada, [entry.id], MemoryAction("forget"))[0].forgotten_by == "ADA"
     assert [x["what"] for x in memory_history.of_last(ada, 2).view] == [
         "forgotten",
         "learned",
@@ -137,7 +139,7 @@ def test_memory(team, world):
     ]
     exported = memory_transfer.export(ada)["memories"]
     again = [*exported, {"id": "x", "state": "pending", "content": "New"}, {"id": "y"}]
-    taken = memory_transfer.import_rows(person, again, []).view
+    taken = memory_transfer.import_rows(person, again).view
     assert (taken["known"], taken["memories"], len(taken["skipped"])) == (2, 1, 1)
     assert [x.content for x in recall.in_states(ada, ["pending"])] == ["New"]
     assert recall.encrypted_vaults(ada) == []
@@ -145,23 +147,23 @@ def test_memory(team, world):
 
 def test_the_library(team, world):
     ada, bob, _ = team
-    library.index(ada, "docs", Upsert(doc_id="a", text="Ünï bees dance", metadata={"n": 1}))
-    library.apply_delta(ada, "docs", Delta(upsert_docs=[Upsert(doc_id="B", text="Bees sting")]))
+    library.index(ada, "docs", "a", "Ünï bees dance", metadata={"n": 1})
+    library.apply_delta(ada, "docs", upsert_docs=[Upsert(doc_id="B", text="Bees sting")])
     (world.repo / "c.md").write_text("Wasps sting too")
-    assert sync_path(ada, Sync("docs", ".", "repo"), confined=True)["indexed"] == 1
-    assert sync_path(ada, Sync("docs", ".", "repo"), confined=True)["unchanged"] == 1
+    assert sync_path(ada, "docs", ".", "repo")["indexed"] == 1
+    assert sync_path(ada, "docs", ".", "repo")["unchanged"] == 1
     listed = library.manifest(bob, "docs", None, "", 10, None)["entries"]
     assert [x["doc_id"] for x in listed] == ["B", "a", "c.md"]
-    hits = library_search.search(bob, SearchQuery("docs", "bees", where=Where(where_eq={"n": 1})))
+    hits = library_search.search(bob, "docs", "bees", filter=Where(where_eq={"n": 1}))
     assert [x["snippet"] for x in hits["hits"]] == ["Ünï bees dance"]
-    one = library_search.search_on(bob, SearchQuery("docs", "sting", 1), None)
-    two = library_search.search_on(bob, SearchQuery("docs", "sting", 1), one["session_id"])
+    one = library_search.search_on(bob, "docs", "sting", 1)
+    two = library_search.search_on(bob, "docs", "sting", 1, one["session_id"])
     assert {one["hits"][0]["doc_id"], two["hits"][0]["doc_id"]} == {"B", "c.md"}
     assert library_search.drop_session(bob, one["session_id"])["dropped"]
-    fetched = library_search.interleave(bob, SearchQuery("docs", "wasps"), RoundState(), Budget())
+    fetched = library_search.interleave(bob, "docs", "wasps")
     assert fetched["injected_docs"][0]["text"] == "Wasps sting too"
-    note = Upsert(doc_id="", text="The nightly build needs the staging database to be up first")
-    assert library.remember(ada, "user:notes", note, "fact", "me", True)["doc_id"]
+    note = "The nightly build needs the staging database to be up first"
+    assert library.remember(ada, note, "user:notes", "fact", "me", force=True)["doc_id"]
     assert library.names(bob) == ["docs", "user:notes"]
     assert library.forget(ada, "user:notes", None, "me")["deleted"] == 1
     library.delete(ada, "docs", "a")

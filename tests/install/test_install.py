@@ -132,7 +132,7 @@ def test_entries_are_exactly_those_that_were_released(world):
     assert written == json.loads(Path(__file__).with_name("released_entries.json").read_text())
 
 
-def test_install_finds_hosts_shows_the_diff_and_asks(world):
+def test_install_finds_hosts_says_what_it_would_change_and_asks(world):
     assert "No coding agent was found" in world.cli("install", code=1).err
     (world.home / ".codex").mkdir()
     before = files_in(world.home)
@@ -141,6 +141,13 @@ def test_install_finds_hosts_shows_the_diff_and_asks(world):
     assert not world.store.parent.exists()
     for answer in (b"n\n", b""):
         assert "Nothing was changed" in world.cli("install", stdin=answer, code=1).err
+    summary = world.cli("install", code=1).out
+    assert ("Codex: " in summary, "hooks.json" in summary, '"hooks"' in summary) == (
+        True,
+        True,
+        False,
+    )
+    assert '+    "SessionStart": [' in world.cli("install", "--diff", code=1).out
     assert files_in(world.home) == before
 
     assert "approve the hooks" in world.cli("install", stdin=b"y\n").out

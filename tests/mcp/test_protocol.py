@@ -4,8 +4,8 @@ import shutil
 import anyio
 import mcp
 
-from apiary_hooks.mcp import toolsets
-from apiary_hooks.mcp.server import TOOLS
+from apiary_hooks.install.server_entry import PRE_APPROVED
+from apiary_hooks.mcp import tools, toolsets
 
 READ_ONLY = {"whoami", "context", "check_files", "task_list", "changes", "board"}
 
@@ -19,7 +19,9 @@ def test_the_sdks_client_lists_and_calls_tools(world):
             return await client.list_tools(), await client.call_tool("task", {"title": "Ship"})
 
     listed, added = anyio.run(talk)
-    assert [tool.name for tool in listed.tools] == toolsets.DEFAULT
+    assert [tool.name for tool in listed.tools] == list(tools.offered(()))
+    assert set(tools.offered(())) - set(PRE_APPROVED) >= {"restore", "commit"}
+    assert set(tools.offered(())) >= set(PRE_APPROVED)
     assert world.cli("task", "list", "--json").json[0]["id"] in added.content[0].text
 
 
@@ -32,7 +34,7 @@ def test_coordination_and_board_cost_at_most_5000_characters(world):
     hints = {x["name"]: x.get("annotations", {}).get("readOnlyHint") for x in listed["tools"]}
     assert {name for name in hints if hints[name]} == READ_ONLY
     assert all(tool["description"] for tool in listed["tools"])
-    assert {name for names in toolsets.SETS.values() for name in names} == set(TOOLS)
+    assert tuple(tools.BY_SET) == toolsets.SETS
 
 
 def test_a_prefix_and_a_choice_of_sets(world):

@@ -14,8 +14,7 @@ from queue import SimpleQueue
 from apiary_hooks.errors import StoreError
 from apiary_hooks.hook.resident import Resident
 from apiary_hooks.hosts import session_files
-from apiary_hooks.team.posting import NewCard
-from apiary_hooks.verbs import board, memories, tasks
+from apiary_hooks.verbs import board, memory_writes, tasks
 from apiary_hooks.verbs.context import Caller, open_context
 from apiary_hooks.workspace import checkout, faults, processes
 
@@ -92,11 +91,11 @@ class Worker:
         try:
             with open_context(caller) as visit:
                 if deed == "card":
-                    board.say(visit, NewCard(words), resolves=False)
+                    board.say(visit, words)
                 elif deed == "task":
-                    tasks.add(visit, tasks.Edit(title=words, status="done"))
+                    tasks.add(visit, words, status="done")
                 else:
-                    memories.propose(visit, memories.NewMemory(words))
+                    memory_writes.propose(visit, memory_writes.NewMemory(words))
             self.note("acknowledged", words)
         except StoreError:
             self.note("refused", words)

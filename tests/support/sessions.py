@@ -133,6 +133,9 @@ class Session:
     def write(self, path):
         """A whole edit, which must not be denied."""
         assert not self.before_write(path).denial
+        (file := self.cwd / path).parent.mkdir(parents=True, exist_ok=True)
+        with file.open("a") as stream:
+            stream.write(f"# by {self.id}\n")
         return self.after_write(path)
 
     def edit(self, path, old, new, before=lambda: None, after=lambda: None):
@@ -167,7 +170,8 @@ class Session:
 
     @property
     def shell_env(self):
-        return {"APIARY_AGENT": self.name}
+        """What Claude Code gives its shell, whose tool `shell` plays. A subagent's is the same."""
+        return {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": self.id}
 
     def _around(self, tool, deed, **fields):
         before = self.send(f"PreToolUse-{tool}", **fields)

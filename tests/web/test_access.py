@@ -6,16 +6,19 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from apiary_hooks.web.bodies import MAX_BODY
 from apiary_hooks.web.dashboard import pages
-from apiary_hooks.web.endpoint import MAX_BODY
-from apiary_hooks.web.routes import ENDPOINTS
 from apiary_hooks.workspace import local_server
 from tests.support.world import posix_only
 
 
 def test_nothing_but_health_answers_without_a_valid_token(server):
     name = server.world.agent().name
-    routes = [(x.method, x.path) for x in ENDPOINTS] + [("GET", x.path) for x in pages.ROUTES]
+    described = server.agent.get("/api/openapi.json")["paths"]
+    routes = [
+        (method, path) for path in described.keys() - {"/api/health"} for method in described[path]
+    ]
+    routes += [("GET", x.path) for x in pages.ROUTES] + [("POST", "/keyring/read")]
     routes += [("GET", "/api/stream"), ("GET", "/api/openapi.json"), ("POST", "/mcp")]
     for client in (server.client(), server.client("apiary_" + "0" * 64)):
         for method, path in routes:

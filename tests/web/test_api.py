@@ -9,7 +9,6 @@ from mcp.client.streamable_http import streamable_http_client
 
 from apiary_hooks.db.store import Store
 from apiary_hooks.session import housekeeping
-from apiary_hooks.web.routes import ENDPOINTS
 from tests.support.world import posix_only
 
 PAGES = ("agents", "files", "timeline", "tasks", "board", "memory", "activity")
@@ -75,8 +74,24 @@ def test_every_list_is_paged_and_a_write_between_pages_hides_nothing(server):
     page = api.get("leases", limit=2)
     api.post("leases/release", paths=["0.py"])
     assert api.get("leases", cursor=page["next"])["items"][0]["path"] == "2.py"
-    lists = (x for x in ENDPOINTS if x.gives and x.gives.__name__.startswith("Page"))
-    assert all({"cursor", "limit"} <= set(x.model.model_fields) for x in lists)
+    described = api.get("/api/openapi.json")["paths"].values()
+    lists = [x["get"] for x in described if x.get("get", {}).get("operationId", "")[:5] == "list_"]
+    assert len(lists) > 10
+    assert all({"cursor", "limit"} <= {x["name"] for x in each["parameters"]} for each in lists)
+
+
+def test_a_task_is_added_with_every_field_that_it_can_be_updated_with(server):
+    name = server.world.agent().name
+    added = server.person.post("tasks", 201, title="Port", assignee=name, note="Go", body=None)
+    assert (added["owner"], added["notes"][0]["text"]) == (name, "Go")
+    assert "titel" in server.person.get("tasks", 400, titel="Port")["error"]
+    assert "priority" in server.person.post("tasks", 400, title="A", priority="1")["error"]
+
+
+def test_head_is_answered_and_a_wrong_method_is_told_the_right_ones(server):
+    url = f"/api/projects/{server.project}/tasks"
+    assert server.agent.http.head(url).status_code == 200
+    assert {"GET", "POST"} <= set(server.agent.http.put(url).headers["allow"].split(", "))
 
 
 def test_a_caller_stays_in_the_checkout_and_the_project_that_it_names(server):

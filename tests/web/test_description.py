@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from apiary_hooks.web import openapi
-
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_schema_conformance"
@@ -53,5 +51,4 @@ def test_no_request_is_a_server_error_and_answers_are_as_described(server):
 
 def test_the_description_is_published_and_names_only_public_routes(server):
     described = server.agent.get("/api/openapi.json")
-    assert described == openapi.description()
     assert all(path.startswith("/api/") for path in described["paths"])

@@ -22,7 +22,7 @@ def walk(folder: Path, *, follow_links: bool, above: tuple[Path, ...] = ()) -> I
     if real in above or ".git" in real.parts:
         return
     if not real.is_dir():
-        yield from [folder] * (real.name in _listed(real.parent, f":(literal){real.name}"))
+        yield from ([folder] if real.name in _listed(real.parent, f":(literal){real.name}") else [])
         return
     for name in _listed(real):
         path = folder / name

@@ -59,7 +59,7 @@ def propose(tx: Transaction, author: Author, proposal: Proposal) -> Proposed:
     checked = check(tx, proposal, checker)
     if former := entries.by_id(tx, checked.supersedes):  # it is about the same things
         checked.tags = checked.tags or former.tags
-        checked.ties = checked.ties or entries.ties(tx, former.id) * bool(checked.project_id)
+        checked.ties = checked.ties or (entries.ties(tx, former.id) if checked.project_id else [])
     if twin := _twin(tx, author, checked):
         return Proposed(twin, duplicate=True, redacted=checker.redacted)
     return Proposed(add(tx, author, checked), duplicate=False, redacted=checker.redacted)

@@ -24,7 +24,7 @@ class MemoryIndex(Index):
     """One for each project and person, so that another's words do not weigh on its ranking."""
 
     def __init__(self, store: Store, project_id: str, timeout: float = TIMEOUT) -> None:
-        guest = f".{store.access.person}" * (store.access.person != names.PERSON)
+        guest = f".{store.access.person}" if store.access.person != names.PERSON else ""
         super().__init__(store, f"memory-{home.file_name(project_id)}{guest}", timeout)
         self.project_id = project_id
 

@@ -23,7 +23,7 @@ from apiary_hooks.launch import server
 from apiary_hooks.launch.demo import stage
 from apiary_hooks.launch.demo.stage import Session
 from apiary_hooks.launch.demo.team import Team
-from apiary_hooks.verbs import memories
+from apiary_hooks.verbs import memory_writes
 
 _FILE = "billing/invoice.py"
 _DENIAL = "hookSpecificOutput.permissionDecisionReason"
@@ -130,7 +130,9 @@ class _Narrated(Session):
 
 def _remember(repository: Path, fact: str) -> None:
     with stage.context_as(names.PERSON, repository) as ctx:
-        memories.propose(ctx, memories.NewMemory(fact), memories.MemoryAction("approve"))
+        memory_writes.propose(
+            ctx, memory_writes.NewMemory(fact), memory_writes.MemoryAction("approve")
+        )
     output.say(f"  {fact}")
 
 

@@ -94,5 +94,5 @@ class Session:
         patch = f"*** Begin Patch\n*** Update File: {path}\n*** End Patch"
         return {"tool_name": "apply_patch", "tool_input": {"command": patch}}
 
-    def ctx(self) -> AbstractContextManager[Context]:
+    def context(self) -> AbstractContextManager[Context]:
         return context_as(self.name, self.repository)

@@ -11,8 +11,7 @@ from apiary_hooks import names
 from apiary_hooks.db.store import Store
 from apiary_hooks.launch.demo import stage
 from apiary_hooks.launch.demo.stage import Session
-from apiary_hooks.team import posting
-from apiary_hooks.verbs import board, commits, memories, plans, recovery, tasks
+from apiary_hooks.verbs import board, commits, memory_writes, plans, recovery, tasks
 
 _HOSTS = ("claude", "codex", "gemini", "droid")
 _AGEING = (
@@ -70,7 +69,7 @@ class Team:
         self._remember("The end-to-end suite needs port 4000.", supersedes=old)
         self._remember("VAT rates come from the tax service, and are never hard-coded.")
         with stage.context_as(names.PERSON, self._shop) as ctx:
-            memories.decide(ctx, [gone], memories.MemoryAction("forget"))
+            memory_writes.decide(ctx, [gone], memory_writes.MemoryAction("forget"))
         (self._shop / "billing/legacy.py").unlink()
         stage.run_git(self._shop, "commit", "-am", "Drop the old rounding")
         _later(120)
@@ -80,11 +79,9 @@ class Team:
         with stage.context_as(names.PERSON, self._shop) as ctx:
 
             def add(title: str, *needed: str, **fields: Any) -> str:
-                return str(
-                    tasks.add(ctx, tasks.Edit(title, depends_on=needed, **fields)).view["id"]
-                )
+                return tasks.add(ctx, title, depends_on=list(needed), **fields).view["id"]
 
-            plans.save(ctx, None, "VAT by country", goal, None)
+            plans.add(ctx, "VAT by country", goal)
             rates = add("Look up the rate by country", priority=1)
             invoices = add("Show VAT on each invoice line", rates, body="Net, rate and gross.")
             orders, docs = add("Store the country with each order"), add("Document the VAT rules")
@@ -96,14 +93,14 @@ class Team:
 
     def _start(self, lead: Session, second: Session, third: Session, work: list[str]) -> None:
         for agent, task in ((lead, work[0]), (second, work[2]), (third, work[3])):
-            with agent.ctx() as ctx:
+            with agent.context() as ctx:
                 tasks.claim(ctx, task)
         _work_on(lead, "billing/tax.py", "\n\ndef rate_in(country):\n    return rates()[country]\n")
         _work_on(third, "docs/vat.md", "\nThe buyer's country sets the rate.\n")
         _work_on(second, "billing/tax.py", "")
-        with lead.ctx() as ctx:
-            commits.commit(ctx, "Look up the rate by country", [], inferred=False)
-            tasks.update(ctx, work[0], tasks.Edit(status="done"))
+        with lead.context() as ctx:
+            commits.commit(ctx, "Look up the rate by country")
+            tasks.update(ctx, work[0], status="done")
             plans.decide(ctx, "Round VAT on each line", "The tax office checks line by line.")
         _say(lead, "@ALL tax.rate_in(country) is on main. RATE will go soon.", kind="result")
         lead.send("Stop")
@@ -122,8 +119,8 @@ class Team:
         stage.run_git(self._shop, "checkout", "docs/vat.md")  # where no hook sees
         third.send("UserPromptSubmit")
         _later(2)
-        with third.ctx() as ctx:
-            recovery.restore(ctx, [], third.name, None, previews=False)
+        with third.context() as ctx:
+            recovery.restore(ctx, agent=third.name)
         asked = _say(second, "Is the country the billing or the delivery one?", kind="question")
         _say(lead, "Delivery for goods, and billing for downloads.", reply_to=asked)
         second.send("Stop")
@@ -135,7 +132,7 @@ class Team:
         stage.run_git(self._shop, "worktree", "add", "-b", "vat-number", "../shop-checkout")
         fourth = self._joins("claude", self._folder / "shop-checkout")
         for agent, task in ((lead, work[1]), (fourth, work[4])):
-            with agent.ctx() as ctx:
+            with agent.context() as ctx:
                 tasks.claim(ctx, task)
         _work_on(fourth, "web/checkout.tsx", "export const asksForVatNumber = true;\n")
         _work_on(
@@ -144,12 +141,10 @@ class Team:
         _work_on(
             third, "tests/test_tax.py", "\n\ndef test_rounds_down():\n    assert tax.of(1) == 0\n"
         )
-        with third.ctx() as ctx:
-            tasks.update(
-                ctx, work[3], tasks.Edit(status="review", note="The examples need a look.")
-            )
-            memories.propose(
-                ctx, memories.NewMemory("VAT is rounded on each line, never on the total.")
+        with third.context() as ctx:
+            tasks.update(ctx, work[3], status="review", note="The examples need a look.")
+            memory_writes.propose(
+                ctx, memory_writes.NewMemory("VAT is rounded on each line, never on the total.")
             )
         third.send("Stop")
         stage.run_git(self._shop, "checkout", "tests/test_tax.py")
@@ -167,8 +162,10 @@ class Team:
 
     def _remember(self, fact: str, *, pin: bool = False, supersedes: str | None = None) -> str:
         with stage.context_as(names.PERSON, self._shop) as ctx:
-            draft = memories.NewMemory(fact, supersedes=supersedes)
-            return memories.propose(ctx, draft, memories.MemoryAction("approve", pin)).memory.id
+            draft = memory_writes.NewMemory(fact, supersedes=supersedes)
+            return memory_writes.propose(
+                ctx, draft, memory_writes.MemoryAction("approve", pin)
+            ).memory.id
 
 
 def _work_on(agent: Session, path: str, addition: str) -> None:
@@ -189,9 +186,8 @@ def _edit(agent: Session, path: str, addition: str) -> None:
 
 
 def _say(agent: Session, summary: str, **fields: Any) -> str:
-    with agent.ctx() as ctx:
-        draft = posting.NewCard(summary, **fields)
-        return str(board.say(ctx, draft, resolves=bool(draft.reply_to)).view["id"])
+    with agent.context() as ctx:
+        return board.say(ctx, summary, resolve="reply_to" in fields, **fields).view["id"]
 
 
 def _later(minutes: float) -> None:

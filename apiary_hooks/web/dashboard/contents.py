@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from apiary_hooks import names
 from apiary_hooks.db import log
@@ -19,6 +20,7 @@ from apiary_hooks.team.tasks import in_project as open_tasks
 from apiary_hooks.verbs import (
     activity,
     changes,
+    leases,
     memory_history,
     overview,
     plans,
@@ -31,10 +33,11 @@ from apiary_hooks.verbs import (
 )
 from apiary_hooks.verbs import board as cards
 from apiary_hooks.verbs.context import Context
+from apiary_hooks.verbs.task_model import TaskView
 from apiary_hooks.verbs.views import View
+from apiary_hooks.web.caller import HttpCall
 from apiary_hooks.web.dashboard import attention, timeline
 from apiary_hooks.web.dashboard.timeline import SPANS
-from apiary_hooks.web.endpoint import HttpCall
 from apiary_hooks.workspace.git import GitError
 
 _ROWS = 50  # on a page
@@ -56,7 +59,8 @@ class PageRequest:
 
 def overview_page(page: PageRequest) -> View:
     store = page.call.store
-    found = sorted(projects.projects(store), key=lambda x: x["active_at"], reverse=True)
+    found: list[View] = [{**project} for project in projects.listing(store)]
+    found.sort(key=lambda project: project["active_at"], reverse=True)
     with store.read() as tx:
         for project in found:
             project["needs"] = attention.of_project(tx, project["id"], page.queue)
@@ -68,8 +72,8 @@ def overview_page(page: PageRequest) -> View:
 
 
 def agents_page(page: PageRequest) -> View:
-    ctx = page.call.ctx()
-    checkouts = projects.checkouts(ctx.store, ctx.place.project_id)
+    ctx = page.call.context()
+    checkouts = projects.checkouts(ctx.store, ctx.project_id)
     everyone = overview.roster(ctx, ended=True)
     changed = defaultdict(list)
     with ctx.store.read() as tx:
@@ -79,7 +83,7 @@ def agents_page(page: PageRequest) -> View:
     return {
         "live": [agent for agent in everyone if agent["status"] != "ended"],
         "ended": ended[::-1][:_ENDED],
-        "leases": _grouped(overview.held(ctx), "holder"),
+        "leases": _grouped(leases.listing(ctx), "holder"),
         "tasks": _grouped(tasks.listing(ctx), "owner"),
         "changes": changed,
         "has_several_checkouts": len({x["checkout"] for x in everyone if x["status"] != "ended"})
@@ -88,21 +92,23 @@ def agents_page(page: PageRequest) -> View:
 
 
 def files_page(page: PageRequest) -> View:
-    ctx = page.call.ctx()
-    trees = [x for x in projects.checkouts(ctx.store, ctx.place.project_id) if x["present"]]
+    ctx = page.call.context()
+    trees: list[View] = [
+        {**x} for x in projects.checkouts(ctx.store, ctx.project_id) if x["present"]
+    ]
     trees.sort(key=lambda tree: tree["root"])
     for tree in trees:
         try:
-            found = changes.listing(page.call.ctx(tree["id"]), None, with_diff=False)
+            found = changes.listing(page.call.context(tree["id"]), "")
         except GitError as error:
             tree["problem"], found = str(error), []
         tree["changes"] = sorted(found, key=lambda change: change["agents"] in ([], [names.PERSON]))
-    return {"leases": overview.held(ctx), "trees": trees}
+    return {"leases": leases.listing(ctx), "trees": trees}
 
 
 def diff_page(page: PageRequest) -> View:
-    ctx, path = page.call.ctx(page.query.get("checkout")), page.query.get("path", "")
-    found = changes.listing(ctx, None, with_diff=True, only=[path])
+    ctx, path = page.call.context(page.query.get("checkout")), page.query.get("path", "")
+    found = changes.listing(ctx, diff=True, only=[path])
     return {
         "path": path,
         "checkout": ctx.place.checkout_id,
@@ -112,20 +118,20 @@ def diff_page(page: PageRequest) -> View:
 
 
 def timeline_page(page: PageRequest) -> View:
-    ctx, asked = page.call.ctx(), page.query.get("span", "")
+    ctx, asked = page.call.context(), page.query.get("span", "")
     span = asked if asked in SPANS else "1h"
     with ctx.store.read() as tx:
         return {
-            "line": timeline.of_project(tx, ctx.place.project_id, SPANS[span]),
+            "line": timeline.of_project(tx, ctx.project_id, SPANS[span]),
             "span": span,
             "spans": SPANS,
         }
 
 
 def tasks_page(page: PageRequest) -> View:
-    ctx = page.call.ctx()
+    ctx = page.call.context()
     everything = tasks.listing(ctx, "all")
-    columns: dict[str, list[View]] = {
+    columns: dict[str, list[TaskView]] = {
         x: [] for x in ("Waiting", "Ready", "In progress", "In review", "Done")
     }
     named = {"in_progress": "In progress", "review": "In review", "done": "Done"}
@@ -135,13 +141,13 @@ def tasks_page(page: PageRequest) -> View:
     return {
         "columns": columns,
         "by_id": {each["id"]: each for each in everything},
-        "plan": plans.show(ctx, None).view,
+        "plan": plans.show(ctx).view,
         "decisions": plans.decisions(ctx, _DECISIONS).view,
     }
 
 
 def task_page(page: PageRequest) -> View:
-    ctx = page.call.ctx()
+    ctx = page.call.context()
     shown, everything = tasks.show(ctx, page.id).view, tasks.listing(ctx, "all")
     return {
         "task": shown,
@@ -151,9 +157,9 @@ def task_page(page: PageRequest) -> View:
 
 
 def board_page(page: PageRequest) -> View:
-    ctx, skipped = page.call.ctx(), page.number("skip", 0)
+    ctx, skipped = page.call.context(), page.number("skip", 0)
     with ctx.store.read() as tx:
-        found = board.threads(tx, ctx.place.project_id, skipped, _ROWS + 1)
+        found = board.threads(tx, ctx.project_id, skipped, _ROWS + 1)
     return {
         "threads": [[views.card(card) for card in each] for each in found[:_ROWS]],
         "further": skipped + _ROWS if found[_ROWS:] else None,
@@ -162,16 +168,14 @@ def board_page(page: PageRequest) -> View:
 
 
 def thread_page(page: PageRequest) -> View:
-    reading = cards.read_thread(ctx := page.call.ctx(), page.id)
-    cards.mark_read(ctx, reading)
-    return {"cards": reading.result.view["thread"]}
+    return {"cards": cards.thread(page.call.context(), page.id)["thread"]}
 
 
 def memory_page(page: PageRequest) -> View:
-    ctx, words = page.call.ctx(), page.query.get("q", "").strip()
+    ctx, words = page.call.context(), page.query.get("q", "").strip()
     recall.check_freshness(ctx, _FRESHNESS_SECONDS)
     with ctx.store.read() as tx:
-        queue = entries.for_review(tx, ctx.place.project_id)
+        queue = entries.for_review(tx, ctx.project_id)
     stale = [each for each in queue if each.state == "confirmed"]
     tab = page.query.get("tab") or ("confirmed" if words else "review")
     shown: View = {"tab": tab, "words": words, "stale_count": len(stale), "further": None}
@@ -195,13 +199,13 @@ def memory_page(page: PageRequest) -> View:
     else:
         with ctx.store.read() as tx:
             state = "discarded" if tab == "forgotten" else "confirmed"
-            found = entries.in_state(tx, ctx.place.project_id, state)[skipped:]
-    listed = recall.in_full(ctx, recall.revealed(ctx, found[:_ROWS]))
+            found = entries.in_state(tx, ctx.project_id, state)[skipped:]
+    listed = recall.shown(ctx, found[:_ROWS])
     return shown | {"entries": listed, "further": skipped + _ROWS if found[_ROWS:] else None}
 
 
 def activity_page(page: PageRequest) -> View:
-    ctx, name = page.call.ctx(), page.query.get("agent", "")
+    ctx, name = page.call.context(), page.query.get("agent", "")
     events = activity.before(ctx, page.number("before", log.END), _ROWS + 1, name)
     return {
         "events": events[:_ROWS],
@@ -217,7 +221,7 @@ def missing_page(page: PageRequest) -> View:
 
 def _for_review(ctx: Context, queue: list[Memory]) -> list[View]:
     found = recall.revealed(ctx, queue)
-    shown = recall.in_full(ctx, found)
+    shown: list[View] = [{**view} for view in recall.in_full(ctx, found)]
     readable = recall.opened(ctx)
     for entry, view in zip(found, shown, strict=True):
         view["locked"] = bool(entry.sealed) and entry.id not in readable
@@ -225,7 +229,7 @@ def _for_review(ctx: Context, queue: list[Memory]) -> list[View]:
     return shown
 
 
-def _grouped(items: list[View], key: str) -> dict[str, list[View]]:
+def _grouped(items: list[Any], key: str) -> dict[str, list[Any]]:
     groups = defaultdict(list)
     for item in items:
         groups[item[key]].append(item)

@@ -14,10 +14,10 @@ from apiary_hooks.errors import ApiaryError
 from apiary_hooks.verbs import projects as places
 from apiary_hooks.verbs.views import View
 from apiary_hooks.web import answers
+from apiary_hooks.web.caller import HttpCall
 from apiary_hooks.web.dashboard import attention, contents
 from apiary_hooks.web.dashboard.contents import PageRequest
 from apiary_hooks.web.dashboard.rendering import render
-from apiary_hooks.web.endpoint import HttpCall
 
 Content = Callable[[PageRequest], View]
 
@@ -70,7 +70,7 @@ def _serving(content: Content) -> Callable[[Request], Awaitable[Response]]:
 def _frame(page: PageRequest) -> View:
     """What every page has around it. Its place in the log is read first, so nothing is missed."""
     store, project_id = page.call.store, page.call.project_id
-    projects = places.projects(store)
+    projects = places.listing(store)
     project = next((x for x in projects if x["id"] == project_id), None)
     with store.read() as tx:
         seq = log.newest(tx)

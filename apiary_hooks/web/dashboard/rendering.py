@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from apiary_hooks import home
 from apiary_hooks.hosts import catalog
+from apiary_hooks.team import tasks
 from apiary_hooks.text import counted, duration, one_line, printable, storable
 from apiary_hooks.verbs import views
 from apiary_hooks.verbs.views import View
@@ -43,6 +44,7 @@ def _environment() -> jinja2.Environment:
         "ago": _ago,
         "left": lambda when: duration(_seconds(when) - time.time()),
         "clock": lambda when, form="%H:%M": views.local_time(_seconds(when), form),
+        "priority": lambda number: tasks.PRIORITIES[number - 1].capitalize(),
         "counted": counted,
         "one_line": one_line,
         "hue": lambda name: zlib.crc32(name.encode()) % _HUES,
@@ -92,6 +94,6 @@ def _diff_lines(diff: str) -> list[tuple[str, str]]:
         for line in lines[:_MAX_DIFF_LINES]
     ]
     rest = f"… and {counted(len(lines) - len(shown), 'more line')}: `apiary changes --diff`"
-    return [line for line in shown if line[0] != "meta"] + [("hunk", rest)] * (
-        len(lines) > len(shown)
+    return [line for line in shown if line[0] != "meta"] + (
+        [("hunk", rest)] if len(lines) > len(shown) else []
     )

@@ -9,7 +9,6 @@ from apiary_hooks.db.log import LoggedEvent
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.team import agents
 from apiary_hooks.verbs import activity
-from apiary_hooks.verbs.views import View
 
 SPANS = {"15m": 900, "1h": 3600, "6h": 6 * 3600, "24h": 86400}
 
@@ -40,7 +39,7 @@ class Timeline:
     lanes: list[Lane]
     ticks: list[float]  # times, evenly spaced from its start to now
     is_cut_short: bool
-    incidents: list[tuple[str, View]]
+    incidents: list[tuple[str, activity.EventView]]
 
 
 def of_project(tx: Transaction, project_id: str, span: float) -> Timeline:

@@ -38,7 +38,7 @@ class RemoteContext(Context):
     token: Token
     who: CallerId | str
     scope: str
-    agent: Agent | None = None  # once an operation has asked who calls
+    agent: Agent | None = None  # once a verb has asked who calls
 
     def actor(self, tx: Transaction) -> Agent:
         if isinstance(self.who, str):

@@ -13,8 +13,8 @@ from apiary_hooks import __version__
 from apiary_hooks.errors import InputError
 from apiary_hooks.hub import checking
 from apiary_hooks.hub.messages import PROTOCOL, PROTOCOL_HEADER, VERSION_HEADER
-from apiary_hooks.verbs.checking import explain_faults
-from apiary_hooks.web.endpoint import body_of
+from apiary_hooks.verbs.arguments import explain_faults
+from apiary_hooks.web.bodies import body_of
 
 MAX_MESSAGE = 48 * 1024 * 1024  # a batch of documents may have 32 MB
 
@@ -33,7 +33,7 @@ async def message_of(request: Request, shape: type[Message]) -> Message:
     try:
         message: Message = checking.restored(shape, json.loads(await body_of(request, MAX_MESSAGE)))
     except ValidationError as error:
-        raise not_understood(explain_faults(error)) from error
+        raise not_understood(explain_faults(error.errors())) from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"The message is not JSON ({error}). Send it with apiary.") from error
     return message

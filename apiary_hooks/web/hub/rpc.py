@@ -1,4 +1,4 @@
-"""Runs the operations that clients' commands and tools ask for."""
+"""Runs the verbs that clients' commands and tools ask for."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from apiary_hooks.errors import ForbiddenError, InputError, RefusedError
 from apiary_hooks.hub import messages
 from apiary_hooks.hub.messages import Backlog, CallerId, HubAnswer, RpcCall, RpcRequest
 from apiary_hooks.hub.tokens import Token
+from apiary_hooks.importers import apiary_memory  # noqa: F401 (it defines a verb)
 from apiary_hooks.team import agents, projects
-from apiary_hooks.verbs import catalogue
-from apiary_hooks.verbs.checking import explain_faults, model_of
+from apiary_hooks.verbs.arguments import explain_faults, given_in, model_of, parameters_of
 from apiary_hooks.verbs.context import Caller, Context
-from apiary_hooks.verbs.definition import Outage, operation
+from apiary_hooks.verbs.definition import Outage, all_verbs, verb
 from apiary_hooks.verbs.views import View
 from apiary_hooks.web import idempotency
 from apiary_hooks.web.hub import backlog, reading
@@ -59,7 +59,7 @@ def deliver(
     return settled
 
 
-@operation("hub.hello", Outage.REFUSE)
+@verb("hub.hello", Outage.REFUSE)
 def _hello(ctx: Context) -> View:
     assert isinstance(ctx, RemoteContext)
     token, place = ctx.token, ctx.place
@@ -85,30 +85,33 @@ def _answer(store: Store, site: ServerState, token: Token, message: RpcRequest) 
         raise
     with store.read() as tx:
         agent = ctx.agent and agents.by_session(tx, ctx.agent.host, ctx.agent.session)
-        return answer | backlog.to_keep(tx, agent, ctx.place.project_id, message.backlog.copied)
+        return answer | backlog.to_keep(tx, agent, ctx.project_id, message.backlog.copied)
 
 
 def _ctx(
     store: Store, site: ServerState, token: Token, call: RpcCall, told: list[str]
 ) -> RemoteContext:
     here = call.checkout
+    is_person = token.role == "person" and call.who == CallerId(names.PERSON)
     caller = Caller(lambda: token.name, "", here, False, told.append, is_remote=True)
+    caller = replace(caller, require_person=lambda *_: None) if is_person else caller
     place, who, scope = projects.find(store, here), call.who, call.lease_scope
     return RemoteContext(store, caller, place, site.keys, token=token, who=who, scope=scope)
 
 
 def _perform(store: Store, ctx: RemoteContext, call: RpcCall) -> object:
-    if not (known := catalogue.OPERATIONS.get(call.operation)):
+    known = all_verbs().get(call.operation)
+    if not (known and known.outage):
         raise reading.not_understood(f"it has no operation {call.operation!r:.60}")
     try:
-        arguments = dict(_model(known.name).model_validate(call.arguments))
+        arguments = given_in(_model(known.name).model_validate(call.arguments))
     except ValidationError as error:
-        raise reading.not_understood(explain_faults(error)) from error
-    if not known.is_keyed:
-        return known.function(ctx, **arguments)
+        raise reading.not_understood(explain_faults(error.errors())) from error
+    if known.outage is Outage.READ_HERE or not known.is_idempotent:
+        return known(ctx, **arguments)
 
     def work(joined: Store) -> str:
-        result = known.function(within := replace(ctx, store=joined), **arguments)
+        result = known(within := replace(ctx, store=joined), **arguments)
         ctx.agent = within.agent
         return messages.pack(result).decode()
 
@@ -117,4 +120,4 @@ def _perform(store: Store, ctx: RemoteContext, call: RpcCall) -> object:
 
 @cache
 def _model(name: str) -> type[BaseModel]:
-    return model_of(catalogue.OPERATIONS[name].function)
+    return model_of(name, parameters_of(all_verbs()[name].function))

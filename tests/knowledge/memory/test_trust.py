@@ -10,10 +10,9 @@ from apiary_hooks import names
 from apiary_hooks.db.store import Store, new_id
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.knowledge.memory import changing, entries
-from apiary_hooks.mcp import toolsets
+from apiary_hooks.mcp import tools
 from apiary_hooks.mcp.identity import Connection, ToolRequest
-from apiary_hooks.mcp.server import TOOLS
-from apiary_hooks.mcp.tool import ToolSession
+from apiary_hooks.mcp.tool import ToolCallState
 from apiary_hooks.team import agents, projects
 from apiary_hooks.workspace import checkout
 
@@ -34,9 +33,8 @@ def test_no_sequence_of_calls_confirms_an_entry_or_changes_a_confirmed_text(
     connection, run = Connection(), new_id()
 
     def call(tool, **arguments):
-        assert tool in toolsets.SETS["memory"]
-        made = ToolSession(connection, ToolRequest(tool, arguments, {}), Event(), print)
-        return TOOLS[tool].run(made, arguments)
+        made = ToolCallState(connection, ToolRequest(tool, arguments, {}), Event(), print)
+        return tools.BY_SET["memory"][tool].answer(made, arguments)
 
     texts = [f"Fact {number} of {run}" for number in range(5)]
     ids = [call("propose", content=text, client_id=text)["id"] for text in texts[:3]]
