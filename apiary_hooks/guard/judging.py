@@ -58,10 +58,12 @@ def record_reads(tx: Transaction, agent: Agent, work: Work) -> None:
 
 
 def log_denial(tx: Transaction, agent: Agent, denied: list[Risk]) -> None:
+    """In the project of the files, which may not be the agent's, nor on its hub."""
     for risk in denied:
+        project_id = projects.locate(tx, risk.threat.checkout).project_id
         for owner, path in risk.peers[:20]:
             detail = targets.recorded(real_path(path)) or risk.threat.kind
-            log.append(tx, "work.protected", agent.project_id, agent.id, owner.id, detail)
+            log.append(tx, "work.protected", project_id, agent.id, owner.id, detail)
 
 
 def _is_peer(owner: Owner, agent: Agent) -> bool:

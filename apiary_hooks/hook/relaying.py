@@ -26,6 +26,7 @@ OUTAGE = (
     "proposals are queued, other writes are refused, and the tasks and cards shown may be old."
 )
 
+_WITHHELD = "[withheld]"
 _TO_FINISH = 0.35  # seconds kept for answering the host
 _BETWEEN_TOOLS = ("start", "prompt", "turn_end", "compact")
 
@@ -74,7 +75,10 @@ class Relay:
         watched = watched or self._keep_watch()
         if watched.denial and not decision.denial:
             decision.denial = f"{watched.denial}\n{decision.context}".strip()
+        decision.denial = decision.denial.replace(_WITHHELD, watched.denial)
         decision.question = watched.question
+        if self._reaches_another_project() and report.context != "dropped":
+            decision.context = "\n".join([*watched.warnings, decision.context]).strip()
         self._reply.send(decision)
         exchange.settle(answer)
         return self._as_recorded(decision, watched)
@@ -85,6 +89,9 @@ class Relay:
         if links.has_just_failed(self._link):
             raise UnreachableError(f"The hub {self._link.url} cannot be reached.")
         onward = self._onward(watched or HookResult())
+        if self._reaches_another_project():  # the guard's words name its files
+            onward.objection = onward.objection and _WITHHELD
+            onward.question, onward.warnings = onward.question and _WITHHELD, ()
         if is_due or onward.moment in ("start", "compact"):
             onward.checkout_summary = auto_recall.checkout_summary(self._store, onward.checkout)
         backlog = exchange.gather(with_memories=onward.moment in _BETWEEN_TOOLS)
@@ -129,6 +136,11 @@ class Relay:
         part.targets, part.spent = wanted(part.targets), wanted(part.spent)
         part.touched = wanted(part.touched)
         return part
+
+    def _reaches_another_project(self) -> bool:
+        work = self._report.work or Work()
+        places = [x.checkout for x in work.threats] + [x.checkout for x in work.overwrites]
+        return not all(map(self._is_shared, places))
 
     def _is_shared(self, checkout: Checkout) -> bool:
         return checkout.identities[0] == self._home.identities[0]

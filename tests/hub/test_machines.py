@@ -79,6 +79,7 @@ def test_a_project_that_is_not_connected_never_reaches_the_hub(hub):
     visitor.write(private / "other.txt")
     visitor.cwd = private
     assert "secret.txt is held" in visitor.before_write("secret.txt").denial
+    assert "secret.txt" in visitor.shell("git clean -f").denial
     assert "another project" in world.cli("claim", private / "x", agent="ada", code=1).err
 
     assert world.status(cwd=private)["mode"] == "local"
