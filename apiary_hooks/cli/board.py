@@ -18,7 +18,7 @@ from apiary_hooks.verbs import board as api
 @click.option("--to", metavar="NAME", multiple=True, help="Who it is for. Everyone can read it.")
 @flags_of(api.say, to=None, refs="--ref", task_id="--task")
 def say(to: tuple[str, ...], as_json: bool, **fields: Any) -> None:
-    """Post a card. @NAME and @ALL in TEXT are mentions; `-` reads standard input."""
+    """Post a card to the agents. @NAME and @ALL in TEXT are mentions; `-` reads standard input."""
     if len(to) > 1:
         raise click.UsageError("A card has one --to. Call on others with @NAME in its text.")
     with open_context() as ctx:

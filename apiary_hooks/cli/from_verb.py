@@ -97,6 +97,7 @@ def _option(parameter: Parameter, flag: str) -> Callable[..., Any]:
         settings = {"default": parameter.default, "show_default": True}
     told = " ".join(str(text) for text in (arg.help, *hints) if text)
     metavar = "|".join(map(str, range(1, len(arg.words) + 1))) or arg.metavar
+    metavar = metavar or ("TEXT" if arg.stdin_limit else None)
     return click.option(*names, type=_type(kind, arg), metavar=metavar, help=told, **settings)
 
 

@@ -45,12 +45,12 @@ def check(file: TrackedFile, blame: Blame, is_chosen: Callable[[Mark], bool]) ->
             if line.sign == REMOVED and line.mark and line.mark.author == author
         }
 
-    for mover, around in _checkout_summary(blame, is_chosen):
+    for mover, around in _neighbours(blame, is_chosen):
         if sum(diff.unformatted(text) in removed_by(mover) for text in around) >= _BLOCK:
             raise RefusedError("one author has changed lines in code that another has moved")
 
 
-def _checkout_summary(
+def _neighbours(
     blame: Blame, is_chosen: Callable[[Mark], bool]
 ) -> Iterator[tuple[str | None, list[bytes]]]:
     """For each stretch of one author's lines: the nearest that a neighbouring author has added."""

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from http import HTTPMethod
 from typing import Annotated, Any
 
 import anyio
@@ -13,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
+from starlette.routing import Match, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 from typing_extensions import TypedDict
@@ -146,12 +147,19 @@ async def health(request: Request) -> Response:
     )
 
 
-async def _failed(_: Request, error: Exception) -> Response:
+async def _failed(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code == 405:  # it lists one route's only
+        error.headers = {"Allow": ", ".join(x for x in HTTPMethod if _is_routed(request, x))}
     if isinstance(error, RequestValidationError):
         faults = [fault | {"loc": fault["loc"][1:]} for fault in error.errors()]
         told = f"Nothing was done. {explain_faults(faults)}. /api/openapi.json says what it takes."
         error = InputError(told)
     return answers.failure(error)
+
+
+def _is_routed(request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
 
 async def _broke(_: Request, error: Exception) -> Response:

@@ -28,5 +28,6 @@ def read(call: CurrentCall, project_id: Text) -> dict[str, str]:
 
 
 @router.post("/lock")
-def lock(call: CurrentCall, vault_id: Text) -> None:
+def lock(call: CurrentCall, vault_id: Text) -> dict[str, str]:
     call.site.keys.lock(vault_id)
+    return {}

@@ -21,7 +21,7 @@ def test_status_agents_and_log(world):
     assert re.search(rf"app/\[id]/\[/b].tsx +{a.name} +15 min", world.cli("status").out)
     assert f"{b.name} was denied app/[id]/[/b].tsx, held by {a.name}" in world.cli("log").out
     kinds = [event["kind"] for event in world.cli("log", "--agent", a.name, "--json").json]
-    assert kinds == ["agent.joined", "turn.began", "lease.taken"]
+    assert kinds == ["agent.joined", "turn.began", "lease.taken", "change.observed"]
 
 
 def test_status_says_that_a_card_waits_for_the_person(world):

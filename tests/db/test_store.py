@@ -116,7 +116,8 @@ def test_secrets_reach_no_file_and_the_writer_is_told(world):
     agent = world.agent()
     agent.prompt(prompt=f"use {token}")
     agent.send("PreToolUse-Bash", tool_input={"command": f"apiary say {token}"})
-    agent.write(f"{token}.txt")
+    agent.before_write(f"{token}.txt")  # the name of a file that was really written is kept
+    agent.after_write(f"{token}.txt")
     agent.prompt(cwd=f"/nowhere/{token}")
     said = world.cli("say", f"Use {token} as the API key", "--ref", token, "--json")
     added = world.person("memory", "add", f"It is {token}", "--title", token)

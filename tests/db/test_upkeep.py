@@ -74,6 +74,7 @@ def test_with_a_full_disk_the_person_is_told_once(world, event):
 def test_a_jump_of_the_clock_is_told_and_holds_no_lease_for_longer(world, jump, told):
     holder, other = world.agent(), world.agent()
     holder.write("a.txt")
+    world.commit_all()
     patch = f"import time; real = time.time; time.time = lambda: real() + {jump}"
     (world.home / "sitecustomize.py").write_text(patch)
     world.env["PYTHONPATH"] = str(world.home)

@@ -91,6 +91,7 @@ def test_h5_an_agent_that_only_runs_shell_commands_keeps_its_file(world):
 def test_a_lease_that_was_never_released_can_be_taken_once_it_expires(world, finished, seconds):
     (a, _), b = hosted(world), world.agent()
     (a.write if finished else a.before_write)("src/a.py")
+    b.read("src/a.py")
 
     world.wait(seconds - 60)
     assert b.before_write("src/a.py").denial

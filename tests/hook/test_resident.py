@@ -21,7 +21,7 @@ def own_copy_of_the_package(world):
     for name in ("apiary_hooks", "assets", "dialects", "store"):
         shutil.copytree(ROOT / name, copy / name)
     world.env["PYTHONPATH"] = str(copy)
-    return copy / "apiary_hooks" / "coordination" / "wording.py"
+    return copy / "apiary_hooks" / "team" / "wording.py"
 
 
 def upgrade(wording):

@@ -105,7 +105,7 @@ def test_the_hub_reads_no_path_that_a_client_names(hub):
 def test_a_write_with_a_key_is_applied_once(world, database):
     hub = Hub(world, database=database)
     ada = hub.member("ada")
-    answers = [send(hub, ada, "decisions.add", "k", title="Cents", body="").json() for _ in "12"]
+    answers = [send(hub, ada, "add_decision", "k", title="Cents", body="").json() for _ in "12"]
     assert answers[0]["result"] == answers[1]["result"]
     url = f"/api/projects/{ada.status()['project']['id']}/tasks"
     post = {"json": {"title": "Port"}, "headers": {"Idempotency-Key": "k"}}

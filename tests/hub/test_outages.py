@@ -42,6 +42,7 @@ def test_an_outage_and_the_return(hub):
     assert world.cli("board", "--since", cursor, "--json").json["since_unknown"]
     assert token not in str(world.sql("SELECT errand FROM outbox"))
     assert "cannot be reached" in world.cli("status", env={"APIARY_MODE": "remote"}, code=1).err
+    a.read("freed.txt")
     a.env = {"APIARY_MODE": "remote"}
     assert not a.before_write("freed.txt").denial
     a.env = {}

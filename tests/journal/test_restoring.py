@@ -334,7 +334,8 @@ def test_j18_a_full_disk_fails_the_doctor_and_not_a_restore(lenient):
         pytest.skip("needs a mount namespace")
     script = (
         'mount -t tmpfs -o size=8m tmpfs "$0" && cp -r ~/.apiary/. "$0"; cat /dev/zero >"$0/x";'
-        'export APIARY_HOME="$0"; ! apiary doctor && apiary restore --version 1'
+        'export APIARY_HOME="$0"; ! apiary doctor && ! cat /dev/zero >>"$0/x" &&'
+        "apiary restore --version 1"  # filled again, since closing the store frees its log
     )
 
     done = team.run(["unshare", "-rm", "sh", "-c", script, disk])

@@ -62,6 +62,10 @@ class World(ExitStack):
     def git(self, *arguments, cwd=None):
         return subprocess.check_output(["git", *arguments], cwd=cwd or self.repo, text=True)
 
+    def commit_all(self):
+        self.git("add", ".")
+        self.git("commit", "-qm", "Work so far")
+
     def session(self, host="claude", **options):
         """A session that has sent nothing yet."""
         return Session(self, host, **options)

@@ -138,7 +138,7 @@ def test_a_bad_project_file_is_named_and_ignored(world, content):
     assert "project.json: " in done.err
 
 
-def test_nothing_appears_in_git_status(world):
+def test_nothing_of_apiary_appears_in_git_status(world):
     world.agent().write("src/a.py")
     world.person("memory", "add", "A fact")
-    assert world.git("status", "--porcelain", "--ignored") == ""
+    assert world.git("status", "--porcelain", "--ignored") == " M src/a.py\n"

@@ -18,12 +18,14 @@ def test_the_first_to_be_denied_is_the_first_to_get_the_file(world):
     assert f"{first.name} (gemini) is waiting for a.py" in holder.write("b.py").context
     assert holder.write("b.py").is_silent
 
+    world.commit_all()
     holder.stop()
     for late in (second, holder):
         assert f"kept for {first.name}" in late.before_write("a.py").denial
     assert "is free" not in second.write("c.py").context
     assert "is free, and is kept for you for 2 min: a.py" in first.write("d.py").context
     first.write("a.py")
+    world.commit_all()
     first.stop()
     assert "is free" in second.prompt().context
     second.write("a.py")
@@ -34,6 +36,7 @@ def test_a_waiter_that_cannot_use_the_file_holds_nobody_up(world, absence):
     holder, waiter, other = (world.agent() for _ in range(3))
     holder.write("a.py")
     waiter.before_write("a.py")
+    world.commit_all()
     holder.stop()
     if absence == "slow":
         assert other.before_write("a.py").denial
@@ -108,6 +111,7 @@ def test_a_file_is_kept_from_when_it_came_free_even_if_nobody_looks(world):
     holder, waiter, other = (world.agent() for _ in range(3))
     holder.write("a.py")
     waiter.before_write("a.py")
+    world.commit_all()
     holder.stop()
     world.wait(121)
     assert not other.before_write("a.py").denial

@@ -51,6 +51,7 @@ def test_the_server_and_no_hook_tells_of_questions_conflicts_and_proposals(world
         )
     holder, other = world.agent(), world.agent()
     holder.write("src/a.py")
+    other.read("src/a.py")
     for _ in range(2):
         assert other.before_write("src/a.py").denial
     world.cli("say", "<!channel> @everyone [a](http://b)?", "--kind", "question", agent="ADA")

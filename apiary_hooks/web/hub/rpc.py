@@ -48,7 +48,7 @@ def deliver(
     settled: dict[str, str | None] = {}
     for call in queued.calls:
         try:
-            _perform(store, _ctx(store, site, token, call, []), call)
+            _perform(store, _context_for(store, site, token, call, []), call)
             settled[call.key] = None
         except idempotency.AppliedError:
             settled[call.key] = None
@@ -72,7 +72,7 @@ def _answer(store: Store, site: ServerState, token: Token, message: RpcRequest) 
     answer: HubAnswer = {"settled": deliver(store, site, token, message.backlog)}
     if message.backlog.origin == site.store_id:
         return answer | {"is_own_store": True}
-    ctx = _ctx(store, site, token, call, warnings)
+    ctx = _context_for(store, site, token, call, warnings)
     if message.backlog.events or message.backlog.notices:
         with store.write() as tx:
             who = call.who if isinstance(call.who, CallerId) else None
@@ -88,7 +88,7 @@ def _answer(store: Store, site: ServerState, token: Token, message: RpcRequest) 
         return answer | backlog.to_keep(tx, agent, ctx.project_id, message.backlog.copied)
 
 
-def _ctx(
+def _context_for(
     store: Store, site: ServerState, token: Token, call: RpcCall, told: list[str]
 ) -> RemoteContext:
     here = call.checkout
