@@ -295,7 +295,8 @@ class StoreCopy(Store):
 
         file, self._timeout = store_file(), TIMEOUT
         # Without a log to read, SQLite would first want to make one.
-        how = "mode=ro" if os.path.exists(f"{file}-shm") else "immutable=1"
+        has_log = os.path.exists(log := f"{file}-wal") and os.path.getsize(log)
+        how = "mode=ro" if has_log else "immutable=1"
         try:
             self._connection = connect(":memory:", isolation_level=None, check_same_thread=False)
             with closing(connect(f"{Path(file).as_uri()}?{how}", uri=True)) as source:
