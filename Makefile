@@ -15,7 +15,7 @@ test: .venv/ready-test
 # Linux only. It needs npm, tmux, about 2.4 GB of disk, and the right to make a network namespace.
 test-hosts: .venv/ready-test
 	tests/hosts/install
-	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts $(LANE)
+	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts
 
 # This and `screenshot` need chromium on PATH.
 test-browser: .venv/ready-browser
@@ -52,18 +52,19 @@ soak: .venv/ready-test
 fuzz: .venv/ready-fuzz
 	for parser in payloads patch shell config; do $(BIN)/python -m tests.fuzz.run $$parser || exit; done
 
-# In an environment of its own: an editable install and test tools both slow Python's start. So
-# does the launcher that an old pip writes. It needs what test-hosts and test-postgres need, prints
-# every figure, and fails at the end if one missed its bar.
+# It measures the last commit, installed as a user would: with a compiler, and without one. It needs
+# what test-hosts and test-postgres need, prints every figure, and fails at the end if one missed.
 bench:
-	$(PYTHON) -m venv --clear --upgrade-deps .venv/bench
-	.venv/bench/bin/python -m pip install --quiet '.[postgres]'
+	for name in bench bench-no-compiler; do $(PYTHON) -m venv --clear .venv/$$name; done
+	.venv/bench/bin/pip install --quiet 'apiary-hooks[postgres] @ git+file://$(CURDIR)'
+	CC=false .venv/bench-no-compiler/bin/pip install --quiet 'git+file://$(CURDIR)'
 	tests/hosts/install claude
 	missed=0; python=.venv/bench/bin/python; \
-	for name in hook_cost journal_cost resident_cost server_load hub_load; do \
+	.venv/bench-no-compiler/bin/python benchmarks/edit_cost.py || missed=1; \
+	for name in edit_cost hook_cost journal_cost mcp_cost server_load hub_load; do \
 		$$python benchmarks/$$name.py || missed=1; \
 	done; \
-	tests/hosts/offline $$python benchmarks/resident_cost.py --in-claude || missed=1; \
+	tests/hosts/offline $$python benchmarks/cost_in_claude.py || missed=1; \
 	$(if $(SETS),$(MAKE) bench-search || missed=1;) exit $$missed
 
 # SETS is a folder of retrieval sets; benchmarks/retrieval.py says what it must hold.
@@ -78,7 +79,7 @@ fit-recall: .venv/ready-fit
 	$(BIN)/python benchmarks/fit_recall.py
 
 # Tests start Python thousands of times. An old pip's launchers and setuptools each slow that.
-.venv/ready: pyproject.toml
+.venv/ready: pyproject.toml hatch_build.py clients/client.c clients/client.py
 	$(PYTHON) -m venv --upgrade-deps .venv
 	$(BIN)/python -m pip uninstall --quiet --yes setuptools
 	$(BIN)/python -m pip install --quiet --editable .

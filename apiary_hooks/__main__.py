@@ -1,7 +1,5 @@
 """`apiary`: the commands, and the one place where their errors are shown."""
 
-from __future__ import annotations
-
 import io
 import pkgutil
 import sys
@@ -67,6 +65,7 @@ _SECTIONS = {
     },
     "Servers": {
         "serve": "launch.server:serve",
+        "daemon": "cli.daemon:daemon",
         "service": "cli.service:service",
         "token": "cli.tokens:token",
         "notify": "cli.notify:notify",

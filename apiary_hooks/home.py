@@ -1,7 +1,7 @@
 """Where apiary keeps its own files."""
 
 import os
-from _thread import get_ident
+from threading import get_ident
 
 _PACKAGE = os.path.dirname(__file__)
 _IN_WHEEL = os.path.join(_PACKAGE, "_data")

@@ -1,7 +1,5 @@
 """Agents' names."""
 
-from __future__ import annotations
-
 import os
 
 from apiary_hooks import home

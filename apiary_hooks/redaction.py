@@ -1,11 +1,13 @@
 """Finds secrets by their shape, so that they never reach the store or the log."""
 
+import re
+
 _START = r"(?<![A-Za-z0-9])"
 _SECRET_NAME = r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|passw(?:or)?d|_pass)"
 _MARKS = r"""[\\"'`*]{0,3}+"""  # quotes, escaped or not, and Markdown
 
 # (what it is, hints, pattern). A pattern is compiled only for text that holds one of its hints,
-# which keeps this off the hook's bill. A pattern's group, if it has one, is context to keep.
+# since that is slow. A pattern's group, if it has one, is context to keep.
 _SHAPES = (
     (
         "private key",
@@ -52,8 +54,6 @@ def redact(text: str) -> tuple[str, list[str]]:
     found = []
     for kind, hints, pattern in _SHAPES if any(map(lowered.__contains__, _HINTS)) else ():
         if any(hint in lowered for hint in hints):
-            import re
-
             shape = re.compile(pattern)
             kept = r"\1" if shape.groups else ""
             text, count = shape.subn(f"{kept}[redacted {kind}]", text)

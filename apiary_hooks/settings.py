@@ -1,25 +1,20 @@
 """Settings: the environment, then the project's file, then the person's."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.formats import file_cache
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
 
 PROBLEMS = "problems"
 
 _MAX_PROBLEMS = 3
 
 
-class Setting(Record):
+class Setting(NamedTuple):
     choices: tuple[str, ...]  # loosest first
     default: str
     variables: tuple[str, ...]
@@ -31,13 +26,15 @@ SETTINGS = {
         default="block",
         variables=("APIARY_ENFORCEMENT", "SUCCUBUS_ENFORCEMENT"),
     ),
+    "daemon": Setting(choices=("on", "off"), default="on", variables=("APIARY_DAEMON",)),
     "lease_scope": Setting(
         choices=("checkout", "project"), default="checkout", variables=("APIARY_LEASE_SCOPE",)
     ),
 }
 
 
-class Settings(Record):
+@dataclass
+class Settings:
     values: dict[str, str]
     sources: dict[str, str]
     problems: list[str]  # sources that were skipped; one bad file must not end all protection
@@ -81,7 +78,8 @@ def check_key(key: object) -> str:
 
 
 def check_value(key: str, value: object) -> str:
-    word = "off" if value is False else str(value).strip().lower()  # YAML reads off as false
+    is_switch = isinstance(value, bool)  # as YAML reads on and off
+    word = ("on" if value else "off") if is_switch else str(value).strip().lower()
     if word not in SETTINGS[key].choices:
         problem = "has no value" if value is None else f"cannot be {value!r:.40}"
         raise ConfigError(f"{key} {problem}. Use one of {', '.join(SETTINGS[key].choices)}.")

@@ -1,5 +1,7 @@
 """Keeps text from people and agents as text: on its way into the store, and on its way out."""
 
+import shlex
+
 from apiary_hooks.errors import InputError
 from apiary_hooks.redaction import redact
 
@@ -124,8 +126,6 @@ def some_paths(paths: list[str]) -> str:
 
 def shell_words(words: list[str]) -> str:
     """For a suggested command. Empty if the words are too many, or cannot be shown as they are."""
-    import shlex
-
     line = shlex.join(words)
     return line if inline(line, _MAX_IN_COMMAND) == line and "`" not in line else ""
 

@@ -4,15 +4,12 @@
 // exception is a denial and no hook is too slow, so this throws only to deny and keeps its own time.
 // Export nothing else: OpenCode drops a plugin with a named export that is not a function.
 
-import { type ChildProcess, spawn } from "node:child_process"
+import { spawn } from "node:child_process"
 import { randomBytes } from "node:crypto"
-import { createInterface } from "node:readline"
 
 const HOOK: string[] = ["apiary-hook", "opencode"]
 const TOOLS = new RegExp("")
-const RESIDENT = true
 const TIMEOUT_MS = 3000
-const START_AND_END = ["session.created", "session.deleted", "dispose"]
 
 type Answer = { deny?: string; context?: string; warning?: string; extend?: string }
 
@@ -44,63 +41,10 @@ function runHook(event: string, payload: object): Promise<Answer> {
   }).catch(() => ({}))
 }
 
-/** One long-lived apiary-hook. It starts with the first question, and again after it has ended. */
-class Resident {
-  child?: ChildProcess
-  waiting = new Map<number, (answer?: Answer) => void>()
-  asked = 0
-
-  /** Undefined if the child ended without an answer, as it does after an upgrade. */
-  ask(event: string, payload: object): Promise<Answer | undefined> {
-    return new Promise<Answer | undefined>((resolve) => {
-      const child = (this.child ??= this.start())
-      const { waiting } = this
-      const id = ++this.asked
-      const timer = setTimeout(() => {
-        waiting.get(id)?.({})
-        child.kill("SIGKILL")
-      }, TIMEOUT_MS)
-      waiting.set(id, (answer) => {
-        clearTimeout(timer)
-        waiting.delete(id)
-        resolve(answer)
-      })
-      child.stdin!.write(JSON.stringify({ id, event, payload }) + "\n")
-    }).catch(() => undefined)
-  }
-
-  start(): ChildProcess {
-    const [program, dialect, ...options] = HOOK
-    const child = spawn(program, [dialect, "--serve", ...options], {
-      stdio: ["pipe", "pipe", "ignore"],
-      windowsHide: true,
-    })
-    const waiting: Resident["waiting"] = (this.waiting = new Map())
-    const onLine = (line: string) => {
-      const { id, answer } = JSON.parse(line)
-      waiting.get(id)?.(answer ?? {})
-    }
-    const onEnd = () => {
-      if (this.child === child) this.child = undefined
-      for (const settle of [...waiting.values()]) settle()
-    }
-    createInterface({ input: child.stdout! }).on("line", safely(onLine))
-    child.on("close", onEnd).on("error", onEnd)
-    child.stdin!.on("error", () => {})
-    return child
-  }
-
-  stop() {
-    this.child?.stdin!.end()
-    this.child = undefined
-  }
-}
-
 /** The sessions of one folder. */
 class Sessions {
   parents = new Map<string, string | undefined>()
   queues = new Map<string, Promise<Answer>>()
-  resident = new Resident()
   cwd: string
   warn: (text: string) => void
 
@@ -126,14 +70,12 @@ class Sessions {
 
   async endAll() {
     await Promise.all([...this.parents.keys()].map((id) => this.tell("dispose", id)))
-    this.resident.stop()
   }
 
   async send(event: string, sessionID: string, details: object): Promise<Answer> {
     const parentID = this.parents.get(sessionID)
     const payload = { ...details, sessionID, parentID, cwd: this.cwd, pid: process.pid }
-    const isResident = RESIDENT && !START_AND_END.includes(event)
-    const answer = (isResident && (await this.resident.ask(event, payload))) || (await runHook(event, payload))
+    const answer = await runHook(event, payload)
     if (answer.warning) await safely(this.warn)(answer.warning)
     return answer
   }

@@ -1,9 +1,4 @@
-"""What the installed hooks cost beside a bare Python that imports json and sqlite3.
-
-Run it with the Python of an environment that has the wheel installed: `make bench`. It installs
-into a scratch home and runs the entries exactly as they are written there, shell and all. The
-cases take turns, so that a busy moment weighs on all of them alike. Linux and macOS only.
-"""
+"""How the hooks' cost grows with memories, files and agents. `make bench` runs it."""
 
 import argparse
 import json
@@ -11,10 +6,8 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import recall_sets
 from hooked import Scratch, events, medians_of
@@ -25,38 +18,13 @@ from apiary_hooks.team import agents, leases, presence, projects
 from apiary_hooks.workspace import checkout, processes
 from apiary_hooks.workspace.targets import Target
 
-MAX_RATIO = 1.15
 MAX_GROWTH = 1.2
 AGENTS, LEASES, EVENTS = 100, 10_000, 1_000_000
-MAX_MB = 25
 MAX_STATUSES = 3
 MAX_PROMPT_RATIO = 1.6
 MEMORIES = 5000
 LARGE = 20_000
-BASELINE = "import json, sqlite3"
 JUDGED = "before an edit"
-
-
-def single_hooks(scratch: Scratch, rounds: int) -> bool:
-    def one_round() -> dict[str, float]:
-        times = {BASELINE: scratch.milliseconds([sys.executable, "-c", BASELINE])}
-        times[JUDGED], times["after an edit"] = scratch.edit(0, "src/busy.py")
-        denied = scratch.hook("PreToolUse", file="src/held_1_0.py")
-        return times | {
-            "a denied edit": scratch.milliseconds(*denied),
-            "the end of a turn": scratch.milliseconds(*scratch.hook("Stop")),
-            "a quiet prompt": scratch.milliseconds(*scratch.hook("UserPromptSubmit")),
-        }
-
-    medians = medians_of([one_round() for _ in range(rounds)])
-    # A hook that fails is fast, so make sure that these did their work.
-    assert events(scratch, "edit.denied") == rounds == events(scratch, "change.observed") - 20
-    peak = scratch.peak_mb(*scratch.hook("PreToolUse", file="src/busy.py"))
-    for case, median in medians.items():
-        print(f"{case:<32}{median:6.1f} ms{median / medians[BASELINE]:7.2f} x")
-    ratio = medians[JUDGED] / medians[BASELINE]
-    print(f"{JUDGED}: {ratio:.2f} x (at most {MAX_RATIO}), {peak:.1f} MB (at most {MAX_MB})")
-    return ratio <= MAX_RATIO and peak <= MAX_MB
 
 
 def prompt_with_memories(scratch: Scratch, rounds: int) -> bool:
@@ -157,15 +125,15 @@ def main() -> int:
     rounds = parser.parse_args().rounds
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, ", end="")
     print(f"{os.cpu_count()} cores; medians of {rounds} rounds")
-    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        within_bars = single_hooks(scratch := Scratch(Path(small)), rounds)
+    with Scratch() as scratch:
         print(f"\nWith {MEMORIES:,} memories:")
-        within_bars &= prompt_with_memories(scratch, rounds)
+        within_bars = prompt_with_memories(scratch, rounds)
+    with Scratch(LARGE) as scratch:
         print(f"\nIn a repository of {LARGE:,} files:")
-        within_bars &= shell_hooks(Scratch(Path(large), LARGE), rounds)
-    with tempfile.TemporaryDirectory() as fresh, tempfile.TemporaryDirectory() as full:
+        within_bars &= shell_hooks(scratch, rounds)
+    with Scratch() as fresh, Scratch() as full:
         print(f"\nWith {AGENTS} agents, {LEASES:,} leases and {EVENTS:,} events:")
-        within_bars &= growth(Scratch(Path(fresh)), Scratch(Path(full)), rounds)
+        within_bars &= growth(fresh, full, rounds)
     return 0 if within_bars else 1
 
 

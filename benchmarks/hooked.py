@@ -5,20 +5,21 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-# A child starts with its parent's peak memory as its own, so a parent smaller than the hook asks.
-PEAK = (
-    "import os, sys; os.posix_spawn('/bin/sh', ['sh', '-c', sys.argv[1]], os.environ); "
-    "print(os.wait3(0)[2].ru_maxrss, file=sys.stderr)"
-)
+import psutil
 
 
-class Scratch:
+class Scratch(ExitStack):
     """A repository in which five agents hold twenty files."""
 
-    def __init__(self, folder: Path, files: int = 0) -> None:
+    def __init__(self, files: int = 0) -> None:
+        super().__init__()
+        folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.repo = folder / "repo"
         self.env = {"HOME": str(folder), "PATH": os.defpath}
         self.apiary = str(Path(sys.executable).with_name("apiary"))
@@ -27,6 +28,7 @@ class Scratch:
             file = self.repo / f"pkg{number // 1000}" / f"mod{number // 50}" / f"f{number}.py"
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(f"x = {number}\n")
+        self.callback(self.run, [self.apiary, "daemon", "stop"])
         self.run(["git", "add", "."])
         self.run(["git", "config", "user.name", "b"])
         self.run(["git", "config", "user.email", "b@example.com"])
@@ -60,13 +62,14 @@ class Scratch:
         file: str = "",
         command: str = "",
         prompt: str = "go on",
+        tool: str = "Write",
         **arguments: str,
     ) -> tuple[list[str], bytes]:
         payload = {"session_id": f"s{agent}", "cwd": str(self.repo), "hook_event_name": event}
         if event == "UserPromptSubmit":
             payload["prompt"] = prompt
         if file:
-            tool = "Edit" if "old_string" in arguments else "Write"
+            tool = "Edit" if "old_string" in arguments else tool
             arguments["file_path"] = str(self.repo / file)
             payload |= {"tool_name": tool, "tool_input": arguments}
         if command:
@@ -82,9 +85,15 @@ class Scratch:
         self.run(command, stdin)
         return (time.perf_counter() - start) * 1000
 
-    def peak_mb(self, command: list[str], stdin: bytes) -> float:
-        peak = int(self.run([sys.executable, "-I", "-S", "-c", PEAK, command[-1]], stdin).stderr)
-        return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    @contextmanager
+    def without_daemon(self) -> Iterator[None]:
+        self.env["APIARY_DAEMON"] = "off"
+        yield
+        del self.env["APIARY_DAEMON"]
+
+    def daemon_processes(self) -> list[psutil.Process]:
+        (pid,) = json.loads(self.run([self.apiary, "daemon", "status", "--json"]).stdout)["pids"]
+        return [daemon := psutil.Process(pid), *daemon.children()]
 
 
 def events(scratch: Scratch, kind: str) -> int:

@@ -6,10 +6,8 @@ Run it as `hook_cost.py` is run. Linux only, for `sed -i`.
 import json
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from hooked import Scratch, medians_of
 
@@ -28,8 +26,7 @@ def until_recorded(scratch: Scratch) -> None:
 
 
 def seconds_to_record(files: int) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(Path(folder), files)
+    with Scratch(files) as scratch:
         command = "git ls-files | xargs sed -i s/x/y/"
         hooks = scratch.shell(command) / 1000
         began = time.perf_counter()
@@ -52,8 +49,8 @@ def growth_with_files() -> bool:
 class EditedFile:
     """Each edit of its history replaced another line, and all of them are uncommitted."""
 
-    def __init__(self, folder: str, lines: int, edits: int) -> None:
-        self.scratch, self._edits = Scratch(Path(folder)), 0
+    def __init__(self, scratch: Scratch, lines: int, edits: int) -> None:
+        self.scratch, self._edits = scratch, 0
         self._file, self._stride = self.scratch.repo / "long.py", lines // MANY
         self._file.write_text("".join(f"value_{number} = 0\n" for number in range(lines)))
         self.scratch.run(["git", "add", "long.py"])
@@ -98,7 +95,7 @@ class EditedFile:
 
 
 def growth_with_edits() -> bool:
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+    with Scratch() as first, Scratch() as second:
         few, many = EditedFile(first, LINES, FEW), EditedFile(second, LINES, MANY)
         rounds = [(few.times(), many.times()) for _ in range(ROUNDS)]
         assert (few.lines_owned(), many.lines_owned()) == (FEW, MANY)
@@ -109,9 +106,8 @@ def growth_with_edits() -> bool:
 
 
 def long_file_after_a_commit() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        file = EditedFile(folder, LONG_FILE, 250)
-        scratch = file.scratch
+    with Scratch() as scratch:
+        file = EditedFile(scratch, LONG_FILE, 250)
         scratch.run(*scratch.hook("Stop"))
         file.edit("value_7", scratch.milliseconds, agent=1)
         rows = json.loads(scratch.run([scratch.apiary, "blame", "long.py", "--json"]).stdout)

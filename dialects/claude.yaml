@@ -93,20 +93,6 @@ server:
   entry: {command: $program, args: $arguments}
   approve_in: {list: permissions.allow, prefix: mcp__apiary__}
 
-# An absent field arrives empty, and an object or a list as JSON text.
-resident:
-  entry: {type: mcp_tool, server: apiary, tool: $tool, input: $input, timeout: 10}
-  input:
-    session_id: ${session_id}
-    agent_id: ${agent_id}
-    cwd: ${cwd}
-    tool_name: ${tool_name}
-    tool_input: ${tool_input}
-    tool_use_id: ${tool_use_id}
-    tool_response: {bashEditDiff: {changedFiles: "${tool_response.bashEditDiff.changedFiles}"}}
-  from_call: {}
-  by_model: [_meta.claudecode/toolUseId]
-
 bundle:
   manifest: .claude-plugin/plugin.json
   marketplace: .claude-plugin/marketplace.json

@@ -82,17 +82,6 @@ server:
        APIARY_MODE, APIARY_URL, APIARY_TOKEN]
   approve_with: {approval_mode: approve}
 
-# Codex skips a hook that names an absent field, as agent_id is outside a subagent.
-resident:
-  entry: {type: mcp_tool, server: apiary, tool: $tool, input: $input, timeout: 10}
-  input:
-    session_id: ${session_id}
-    cwd: ${cwd}
-    tool_name: ${tool_name}
-    tool_input: ${tool_input}
-  from_call: {agent_id: _meta.threadId}
-  by_model: [_meta.callId]
-
 bundle:
   manifest: .codex-plugin/plugin.json
   marketplace: .agents/plugins/marketplace.json

@@ -5,6 +5,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from tests.support import daemons
 from tests.support.team import LINES
 from tests.support.world import World
 
@@ -16,8 +17,6 @@ _SYSTEM_PATH = os.environ["PATH"]
 
 
 def pytest_addoption(parser):
-    told = "Real hosts: Claude Code and Codex with --resident, and OpenCode with --no-resident."
-    parser.addoption("--other-lane", action="store_true", help=told)
     parser.addoption("--renew", action="store_true", help="Accept additions to the public surface.")
     parser.addoption("--rounds", type=int, default=50, help="Of the race between two hubs.")
     parser.addoption("--days", type=int, default=4, help="Of 100 random operations on the journal.")
@@ -44,7 +43,8 @@ def home(tmp_path, monkeypatch):
     }
     for name, value in environment.items():
         monkeypatch.setenv(name, str(value))
-    return folder
+    yield folder
+    daemons.end_all(folder.parent)
 
 
 @pytest.fixture

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
 
 import pytest
 
+from tests.support import daemons
 from tests.support.world import ROOT, posix_only
 
 pytestmark = [pytest.mark.packaging, posix_only]
@@ -16,15 +18,16 @@ pytestmark = [pytest.mark.packaging, posix_only]
 FOR_PIP = dict(os.environ)
 
 
-def pip(python, *arguments):
-    subprocess.run([python, "-m", "pip", "--quiet", *arguments], env=FOR_PIP, check=True)
+def pip(python, *arguments, **env):
+    subprocess.run([python, "-m", "pip", "--quiet", *arguments], env=FOR_PIP | env, check=True)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_main_job(world, tmp_path, source):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
-        pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        building = ("wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        pip(sys.executable, *building, CC="false")  # as where there is no compiler
         (requirement,) = tmp_path.glob("*.whl")
     programs = world.home / "Ana D'Souza é" / "bin"
     venv.create(programs.parent, with_pip=True, symlinks=True)
@@ -52,7 +55,11 @@ def test_the_main_job(world, tmp_path, source):
     a, b = world.session(), world.session()
     assert "Shipped with its data" in fire(a, "PreToolUse-Write").out
     assert f"held by {a.name}" in fire(b, "PreToolUse-Write").out
+    is_compiled = source == "git" and bool(shutil.which("cc"))
+    assert (programs / "apiary-hook").read_bytes().startswith(b"#!") != is_compiled
+    assert world.cli("daemon", "status", "--json").json["running"]
 
     pip(programs / "python", "uninstall", "--yes", "apiary-hooks")
     gone = fire(b, "PreToolUse-Write")
     assert (gone.code, gone.out, gone.err) == (0, "{}\n", "")
+    world.until(lambda: not daemons.processes_in(world.home))

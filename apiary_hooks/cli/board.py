@@ -1,7 +1,5 @@
 """Commands for the board."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

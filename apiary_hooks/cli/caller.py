@@ -1,7 +1,5 @@
 """Who runs this command, and where."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

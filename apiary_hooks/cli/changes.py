@@ -1,7 +1,5 @@
 """Commands for uncommitted work: whose it is, committing it, taking it over."""
 
-from __future__ import annotations
-
 import os
 import signal
 import sys

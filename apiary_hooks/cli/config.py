@@ -1,7 +1,5 @@
 """Commands for settings."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from apiary_hooks.hosts import caller
 from apiary_hooks.install import settings_file
 from apiary_hooks.install.hosts import SCOPES
 from apiary_hooks.settings import SETTINGS, Settings
+from apiary_hooks.workspace import daemons
 
 _key = click.argument("key", type=click.Choice(list(SETTINGS), case_sensitive=False))
 _scope = click.option(
@@ -78,6 +77,8 @@ def unset(key: str, scope: str, as_json: bool) -> None:
 
 def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
     file = settings.user_file()
+    if scope == "project" and key == "daemon":
+        raise InputError("One daemon serves all your projects. Leave out --scope project.")
     if scope == "project":
         file = settings.project_file(working_checkout().root)
         if os.path.realpath(file) == os.path.realpath(settings.user_file()):
@@ -88,6 +89,8 @@ def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
         if settings.is_looser(key, value or default, than=saved):
             raise RefusedError(f"An agent may not loosen {key} ({sign}). Ask the person.")
     settings_file.put(Path(file), key, value)
+    if key == "daemon" and daemons.note_setting(settings.load().values[key]) == "off":
+        daemons.stop()
     view = _view(_load(), key)
     output.report(as_json, view, f"{key} is {view['value']} ({view['source']}).")
     if value and view["value"] != value:

@@ -1,7 +1,5 @@
 """`apiary dashboard`."""
 
-from __future__ import annotations
-
 import webbrowser
 
 import click

@@ -1,7 +1,5 @@
 """Makes a command, or only its flags, of a verb."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

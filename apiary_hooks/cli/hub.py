@@ -1,7 +1,5 @@
 """Commands that join a project to a hub, and that move a store."""
 
-from __future__ import annotations
-
 import json
 import os
 

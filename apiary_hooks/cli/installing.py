@@ -1,7 +1,5 @@
 """`apiary install` and `apiary uninstall`."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,12 +14,12 @@ from apiary_hooks.cli.caller import require_person, working_checkout
 from apiary_hooks.cli.options import json_option, several
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ConfigError, RefusedError
-from apiary_hooks.hosts import catalog, residents
+from apiary_hooks.hosts import catalog
 from apiary_hooks.install import entries, host_checks, hosts, plan, purging, service, writing
 from apiary_hooks.install.hosts import Host
 from apiary_hooks.install.plan import FileEdit
 from apiary_hooks.text import counted, printable
-from apiary_hooks.workspace import local_server
+from apiary_hooks.workspace import daemons, local_server
 
 _PURGE = (
     "--purge deletes the store in {} for good: the memories, tasks, cards and kept versions of "
@@ -64,12 +62,6 @@ _setup_options = several(
 @click.command()
 @_setup_options
 @click.option("--no-mcp", is_flag=True, help="Hooks only, with no MCP server.")
-@click.option(
-    "--resident/--no-resident",
-    default=None,
-    help="Have the MCP server answer the hooks around tools in Claude Code and Codex: faster, but "
-    "unguarded if it dies. OpenCode's plugin is resident unless told. A later install keeps this.",
-)
 def install(
     names: tuple[str, ...],
     scope: str,
@@ -78,7 +70,6 @@ def install(
     dry_run: bool,
     as_json: bool,
     no_mcp: bool,
-    resident: bool | None,
 ) -> None:
     """Add apiary's hooks and MCP server to each coding agent found on this machine."""
     chosen = _named(names) or [host for host in hosts.known() if host.is_present()]
@@ -86,25 +77,17 @@ def install(
         raise ConfigError(
             f"No coding agent was found. Name one with --host: {', '.join(catalog.names())}."
         )
-    if not dry_run and (resident or entries.home_option()):  # either could leave calls unguarded
+    if not dry_run and entries.home_option():  # that could leave calls unguarded
         require_person("change how the hooks run", or_script=True)
-    if resident and no_mcp:
-        raise click.UsageError("--resident needs the MCP server. Leave --no-mcp out.")
-    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp, resident=resident)
+    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp)
     effect = f"adds apiary's hooks{'' if no_mcp else ' and its MCP server'} to"
     if _agreed(jobs, effect, yes=yes, dry_run=dry_run, diff=diff, as_json=as_json):
         with Store():  # created now, so that the first hooks find it ready
-            if any(entries.resident_key() in (x.after or "") for job in jobs for x in job.changes):
-                residents.save_key(entries.resident_key())
             _apply(jobs)
     _finish(jobs, "installed", dry_run, as_json, lambda job: job.host.install.next_step)
     _warn_if_switched_off(jobs)
-    if not (as_json or dry_run):
-        if scope == "project":
-            output.say("\nThese files name paths on this machine: keep them out of commits.")
-        if resident and any(job.host.dialect.resident and not job.error for job in jobs):
-            output.say("\nThe MCP server now guards tool calls. If it dies, they run unguarded,")
-            output.say("and the next prompt tells you. To go back: apiary install --no-resident")
+    if scope == "project" and not (as_json or dry_run):
+        output.say("\nThese files name paths on this machine: keep them out of commits.")
     sys.exit(1 if any(job.error for job in jobs) else 0)
 
 
@@ -157,6 +140,8 @@ def _wind_down(*, purge: bool, yes: bool) -> list[str]:
             is_given=yes,
             kept="The hooks are out. The store was kept.",
         )
+    if purge or not remaining:
+        daemons.stop()
     if (purge or not notes) and local_server.stop():
         notes.append("Stopped the dashboard's server.")
     if not purge:
@@ -189,15 +174,12 @@ def _plan(
     *,
     hooks: bool = False,
     mcp: bool = False,
-    resident: bool | None = None,
 ) -> list[_Job]:
     checkout = working_checkout()
     jobs = [_Job(host, host.config_file(scope, checkout)) for host in chosen]
     for job in jobs:
         try:
-            job.changes = plan.changes(
-                job.host, scope, checkout, hooks=hooks, mcp=mcp, resident=resident
-            )
+            job.changes = plan.changes(job.host, scope, checkout, hooks=hooks, mcp=mcp)
         except ConfigError as error:
             job.error = str(error)
     return jobs

@@ -1,7 +1,5 @@
 """Commands for leases."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

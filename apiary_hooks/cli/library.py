@@ -1,7 +1,5 @@
 """Commands that fill and empty the library."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Commands that look into the library."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sys

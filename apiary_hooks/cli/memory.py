@@ -1,7 +1,5 @@
 """Commands for memory."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import Counter

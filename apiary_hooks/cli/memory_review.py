@@ -1,7 +1,5 @@
 """`apiary memory review`, and how one memory is shown."""
 
-from __future__ import annotations
-
 import click
 
 from apiary_hooks.cli import output, passphrases

@@ -1,7 +1,5 @@
 """Commands for webhooks."""
 
-from __future__ import annotations
-
 import sys
 
 import click

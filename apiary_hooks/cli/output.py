@@ -1,7 +1,5 @@
 """What commands print. Text from agents is never read as markup or as terminal escapes."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """Commands that show who is here and what has happened."""
 
-from __future__ import annotations
-
 import sys
 import time
 from contextlib import suppress

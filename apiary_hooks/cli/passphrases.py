@@ -1,7 +1,5 @@
 """Asks the person for a vault's passphrase, which no flag or variable can give."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import click

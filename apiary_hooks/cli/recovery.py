@@ -1,7 +1,5 @@
 """`apiary restore` and `apiary undo`."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any
 

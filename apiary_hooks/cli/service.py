@@ -1,7 +1,5 @@
 """Commands that keep the server running for the user."""
 
-from __future__ import annotations
-
 import sys
 
 import click

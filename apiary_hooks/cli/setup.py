@@ -1,7 +1,5 @@
 """Commands that check the set-up, and print what goes into other files."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import asdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Commands for tasks."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

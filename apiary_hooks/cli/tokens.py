@@ -1,7 +1,5 @@
 """Commands for the server's tokens."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Commands for vaults that have a passphrase."""
 
-from __future__ import annotations
-
 from urllib.parse import quote
 
 import click

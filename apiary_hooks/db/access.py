@@ -1,12 +1,12 @@
 """What a caller may see of a store. Whoever opens the store directly may see all that is theirs."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
 from apiary_hooks.errors import ForbiddenError
-from apiary_hooks.record import Record
 
 
-class Access(Record):
+@dataclass
+class Access:
     token: str | None = None  # its name
     person: str = "HUMAN"  # every query has this as `:viewer`
     projects: list[str] | None = None  # None: all

@@ -1,17 +1,15 @@
 """The event log. Every write appends to it in the same transaction."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.formats.records import build
 
 END = 2**62  # after every event
 
 
-class LoggedEvent(Record):
+@dataclass
+class LoggedEvent:
     seq: int
     project_id: str | None  # None: it concerns every project
     kind: str
@@ -81,4 +79,4 @@ def can_resume(tx: Transaction, seq: int) -> bool:
 
 
 def _found(tx: Transaction, query: str, **values: object) -> list[LoggedEvent]:
-    return [LoggedEvent(**row) for row in tx.all(query, **values)]
+    return [build(LoggedEvent, row) for row in tx.all(query, **values)]

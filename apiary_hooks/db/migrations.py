@@ -1,15 +1,11 @@
 """Numbered migrations. A released one is never edited: a change is a new file."""
 
-from __future__ import annotations
-
 import os
+import sqlite3
 
 from apiary_hooks import home
 from apiary_hooks.errors import StoreError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import sqlite3
+from apiary_hooks.single_flight import SingleFlight
 
 _WAIT_FOR_FIRST_COMER = 1.6
 
@@ -29,8 +25,6 @@ def bring_up_to_date(connection: sqlite3.Connection, file: str, timeout: float) 
     """Returns the version that it then has."""
     if not after(version := version_of(connection), file):
         return version
-
-    from apiary_hooks.single_flight import SingleFlight
 
     with SingleFlight(f"{file}.upgrading", _WAIT_FOR_FIRST_COMER):
         if _pending(connection, file):

@@ -13,6 +13,7 @@ from apiary_hooks.errors import RefusedError, StoreError
 if TYPE_CHECKING:
     from apiary_hooks.db.postgres import PostgresStore
 
+
 _PAGE = 200
 _NUMBERED = "SELECT name, seq FROM sqlite_sequence"
 _TABLES = """

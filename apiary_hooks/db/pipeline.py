@@ -4,8 +4,6 @@ Writers take turns, so a hub is as fast as its round trips are few. psycopg's ow
 adds as much to each statement as it saves, so this uses psycopg's libpq layer.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Sequence
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector

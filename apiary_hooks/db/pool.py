@@ -1,7 +1,5 @@
 """Open stores that a long-lived process lends to one thread at a time."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Builds a sound store of the rows that a damaged one still yields. The damaged one is kept."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3

@@ -1,24 +1,18 @@
 """The store: one SQLite file that every interface opens for itself."""
 
-from __future__ import annotations
-
 import os
 import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from sqlite3 import Connection, Error, Row, connect
+from typing import Any, NoReturn, Self, TypeVar
 
 from apiary_hooks import home
-from apiary_hooks.db import migrations, queries
+from apiary_hooks.db import failures, migrations, queries
 from apiary_hooks.db.access import Access
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from contextlib import AbstractContextManager
-    from sqlite3 import Connection, Error, Row, connect
-    from typing import Any, NoReturn, Self, TypeVar
-
-    Found = TypeVar("Found")
-else:  # the package around this only adds datetime, which would be a tenth of a hook's time
-    from _sqlite3 import Error, Row, connect
+Found = TypeVar("Found")
 
 TIMEOUT = 10.0
 
@@ -160,8 +154,6 @@ def _prepare(file: str) -> bool:
         os.close(home.private(file, os.O_CREAT | os.O_WRONLY))
         return False
     if was_used and not os.path.getsize(file):
-        from apiary_hooks.db import failures
-
         raise failures.damaged("it was cut to 0 bytes, and what it held is lost", file)
     return was_used
 
@@ -274,8 +266,6 @@ class Store:
             tx.run("store.touch")
 
     def check_integrity(self) -> None:
-        from apiary_hooks.db import failures
-
         try:
             verdict = self._connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
         except Error as error:
@@ -290,9 +280,6 @@ class StoreCopy(Store):
     is_copy = True
 
     def __init__(self) -> None:
-        from contextlib import closing
-        from pathlib import Path
-
         file, self._timeout = store_file(), TIMEOUT
         # Without a log to read, SQLite would first want to make one.
         has_log = os.path.exists(log := f"{file}-wal") and os.path.getsize(log)
@@ -308,6 +295,4 @@ class StoreCopy(Store):
 
 
 def _fail(error: BaseException) -> NoReturn:
-    from apiary_hooks.db import failures
-
     raise failures.explain(error, store_file())

@@ -1,18 +1,13 @@
-"""Reads small files through a cache keyed on their bytes, so the hook need not import a parser."""
-
-from __future__ import annotations
+"""Reads small files through a cache keyed on their bytes, since YAML is slow to parse."""
 
 import marshal
 import os
+from collections.abc import Callable
+from typing import Any
 
 from apiary_hooks import __version__, home
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.formats import small_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from apiary_hooks.single_flight import SingleFlight
 
 MAX_BYTES = 64 * 1024
 
@@ -23,7 +18,8 @@ _loaded: dict[str, tuple[bytes, dict[str, Any]]] = {}  # for a process that stay
 def load(file: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any] | None:
     """What `parse` makes of the file, or None if there is no such file."""
     try:
-        source = small_file.read(file, MAX_BYTES + 1)
+        with open(file, "rb") as stream:
+            source = stream.read(MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -38,8 +34,6 @@ def _parsed(file: str, source: bytes, parse: Callable[[bytes], dict[str, Any]]) 
     cache = home.path("cache", home.file_name(file[-80:])[-80:])
     if (cached := _recall(cache, source)) is not None:
         return cached
-
-    from apiary_hooks.single_flight import SingleFlight
 
     with SingleFlight(home.path("parsing"), _WAIT_FOR_FIRST_COMER):
         if (cached := _recall(cache, source)) is not None:

@@ -1,7 +1,5 @@
 """Parses YAML that may have arrived with a clone."""
 
-from __future__ import annotations
-
 import yaml
 
 from apiary_hooks.errors import ConfigError

@@ -1,10 +1,6 @@
 """Sorts a program's arguments into options and operands, in the manner of getopt."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from collections.abc import Sequence
 
 UNKNOWN = "\U000f0000"  # stands in a word for any part that cannot be known
 

@@ -1,8 +1,7 @@
 """Reads a shell command for its effects. What cannot be read may write anything."""
 
-from __future__ import annotations
-
 import os
+import shlex
 
 from apiary_hooks.guard import git_arguments, outputs, shell
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
@@ -73,8 +72,6 @@ def _unwrap(name: str, run: Run) -> None:
 
 
 def _shell(run: Run) -> None:
-    import shlex
-
     given = Arguments(run.words, "-o -O", stop=True)
     if given.has("-c") and given.operands:
         # It is read as a function, so that $1 and the like have their values.

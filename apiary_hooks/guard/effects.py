@@ -1,9 +1,9 @@
 """What a tool call or a shell command is about to do, as far as can be told."""
 
-from apiary_hooks.record import Record
+from typing import NamedTuple
 
 
-class GitCall(Record):
+class GitCall(NamedTuple):
     cwd: str  # if it holds UNKNOWN, the call is judged as if it covered the whole checkout
     words: list[str]  # the subcommand and its arguments, with any alias expanded
     stdin: str | None

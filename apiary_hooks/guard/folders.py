@@ -1,7 +1,5 @@
 """Finds what goes when paths are removed: other checkouts, and files that apiary does not keep."""
 
-from __future__ import annotations
-
 import filecmp
 import os
 from collections import deque

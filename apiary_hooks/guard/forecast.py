@@ -1,7 +1,5 @@
 """Merges checkouts as they stand, uncommitted work included, in a scratch object store."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

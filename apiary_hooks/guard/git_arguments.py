@@ -1,18 +1,15 @@
 """Reads a git command line: where it runs, and which command it is under any alias."""
 
-from __future__ import annotations
-
 import os
+import shlex
 
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard import git_commands
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
 from apiary_hooks.guard.effects import GitCall
 from apiary_hooks.guard.programs import RULES
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.guard.run import Run
+from apiary_hooks.guard.run import Run
+from apiary_hooks.workspace import checkout, git
 
 
 def read(run: Run) -> None:
@@ -62,8 +59,6 @@ def _describe(run: Run, call: GitCall) -> None:
         run.words = call.words[1:]
         RULES["mv"](run)
     elif verb == "submodule foreach" and UNKNOWN not in call.cwd:
-        from apiary_hooks.workspace import checkout
-
         script = " ".join(
             Arguments(call.words[call.words.index("foreach") + 1 :], stop=True).operands
         )
@@ -75,10 +70,6 @@ def _describe(run: Run, call: GitCall) -> None:
 
 def _expands(run: Run, call: GitCall) -> bool:
     """If it is an alias, leave what it stands for to be read."""
-    import shlex
-
-    from apiary_hooks.workspace import checkout, git
-
     key, folder = f"alias.{call.words[0].lower()}", call.cwd if os.path.isdir(call.cwd) else "."
     try:
         alias = call.config.get(key) or git.config(folder).get(key, "")

@@ -1,21 +1,16 @@
 """What git's commands do to uncommitted work. To teach it one, add a row to COMMANDS."""
 
-from __future__ import annotations
+from collections.abc import Callable
+from typing import NamedTuple
 
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from apiary_hooks.guard.effects import GitCall
-    from apiary_hooks.guard.git_reach import Reach
+from apiary_hooks.guard.effects import GitCall
+from apiary_hooks.guard.git_reach import Reach
 
 ALWAYS = "always"
 
 
-class Command(Record):
+class Command(NamedTuple):
     """Options are listed with spaces between."""
 
     rule: Callable[[Reach, Arguments], None] | None = None  # finds its threats

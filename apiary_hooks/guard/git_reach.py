@@ -1,7 +1,5 @@
 """Asks git what one of its commands would reach. Git itself resolves pathspecs and revisions."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence

@@ -1,32 +1,27 @@
 """Decides whose work a tool call puts at risk. No file is read here."""
 
-from __future__ import annotations
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from apiary_hooks.db import log
-from apiary_hooks.guard.work import Threat
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.guard.work import FileState, Threat, Work
 from apiary_hooks.journal import changes, snapshots
+from apiary_hooks.journal.changes import Change, Owner
 from apiary_hooks.journal.snapshots import ABSENT
-from apiary_hooks.record import Record
 from apiary_hooks.team import leases, projects
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.projects import Place
 from apiary_hooks.text import real_path
 from apiary_hooks.workspace import build_folders, git_files, targets
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.guard.work import FileState, Work
-    from apiary_hooks.journal.changes import Change, Owner
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.projects import Place
-
-    Victims = Sequence[tuple[Owner, str]]  # each with a path, or with nothing
+Victims = Sequence[tuple[Owner, str]]  # each with a path, or with nothing
 
 LONG_SILENCE = leases.SECONDS["turn"]
 
 
-class Risk(Record):
+@dataclass
+class Risk:
     threat: Threat
     peers: Victims = ()  # live agents that were seen to do the work
     others: Victims = ()  # the person, and live agents that only seem to have done it

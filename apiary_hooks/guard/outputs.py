@@ -1,11 +1,11 @@
 """Foresees what a few programs print, where that becomes another program's operands."""
 
-from __future__ import annotations
-
 import os
 import re
+import subprocess
 
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
+from apiary_hooks.workspace import checkout
 
 _FILTERS = ("egrep", "fgrep", "grep", "head", "sort", "tail", "uniq")
 _FIND_ACTIONS = ("-delete", "-ls", "-print", "-print0")
@@ -35,8 +35,6 @@ def of(words: list[str], cwd: str, stdin: str) -> str:
         case "find":
             return UNKNOWN if "-printf" in rest else "\n".join(Find(rest).paths(cwd))
         case "git" if rest == ["rev-parse", "--show-toplevel"] and UNKNOWN not in cwd:
-            from apiary_hooks.workspace import checkout
-
             return checkout.around(cwd).root
         case "git" if rest[:1] in (["diff"], ["ls-files"]):
             return _listed_by_git(rest[0], Arguments(rest[1:]), cwd)
@@ -81,8 +79,6 @@ class Find:
 
     def paths(self, cwd: str) -> list[str]:
         """Runs the search alone, if all of it is known only to look."""
-        import subprocess
-
         start = self._search[0] if self._search and self._search[0][:1] not in "-(!" else "."
         if not self.only_looks or UNKNOWN in "".join([cwd, *self._search]):
             return [os.path.join(start, UNKNOWN)]

@@ -3,20 +3,15 @@
 A program with no row may write anything, which is found afterwards by comparing the tree.
 """
 
-from __future__ import annotations
-
+import filecmp
 import os
+from collections.abc import Callable
 
 from apiary_hooks.guard import patches
 from apiary_hooks.guard.arguments import UNKNOWN, Arguments
+from apiary_hooks.guard.run import Run
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from apiary_hooks.guard.run import Run
-
-    Rule = Callable[[Run], None]
+Rule = Callable[[Run], None]
 
 _MAX_COPIED = 5000  # files of a folder that are compared with where it goes
 _EMPTYING_SCRIPTS = {"d", "1,$d", "/.*/d", "/^/d", "s/.*//", "s/.*//g", "s/^.*$//"}  # of sed
@@ -86,8 +81,6 @@ def _copies(*, moves: bool = False, valued: str = "", spares: str = "-n --no-clo
 
 
 def _copy(run: Run, source: str, target: str, *, merges: bool) -> None:
-    import filecmp
-
     origin, place = run.path(source), run.path(target)
     if merges and os.path.isdir(origin) and os.path.lexists(place):
         _merge_folder(run, source, target)

@@ -1,17 +1,11 @@
 """One program about to run, which its rule describes."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterable
 
 from apiary_hooks.guard.arguments import UNKNOWN
+from apiary_hooks.guard.effects import Effects
 from apiary_hooks.guard.shell import joined
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from apiary_hooks.guard.effects import Effects
 
 
 class Run:

@@ -1,17 +1,16 @@
 """What the search for threats may ask of this machine, and by when."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
-from apiary_hooks.record import Record
 from apiary_hooks.workspace import git
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.status import Status
 
 
-class Scene(Record):
+@dataclass
+class Scene:
     here: Checkout
     status_of: Callable[[Checkout], Status]
     known_roots: Sequence[str]  # of the checkouts in which apiary has seen anyone

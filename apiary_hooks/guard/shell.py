@@ -1,19 +1,16 @@
 """Breaks a shell command into the programs that it runs, each with its folder and redirects."""
 
-from __future__ import annotations
-
 import os
 import re
+from dataclasses import dataclass
 from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
 
 from apiary_hooks.guard.arguments import UNKNOWN
 from apiary_hooks.guard.shell_words import Scope, expand, literal, output_of, text_of
-from apiary_hooks.record import Record
 from apiary_hooks.workspace import windows_paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
 
 MAX_LENGTH = 1024 * 1024
 MAX_STEPS = 20_000
@@ -25,7 +22,8 @@ _MAX_SKIMMED = 100
 _FILE_TEST = re.compile(r"""(?:\[\[?|test) +(?:! +)?-[ef] +["']?([\w./-]+)["']?(?: +\]\]?)?""")
 
 
-class SimpleCommand(Record):
+@dataclass
+class SimpleCommand:
     words: list[str]
     cwd: str
     stdin: str | None
@@ -72,9 +70,6 @@ def _is_plain(command: str) -> bool:
 
 @cache
 def _parser() -> Parser:
-    import tree_sitter_bash
-    from tree_sitter import Language, Parser
-
     return Parser(Language(tree_sitter_bash.language()))
 
 
@@ -90,13 +85,13 @@ class _Walk:
         for _ in range(MAX_STEPS):
             if not self._stack:
                 return
-            self._ctx(*self._stack.pop())
+            self._visit(*self._stack.pop())
         self.calls += skim(text_of(root), cwd)
 
     def _push(self, nodes: list[Node], scope: Scope) -> None:
         self._stack += [(node, scope, []) for node in reversed(nodes)]
 
-    def _ctx(self, node: Node, scope: Scope, redirects: list[Node]) -> None:
+    def _visit(self, node: Node, scope: Scope, redirects: list[Node]) -> None:
         children = node.named_children
         if node in self._skipped:
             return

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
+from dataclasses import dataclass
 from itertools import islice
+
+from tree_sitter import Node
 
 from apiary_hooks.guard import outputs
 from apiary_hooks.guard.arguments import UNKNOWN
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 MAX_WORDS = 2000
 
@@ -23,7 +22,8 @@ _SHOW = {hidden: chr(plain) for plain, hidden in _HIDE.items()}
 _AS_GLOB = {hidden: f"[{plain}]" for hidden, plain in _SHOW.items()}
 
 
-class Scope(Record):
+@dataclass
+class Scope:
     cwd: str
     variables: dict[str, str]  # beside those of the environment
     stdin: str | None = None
@@ -128,8 +128,6 @@ def _glob(word: str, cwd: str) -> list[str]:
     if not any(wildcard in word for wildcard in "*?["):
         return [word.translate(_SHOW)]
     if UNKNOWN not in os.path.join(cwd, word):
-        import glob
-
         found = glob.iglob(word.translate(_AS_GLOB), root_dir=cwd)
         if len(matches := sorted(islice(found, MAX_WORDS + 1))) <= MAX_WORDS:
             return matches or [word.translate(_SHOW)]

@@ -1,7 +1,5 @@
 """Turns a call's effects into threats to each checkout. What cannot be told is judged widely."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Callable, Iterator

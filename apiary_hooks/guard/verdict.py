@@ -1,13 +1,8 @@
 """Keep it, or stop it: what becomes of a call that puts work at risk."""
 
-from __future__ import annotations
-
 from apiary_hooks.guard import wording
+from apiary_hooks.guard.judging import Risk
 from apiary_hooks.guard.work import Policy, Verdict
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.guard.judging import Risk
 
 
 def on(risks: list[Risk], policy: Policy) -> Verdict:

@@ -1,15 +1,10 @@
 """What an agent and the person are told of a call that puts work at risk."""
 
-from __future__ import annotations
-
 import os
 
+from apiary_hooks.guard.judging import Risk, Victims
 from apiary_hooks.journal.wording import possessive
 from apiary_hooks.text import inline, shell_words, some_paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.guard.judging import Risk, Victims
 
 _MAX_NAMED = 6
 

@@ -1,19 +1,15 @@
 """What an interface saw of uncommitted work around one tool call, as plain values."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.checkout import Checkout
 
 EVERYTHING = "./"  # in place of a path
 
 
-class Threat(Record):
+@dataclass
+class Threat:
     # Of `paths`: discard, remove, stash, autostash, rename or sweep. Else move the branch, rewrite
     # or drop commits, or take stashes.
     kind: str
@@ -38,7 +34,8 @@ class Threat(Record):
         return {path for path in paths if path in named or path.startswith(folders)}
 
 
-class FileState(Record):
+@dataclass
+class FileState:
     checkout: Checkout
     path: str
     state: str
@@ -47,15 +44,16 @@ class FileState(Record):
     was_looked_at: bool = False  # so the journal has this state
 
 
+@dataclass
 class Work:
-    def __init__(self) -> None:
-        self.threats: list[Threat] = []
-        self.overwrites: list[FileState] = []  # about to be replaced whole
-        self.seen: list[FileState] = []  # read by the agent, or written whole
-        self.problems: list[str] = []
+    threats: list[Threat] = field(default_factory=list)
+    overwrites: list[FileState] = field(default_factory=list)  # about to be replaced whole
+    seen: list[FileState] = field(default_factory=list)  # read by the agent, or written whole
+    problems: list[str] = field(default_factory=list)
 
 
-class Policy(Record):
+@dataclass
+class Policy:
     """What a verdict depends on, beside the work that is at risk."""
 
     host: str
@@ -68,7 +66,8 @@ class Policy(Record):
         return self.level == "block" and not (self.kin_unknown and peers_host == self.host)
 
 
-class Verdict(Record):
+@dataclass
+class Verdict:
     denial: str = ""
     question: str = ""  # for the host's permission dialog
     for_person: str = ""

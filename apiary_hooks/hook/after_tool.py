@@ -1,22 +1,17 @@
 """What a tool call did, for the journal."""
 
-from __future__ import annotations
-
 import os
 
+from apiary_hooks.db.store import Store
 from apiary_hooks.hook import events
 from apiary_hooks.hook.tool_call import Named, ToolCall, from_root
 from apiary_hooks.hosts.shapes import lookup
-from apiary_hooks.journal import calls, snapshots
+from apiary_hooks.journal import calls, recording, snapshots
 from apiary_hooks.journal.calls import PendingCall
+from apiary_hooks.session.report import Report
 from apiary_hooks.text import real_path
 from apiary_hooks.workspace import targets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Store
-    from apiary_hooks.session.report import Report
-    from apiary_hooks.workspace.targets import Target
+from apiary_hooks.workspace.targets import Target
 
 
 class AfterTool(ToolCall):
@@ -64,8 +59,6 @@ class AfterTool(ToolCall):
                     if is_whole and state and state != snapshots.ABSENT:
                         self._work.seen.append(named.in_state(state))
         for call, _ in found:
-            from apiary_hooks.journal import recording
-
             call.listed = self._listed_by_host(call.root)
             self._work.problems += recording.after_call(store, call, self._here, deadline)
 

@@ -1,19 +1,15 @@
 """What a tool call is about to do, for the guard."""
 
-from __future__ import annotations
-
 import os
 
+from apiary_hooks.db.store import Store
 from apiary_hooks.guard.work import Threat
-from apiary_hooks.hook import own_files
+from apiary_hooks.hook import own_files, shell_calls
+from apiary_hooks.hook.shell_calls import Inspection
 from apiary_hooks.hook.tool_call import MAX_NAMED, ToolCall
 from apiary_hooks.journal import calls, snapshots
-from apiary_hooks.workspace import secret_files, targets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Store
-    from apiary_hooks.session.report import Report
+from apiary_hooks.session.report import Report
+from apiary_hooks.workspace import secret_files, status, targets
 
 _DISCARDING_WORDS = ("rm ", "-delete", "reset", "restore", "checkout", "git clean", "stash")
 
@@ -24,7 +20,7 @@ class BeforeTool(ToolCall):
         if not self._is_shell:
             return False
 
-        from apiary_hooks.guard import commands
+        from apiary_hooks.guard import commands  # the shell's parser, which an edit does not need
 
         effects = self._effects = commands.effects_of(self._command, self._cwd)
         if len(effects.writes) > MAX_NAMED:  # the rest are found as a script's writes are
@@ -33,8 +29,6 @@ class BeforeTool(ToolCall):
             effects.removes += filter(os.path.lexists, unread)
         if not (effects.removes or effects.guesses or effects.git):
             return False
-
-        from apiary_hooks.hook import shell_calls
 
         self._may_discard = shell_calls.may_discard(effects)
         return self._may_discard
@@ -53,8 +47,6 @@ class BeforeTool(ToolCall):
         if is_denied:
             self.cancel()
         elif self._is_shell and self._pending:
-            from apiary_hooks.hook import shell_calls
-
             shell_calls.watch(self._pending.values(), host_process)
 
     def _observe(self, store: Store | None, report: Report, deadline: float) -> None:
@@ -75,8 +67,6 @@ class BeforeTool(ToolCall):
             calls.save(call)
 
     def _inspect(self, store: Store | None, deadline: float) -> None:
-        from apiary_hooks.hook.shell_calls import Inspection
-
         effects, call_in = self._effects, self._call_in if self._is_shell else None
         inspection = Inspection(store, effects, call_in, self._work, deadline)
         inspection.look_around([target.checkout for target in self._written])
@@ -93,6 +83,4 @@ class BeforeTool(ToolCall):
                 self._work.overwrites.append(file := named.in_state(state))
                 file.was_looked_at, file.is_blind = self._is_shell, named.file in copied
                 if checkout.is_git and secret_files.is_secret(named.path):
-                    from apiary_hooks.workspace import status
-
                     file.is_ignored_secret = bool(status.ignored(checkout.root, [named.path]))

@@ -1,25 +1,18 @@
 """Sorts every host's events into the same moments and five actions."""
 
-from __future__ import annotations
+import json
+from typing import Any, NamedTuple
 
 from apiary_hooks.errors import InputError
-from apiary_hooks.formats import quick_json
 from apiary_hooks.hosts import catalog
-from apiary_hooks.hosts.model import ACTIONS, session_key
+from apiary_hooks.hosts.model import ACTIONS, Dialect, EventRow, HostTool, session_key
 from apiary_hooks.hosts.shapes import lookup, lookup_text
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from apiary_hooks.hosts.model import Dialect, EventRow, HostTool
 
 MAX_PAYLOAD = 16 * 1024 * 1024
 MAX_SESSION = 180
 
 
-class Event(Record):
+class Event(NamedTuple):
     name: str
     row: EventRow
     actions: tuple[str, ...]
@@ -41,7 +34,7 @@ def parse(raw: bytes) -> dict[str, Any]:
             "checked. Write a file of that size in parts."
         )
     try:
-        payload = quick_json.loads(raw)
+        payload = json.loads(raw)
     except (ValueError, RecursionError) as error:
         problem = f"cut off or not JSON ({error})" if raw.strip() else "empty"
     else:
@@ -116,6 +109,6 @@ def decoded(arguments: Any, opening: str = "{") -> Any:
     """Some hosts send a tool's arguments, or a part of its result, as JSON text."""
     is_json = isinstance(arguments, str) and arguments.startswith(opening)
     try:
-        return quick_json.loads(arguments) if is_json else arguments
+        return json.loads(arguments) if is_json else arguments
     except (RecursionError, ValueError):
         return arguments

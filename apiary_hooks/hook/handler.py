@@ -1,35 +1,31 @@
 """Takes one event from its payload to its answer: observe, decide, render."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Callable
+from typing import Any
 
 from apiary_hooks import home
 from apiary_hooks.db.store import Store
-from apiary_hooks.errors import ApiaryError, StoreError
-from apiary_hooks.hook import events, lean_imports, observe
+from apiary_hooks.errors import ApiaryError, InputError, StoreError
+from apiary_hooks.guard import verdict
+from apiary_hooks.hook import events, observe
 from apiary_hooks.hook.after_tool import AfterTool
 from apiary_hooks.hook.before_tool import BeforeTool
-from apiary_hooks.hosts import catalog, session_files
+from apiary_hooks.hook.reply import Reply
+from apiary_hooks.hook.tool_call import ToolCall
+from apiary_hooks.hosts import catalog, config_files, session_files
+from apiary_hooks.hosts.model import Dialect
+from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.hosts.shapes import lookup_text
 from apiary_hooks.hub import links
-from apiary_hooks.journal import calls
-from apiary_hooks.session import call_markers, clock, lifecycle
-from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, RecallNeeded
+from apiary_hooks.hub.links import Link
+from apiary_hooks.journal import calls, head_moves, recording
+from apiary_hooks.session import call_markers, clock, housekeeping, lifecycle, liveness
+from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, RecallNeeded, Report
 from apiary_hooks.workspace import checkout, git_files
+from apiary_hooks.workspace.checkout import Checkout
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from apiary_hooks.hook.reply import Reply
-    from apiary_hooks.hook.tool_call import ToolCall
-    from apiary_hooks.hosts.session_files import SessionFile
-    from apiary_hooks.hub.links import Link
-    from apiary_hooks.session.report import Report
-    from apiary_hooks.workspace.checkout import Checkout
-
+USAGE = "Usage: apiary-hook DIALECT [EVENT] [--home FOLDER], with the payload on standard input."
 STORE_TIMEOUT = 2.2
 
 _TO_DECIDE = 1.2  # seconds that looking at files leaves for the rest
@@ -41,18 +37,38 @@ def open_store() -> Store:
 
 
 def handle(
-    reply: Reply,
-    event_name: str | None,
-    raw: bytes | dict[str, Any],
-    opening: Callable[[], Store],
-    *,
-    by_plugin: bool = False,
-    has_resident: bool = False,
-) -> Store:
-    """Returns the store, still open. With `has_resident`, tool calls take the other lane."""
+    reply: Reply, words: list[str], raw: bytes, parent: int, opening: Callable[[], Store]
+) -> Store | None:
+    """Returns the store, still open. `words` are the hook's arguments, and `parent` started it."""
+    reply.entry, event_name = _read_arguments(words)
     _make_home()
     entry = reply.dialect = catalog.load(reply.entry)
-    payload = raw if isinstance(raw, dict) else events.parse(raw)
+    if "--plugin" in words and config_files.has_own_hooks(entry):
+        return None  # that of `apiary install` does the work, so nothing is done twice
+    return _handle(
+        reply, entry, event_name, events.parse(raw), parent, opening, "--plugin" in words
+    )
+
+
+def _read_arguments(words: list[str]) -> tuple[str, str | None]:
+    arguments = [word for word in words if word not in ("--plugin", "--resident")]
+    if arguments[-2:-1] == ["--home"]:  # for hosts that are started without the variable
+        os.environ["APIARY_HOME"] = os.environ.get("APIARY_HOME") or arguments[-1]
+        arguments = arguments[:-2]
+    if not 1 <= len(arguments) <= 2 or any(word.startswith("-") for word in arguments):
+        raise InputError(f"Unknown flag or arguments {' '.join(arguments)!r:.80}. {USAGE}")
+    return arguments[0], arguments[1] if arguments[1:] else None
+
+
+def _handle(
+    reply: Reply,
+    entry: Dialect,
+    event_name: str | None,
+    payload: dict[str, Any],
+    parent: int,
+    opening: Callable[[], Store],
+    by_plugin: bool,
+) -> Store:
     dialect = reply.dialect = events.real_host(entry, payload)
     event = reply.event = events.classify(dialect, event_name, payload)
     if event.own_tool and not dialect.mcp.session:
@@ -60,11 +76,12 @@ def handle(
 
     session_file = session_files.read(dialect.name, event.session)
     fired = f"{entry.name} plugin" if by_plugin else entry.name
-    report, call, problems = observe.observe(dialect, fired, event, session_file)
+    report, call, problems = observe.observe(dialect, fired, event, session_file, parent)
     link, began_in = _hub_of(report, session_file, problems)
     store = _opened(opening, call, report, reply)
     problems += clock.check(store)
-    _check_resident(report, reply, is_expected=has_resident and dialect is entry)
+    if report.moment in ("start", "prompt"):
+        problems += config_files.outdated(entry, report.checkout)
     if call:
         call.observe(store, report, reply.deadline - _TO_DECIDE)
         is_destructive = isinstance(call, BeforeTool) and call.destroying
@@ -73,7 +90,7 @@ def handle(
         problems += _look_between_turns(store, report, reply.deadline - _TO_DECIDE)
     head = _follow_head(store, report, call, session_file, reply.deadline - _TO_DECIDE)
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
-        report.prompted_memories = _recollect(reply, _prompted, store, report, prompt)
+        report.prompted_memories = _recall(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
         reply.report_fault(problem)
 
@@ -113,8 +130,6 @@ def _opened(
 
 
 def _if_unchecked(report: Report) -> HookResult:
-    from apiary_hooks.guard import verdict
-
     return HookResult(**vars(verdict.if_unchecked(report)))
 
 
@@ -137,8 +152,6 @@ def _follow_head(
     if (session_file.branch, session_file.head) != (here.branch, head) and not (
         isinstance(call, AfterTool) and call.may_have_moved_head
     ):
-        from apiary_hooks.journal import head_moves
-
         try:
             head_moves.tell(store, here, session_file, head, deadline)
         except (ApiaryError, OSError):
@@ -153,8 +166,6 @@ def _look_between_turns(store: Store, report: Report, deadline: float) -> list[s
     if not (pending or is_due):
         return []
 
-    from apiary_hooks.journal import recording
-
     try:
         # Hosts say nothing when the person refuses a call or interrupts it.
         was_cut_short = report.moment != "turn_end"
@@ -168,18 +179,6 @@ def _look_between_turns(store: Store, report: Report, deadline: float) -> list[s
     return []
 
 
-def _check_resident(report: Report, reply: Reply, *, is_expected: bool) -> None:
-    if not is_expected:
-        return
-
-    from apiary_hooks.hosts import residents
-
-    problem = residents.check(report.process, report.session, is_shared=report.process_shared)
-    is_news = residents.note(report.process, report.session, is_guarded=not problem)
-    if problem:
-        reply.report_fault(problem, is_news=is_news)
-
-
 def _tidy(store: Store, report: Report, decision: HookResult) -> None:
     for agent in decision.ended or ():
         session_files.remove(agent.host, agent.session)
@@ -188,8 +187,6 @@ def _tidy(store: Store, report: Report, decision: HookResult) -> None:
     if report.moment == "turn_end":
         call_markers.withdraw_all(report.host, report.session)
     if "release" in report.actions:
-        from apiary_hooks.session import housekeeping
-
         housekeeping.tidy_if_due(store)
 
 
@@ -223,21 +220,28 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> HookResult
             with store.write() as tx:
                 reply.promise(decision := lifecycle.respond(tx, report))
         except LivenessNeeded as needed:
-            from apiary_hooks.session import liveness
-
             liveness.end_absent_agents(store)
             if isinstance(needed, LookNeeded):
                 liveness.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
             report.liveness_checked = True
         except RecallNeeded as need:
-            report.relevant_memories = _recollect(reply, _relevant, store, report, need)
+            report.relevant_memories = _recall(reply, _relevant, store, report, need)
         else:
             reply.send(decision)
             return decision
 
 
+def _recall(reply: Reply, find: Callable[..., list[str]], *facts: object) -> list[str]:
+    """Ranking is a nicety. Whatever stops it, pinned and recent memories still come."""
+    try:
+        return find(*facts)
+    except Exception as error:  # noqa: BLE001
+        reply.report_fault(f"Memories were recalled without ranking: {error}")
+        return []
+
+
 def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
-    from apiary_hooks.session import auto_recall
+    from apiary_hooks.session import auto_recall  # the search engine, which few events need
 
     if need.memory_ids is None:
         return auto_recall.for_a_start(store, report.checkout, need.agent_id)
@@ -248,16 +252,4 @@ def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
 def _prompted(store: Store, report: Report, prompt: str) -> list[str]:
     from apiary_hooks.session import auto_recall
 
-    if not (project_id := auto_recall.project_with_memories(store, report.checkout)):
-        return []
-    lean_imports.tantivy()
-    return auto_recall.for_a_prompt(store, project_id, prompt)
-
-
-def _recollect(reply: Reply, find: Callable[..., list[str]], *facts: object) -> list[str]:
-    """Ranking is a nicety. Whatever stops it, pinned and recent memories still come."""
-    try:
-        return find(*facts)
-    except Exception as error:  # noqa: BLE001
-        reply.report_fault(f"Memories were recalled without ranking: {error}")
-        return []
+    return auto_recall.for_a_prompt(store, report.checkout, prompt)

@@ -1,35 +1,31 @@
 """Gathers the facts of this machine that a decision rests on."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Sequence
 
 from apiary_hooks import settings
 from apiary_hooks.errors import InputError
+from apiary_hooks.guard.arguments import Arguments
 from apiary_hooks.hook.after_tool import AfterTool
 from apiary_hooks.hook.before_tool import BeforeTool
+from apiary_hooks.hook.events import Event
 from apiary_hooks.hook.tool_call import ToolCall
 from apiary_hooks.hosts import session_files
+from apiary_hooks.hosts.caller import sessions_in_environment
+from apiary_hooks.hosts.model import Dialect
+from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.hosts.shapes import lookup, lookup_text
 from apiary_hooks.session import call_markers
 from apiary_hooks.session.report import Report
+from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import inline
-from apiary_hooks.workspace import checkout, targets, windows_paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from apiary_hooks.hook.events import Event
-    from apiary_hooks.hosts.model import Dialect
-    from apiary_hooks.hosts.session_files import SessionFile
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.workspace.checkout import Checkout
-    from apiary_hooks.workspace.processes import Process
+from apiary_hooks.workspace import checkout, processes, targets, windows_paths
+from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.processes import Process
 
 
 def observe(
-    dialect: Dialect, entry: str, event: Event, session_file: SessionFile | None
+    dialect: Dialect, entry: str, event: Event, session_file: SessionFile | None, parent: int
 ) -> tuple[Report, ToolCall | None, list[str]]:
     """The report of an event, any tool call to watch, and problems that did not prevent them."""
     problems: list[str] = []
@@ -61,7 +57,7 @@ def observe(
         lease_scope=in_force.values["lease_scope"],
     )
     if _may_be_a_new_process(event, session_file):
-        _find_host(dialect, event, report)
+        _find_host(dialect, event, report, parent)
     elif session_file:
         report.process, report.process_shared = session_file.process, session_file.process_shared
         report.may_ask = session_file.is_attended
@@ -78,8 +74,6 @@ def renew_session_file(
     if old and report.moment != "start" and old.process == report.process:
         inherited = old.inherited
     else:
-        from apiary_hooks.hosts.caller import sessions_in_environment
-
         own = [agent.host, agent.session]
         inherited = [mark for mark in sessions_in_environment() if mark != own]
     command = lookup_text(event.arguments, event.tool.command) if event.tool else None
@@ -143,16 +137,14 @@ def _checkout(cwd: str, session_file: SessionFile | None) -> Checkout:
     )
 
 
-def _find_host(dialect: Dialect, event: Event, report: Report) -> None:
+def _find_host(dialect: Dialect, event: Event, report: Report, parent: int) -> None:
     """Its process, whether other sessions may share that, and whether someone is at it."""
-    from apiary_hooks.workspace import processes
-
     how = dialect.process
     told = os.environ.get(how.variable or "") or (how.field and lookup(event.payload, [how.field]))
     if str(told).isdecimal():
         process = processes.find(int(str(told)))
     else:
-        process = next(filter(dialect.runs_as, processes.ancestors()), None)
+        process = next(filter(dialect.runs_as, processes.ancestors(parent)), None)
     if process:
         report.process = process.token
         report.process_shared = how.shared or how.shared_with_argument in process.argv
@@ -161,8 +153,5 @@ def _find_host(dialect: Dialect, event: Event, report: Report) -> None:
 
 def _is_attended(host: Process, headless_with: Sequence[str]) -> bool:
     """When in doubt it is not, since a headless Gemini CLI waits for its answer for ever."""
-    from apiary_hooks.guard.arguments import Arguments
-    from apiary_hooks.workspace import processes
-
     is_headless = os.environ.get("CI") or Arguments(host.argv).has(" ".join(headless_with))
     return bool(headless_with) and not is_headless and processes.is_at_terminal(host)

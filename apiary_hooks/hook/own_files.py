@@ -1,17 +1,16 @@
 """Keeps an agent from switching apiary off by writing to its files, or to a host's config."""
 
-from __future__ import annotations
-
 import os
+import re
 
 from apiary_hooks import home, settings
-from apiary_hooks.hosts import catalog
+from apiary_hooks.guard import wording
+from apiary_hooks.hosts import catalog, config_files
+from apiary_hooks.hosts.model import Install
+from apiary_hooks.journal import intents, snapshots
+from apiary_hooks.text import inline
 from apiary_hooks.workspace import targets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.hosts.model import Install
-    from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.checkout import Checkout
 
 _CONFIG_ENDINGS = (".json", "apiary.ts")
 _MARKS = ("apiary-hook", "apiary_hook", "APIARY_", "SUCCUBUS_")
@@ -40,8 +39,6 @@ def _reaches(path: str, file: str, here: Checkout) -> bool:
 
 
 def _hook_files(here: Checkout) -> dict[str, Install]:
-    from apiary_hooks.hosts import config_files
-
     return {
         file: dialect.install
         for dialect in catalog.usable()
@@ -52,10 +49,6 @@ def _hook_files(here: Checkout) -> dict[str, Install]:
 
 def _changes_hooks(file: str, install: Install, intent: object, command: str) -> bool:
     """Of a command, it is known only that it may take anything out, and put its own words in."""
-    import re
-
-    from apiary_hooks.journal import intents, snapshots
-
     switches = (key.partition(".")[0] for key in install.off_switch or ())
     pattern = re.compile(f"(?:{'|'.join((*_MARKS, *switches))})[^,}}]*".encode())
 
@@ -70,7 +63,4 @@ def _changes_hooks(file: str, install: Install, intent: object, command: str) ->
 
 
 def _refusal(file: str, what: str, step: str) -> str:
-    from apiary_hooks.guard import wording
-    from apiary_hooks.text import inline
-
     return f"{wording.BLOCKED} Only the person may change {what}, in {inline(file, 200)}. {step}"

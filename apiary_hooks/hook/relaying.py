@@ -1,7 +1,5 @@
 """Takes an event to a hub in one request. The guard stays here, where the files are."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Sequence

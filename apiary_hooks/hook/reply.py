@@ -1,22 +1,18 @@
 """The hook's one answer, in the form that the host honours."""
 
-from __future__ import annotations
-
+import json
 import time
-from _thread import allocate_lock
+import traceback
+from collections.abc import Callable
+from threading import Lock
+from typing import Any
 
 from apiary_hooks.errors import ApiaryError
-from apiary_hooks.formats import quick_json
+from apiary_hooks.hook.events import Event
+from apiary_hooks.hosts.model import Dialect
 from apiary_hooks.hosts.shapes import fill
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from apiary_hooks.hook.events import Event
-    from apiary_hooks.hosts.model import Dialect
-    from apiary_hooks.session.report import HookResult
+from apiary_hooks.session.report import HookResult
+from apiary_hooks.workspace import faults
 
 DEADLINE = 2.6  # seconds
 
@@ -30,29 +26,28 @@ class TooLateError(Exception):
 class Reply:
     """Knows as much of the call as has been worked out, so that it can answer at any point."""
 
-    def __init__(self, write: Callable[[bytes], None], *, is_streamed: bool = False) -> None:
-        self.deadline = time.monotonic() + DEADLINE
+    def __init__(self, write: Callable[[bytes], None], began: float) -> None:
+        self.deadline = began + DEADLINE
+        self.tells_every_fault = False  # and not only those that the session has not heard of
         self.entry = ""
         self.dialect: Dialect | None = None
         self.event: Event | None = None
-        self._write, self._is_streamed, self._written = write, is_streamed, 0
+        self._write, self._written = write, 0
         self._promised: HookResult | None = None
         self.fallback: HookResult | None = None  # should the hook fail before it has decided
         self.for_person: list[str] = []  # faults that no answer has told yet
-        self._unsent = allocate_lock()  # the handler and its watchdog may both try to answer
-        self._speaking = allocate_lock()  # a fault is told once, so no answer may overtake it
+        self._unsent = Lock()  # the handler and its watchdog may both try to answer
+        self._speaking = Lock()  # a fault is told once, so no answer may overtake it
 
-    def report_fault(self, message: str, trace: str = "", *, is_news: bool = False) -> None:
+    def report_fault(self, message: str, trace: str = "") -> None:
         """Log a fault, and tell the person if this session has not heard of it."""
-        from apiary_hooks.workspace import faults
-
         host = self.dialect.name if self.dialect else self.entry
         if (
             self._unsent.locked()
         ):  # it may go unheard, so worded apart it leaves the next to be told
             message = f"After its hook had answered: {message}"
         fault = faults.describe(host, self.event.session if self.event else "", message, trace)
-        if faults.record(fault) or is_news:
+        if faults.record(fault) or self.tells_every_fault:
             self.for_person.append(fault.message)
 
     def promise(self, decision: HookResult) -> None:
@@ -60,7 +55,7 @@ class Reply:
         with self._speaking:
             if self._unsent.locked():
                 raise TooLateError
-            if decision.context and self._is_streamed:
+            if decision.context:
                 self._write(b"{")  # any answer begins so, and only writing finds a closed pipe
                 self._written = 1
             self._promised = decision
@@ -76,7 +71,7 @@ class Reply:
         if answer is None and not self._written:
             self._write(b"")
         else:
-            self._write(quick_json.dumps(answer or {}).encode()[self._written :] + b"\n")
+            self._write(json.dumps(answer or {}).encode()[self._written :] + b"\n")
 
     def guarding(self, work: Callable[[], None]) -> None:
         """Whatever becomes of the work, the host gets an answer."""
@@ -87,8 +82,6 @@ class Reply:
         except ApiaryError as error:
             self._fail(str(error))
         except BaseException as error:  # noqa: BLE001
-            import traceback
-
             report = "Please report it, with hook.log."
             step = "Check the disk." if isinstance(error, OSError) else report
             message = f"Unexpected {type(error).__name__}: {error}. {step}"

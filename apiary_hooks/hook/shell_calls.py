@@ -1,7 +1,5 @@
 """Before a call that may write: looks at each checkout in its reach, and finds its threats."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -11,6 +9,8 @@ from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard import git_commands
 from apiary_hooks.guard.effects import Effects, GitCall
+from apiary_hooks.guard.scene import Scene
+from apiary_hooks.guard.threats import threats_of
 from apiary_hooks.guard.work import EVERYTHING, Threat, Work
 from apiary_hooks.journal import background, calls, recording
 from apiary_hooks.journal.calls import UNSEEN, PendingCall
@@ -61,9 +61,6 @@ class Inspection:
         )
 
     def find_threats(self, cwd: str, here: Checkout) -> list[Threat]:
-        from apiary_hooks.guard.scene import Scene
-        from apiary_hooks.guard.threats import threats_of
-
         until = self._deadline + _FOR_THREATS
         scene = Scene(
             here=here, status_of=self._status_of, known_roots=self._roots(), deadline=until

@@ -1,35 +1,29 @@
 """What the hooks before and after a tool call share: the files that it names, and its record."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterable
+from typing import NamedTuple
 
+from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.guard.effects import Effects
 from apiary_hooks.guard.work import EVERYTHING, FileState, Threat, Work
 from apiary_hooks.hook import tool_effects
+from apiary_hooks.hook.events import Event
+from apiary_hooks.hosts.model import HostTool
 from apiary_hooks.hosts.shapes import lookup_text
 from apiary_hooks.journal import calls, snapshots
 from apiary_hooks.journal.calls import PendingCall
-from apiary_hooks.record import Record
+from apiary_hooks.session.report import Report
 from apiary_hooks.text import storable_path
 from apiary_hooks.workspace import targets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from apiary_hooks.db.store import Store
-    from apiary_hooks.hook.events import Event
-    from apiary_hooks.hosts.model import HostTool
-    from apiary_hooks.session.report import Report
-    from apiary_hooks.workspace.checkout import Checkout
-    from apiary_hooks.workspace.targets import Target
+from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.targets import Target
 
 MAX_NAMED = 300  # files of one command that are read and leased one by one
 
 
-class Named(Record):
+class Named(NamedTuple):
     """A file or a folder that a call names."""
 
     target: Target

@@ -1,17 +1,14 @@
 """What a tool call does to files. A dialect names one of these readers for each tool."""
 
-from __future__ import annotations
-
 import os
 
 from apiary_hooks.errors import InputError
+from apiary_hooks.guard import patches
 from apiary_hooks.guard.effects import Effects
+from apiary_hooks.hook.events import Event
+from apiary_hooks.hosts.model import HostTool
 from apiary_hooks.hosts.shapes import lookup, lookup_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.hook.events import Event
-    from apiary_hooks.hosts.model import HostTool
+from apiary_hooks.workspace import git
 
 
 def of_file_tool(event: Event, tool: HostTool, cwd: str) -> Effects:
@@ -26,8 +23,6 @@ def of_file_tool(event: Event, tool: HostTool, cwd: str) -> Effects:
         )
     # Some hosts give one name to a tool that takes a patch and to one that takes a path.
     elif tool.reader == "patch" and ("\n" in text or text.startswith("***")):
-        from apiary_hooks.guard import patches
-
         return patches.effects_of(text)
     else:
         path = _searched(text, cwd) if tool.reader == "searched_path" else text
@@ -52,8 +47,6 @@ def _searched(text: str, cwd: str) -> str:
     """A relative path that does not exist stands for the one file whose path ends in it."""
     if os.path.isabs(text) or os.path.lexists(os.path.join(cwd, text)):
         return text
-
-    from apiary_hooks.workspace import git
 
     ending = "/" + text.replace(os.sep, "/")
     matches = [file for file in git.files_under(cwd) if file.endswith(ending)]

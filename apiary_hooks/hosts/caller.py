@@ -1,18 +1,13 @@
 """Works out which agent's shell a command runs in, or that it is the person's. It never guesses."""
 
-from __future__ import annotations
-
 import os
 
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.hosts import catalog, session_files
+from apiary_hooks.hosts.model import Dialect
+from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.workspace import processes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.hosts.model import Dialect
-    from apiary_hooks.hosts.session_files import SessionFile
-    from apiary_hooks.workspace.processes import Process
+from apiary_hooks.workspace.processes import Process
 
 
 class UnidentifiedError(RefusedError):

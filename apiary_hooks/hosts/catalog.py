@@ -1,17 +1,12 @@
 """Finds dialects: the person's own in APIARY_HOME, then those that ship."""
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.formats import file_cache
 from apiary_hooks.hosts.model import Dialect
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _SUFFIXES = (".yaml", ".yml")
 _shipped: dict[str, str] = {}

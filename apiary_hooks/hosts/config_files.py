@@ -1,15 +1,14 @@
 """Where a host keeps its config, and whether `apiary install` has been there."""
 
-from __future__ import annotations
-
+import json
 import os
 
+from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
+from apiary_hooks.hosts.model import Dialect, Install, ServerEntry, Transcripts
 from apiary_hooks.workspace import checkout
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.hosts.model import Dialect, Install, ServerEntry, Transcripts
+RESIDENT_TOOL = "apiary_hook"
 
 
 def user_file(dialect: Dialect, section: Install | ServerEntry | Transcripts) -> str:
@@ -43,9 +42,18 @@ def has_own_hooks(dialect: Dialect) -> bool:
     return bool(dialect.install and b"apiary-hook" in _read(user_file(dialect, dialect.install)))
 
 
-def has_own_server(dialect: Dialect, cwd: str) -> bool:
-    import json
+def outdated(dialect: Dialect, here: checkout.Checkout) -> list[str]:
+    """Entries of `apiary install --resident` name a tool that is gone, and so guard nothing."""
+    files = hook_files(dialect, here) if os.path.exists(home.path("resident.key")) else []
+    step = "Run `apiary install`, with `--scope project` for a project's file, and restart."
+    return [
+        f"Tool calls are not guarded: {file} has resident hooks, which are gone. {step}"
+        for file in dict.fromkeys(files)
+        if RESIDENT_TOOL.encode() + b'"' in _read(file)
+    ]
 
+
+def has_own_server(dialect: Dialect, cwd: str) -> bool:
     if not (server := dialect.server):
         return False
     in_project = os.path.join(checkout.around(cwd).root, server.project)

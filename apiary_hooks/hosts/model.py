@@ -1,17 +1,10 @@
 """A dialect: one host's events, tools, payload fields, answers and config files."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from apiary_hooks.workspace.processes import Process
+from apiary_hooks.workspace.processes import Process
 
 # Whatever its moment, the first event seen from a session also registers and injects.
 ACTIONS: dict[str, tuple[str, ...]] = {
@@ -27,7 +20,7 @@ ACTIONS: dict[str, tuple[str, ...]] = {
 }
 
 
-class Fields(Record):
+class Fields(NamedTuple):
     """Where a payload keeps each fact: dotted paths, of which the first that is present counts."""
 
     session: Sequence[str]
@@ -44,7 +37,7 @@ class Fields(Record):
     continued: Sequence[str] = ()
 
 
-class EventRow(Record):
+class EventRow(NamedTuple):
     name: str
     moment: str
     when: dict[str, str] | None = None
@@ -56,7 +49,7 @@ class EventRow(Record):
     entry: dict[str, Any] | None = None
 
 
-class HostTool(Record):
+class HostTool(NamedTuple):
     does: str  # write, read or shell
     effect: str = "edits"  # of a write: edits, overwrites or removes
     paths: Sequence[str] = ()
@@ -70,7 +63,7 @@ class HostTool(Record):
     workdir: Sequence[str] = ()
 
 
-class Answers(Record):
+class Answers(NamedTuple):
     context: dict[str, Any]
     deny: dict[str, Any]
     ask: dict[str, Any] | None = None
@@ -79,7 +72,7 @@ class Answers(Record):
     silent: dict[str, Any] | None = None
 
 
-class HostProcess(Record):
+class HostProcess(NamedTuple):
     variable: str | None = None
     field: str | None = None
     names: Sequence[str] = ()
@@ -89,14 +82,14 @@ class HostProcess(Record):
     headless_with: Sequence[str] = ()  # or else the arguments with which nobody is
 
 
-class Shell(Record):
+class Shell(NamedTuple):
     session: str | None = None
     subagent: str | None = None
     markers: Sequence[str] = ()
     in_subagents: str = "own"  # whose session a subagent's shell names: own, parents or unknown
 
 
-class Mcp(Record):
+class Mcp(NamedTuple):
     """How the MCP server learns who calls. Fields are in the request: `_meta.x`, `arguments.x`."""
 
     tool_prefixes: Sequence[str] = ()  # what the host's hooks put before the name of our tool
@@ -105,16 +98,7 @@ class Mcp(Record):
     call: Sequence[str] = ()
 
 
-class ResidentEntry(Record):
-    """How the host calls the MCP server in place of a hook's command."""
-
-    entry: dict[str, Any]
-    input: dict[str, Any]  # the payload, in the host's placeholders
-    from_call: dict[str, str]  # fields of the payload that are found elsewhere in the call
-    by_model: Sequence[str]  # fields that only a call by the model has
-
-
-class ServerEntry(Record):
+class ServerEntry(NamedTuple):
     user: Sequence[str]
     project: str
     under: str
@@ -123,19 +107,19 @@ class ServerEntry(Record):
     approve_in: dict[str, str] | None = None  # a `list` in the hooks file, and its names' `prefix`
 
 
-class Bundle(Record):
+class Bundle(NamedTuple):
     manifest: str
     marketplace: str | None = None
     servers: str | None = None  # a file of their own; else they are in the manifest
 
 
-class Transcripts(Record):
+class Transcripts(NamedTuple):
     user: Sequence[str]  # the folder
     files: str  # a glob
     reader: str
 
 
-class Install(Record):
+class Install(NamedTuple):
     layout: str
     user: Sequence[str]
     project: str
@@ -170,7 +154,6 @@ class Dialect:
         self.shell = Shell(**table.get("shell", {}))
         self.mcp = Mcp(**table.get("mcp", {}))
         self.server = ServerEntry(**table["server"]) if "server" in table else None
-        self.resident = ResidentEntry(**table["resident"]) if "resident" in table else None
         self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
         self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
         self.install = Install(**table["install"]) if "install" in table else None

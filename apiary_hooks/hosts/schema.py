@@ -1,18 +1,13 @@
 """What a dialect file may hold. Every error names the key at fault."""
 
-from __future__ import annotations
-
 import json
+from collections.abc import Callable
+from typing import Any
 
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.hosts.model import ACTIONS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    Check = Callable[[Any, str], Any]  # takes a value and its key, and returns the value to keep
+Check = Callable[[Any, str], Any]  # takes a value and its key, and returns the value to keep
 
 
 def check(document: Any) -> dict[str, Any]:
@@ -194,14 +189,7 @@ _DIALECT = _table(
         approve_with=_template(),
         approve_in=_table({"list": _text, "prefix": _text}),
     ),
-    resident=_table(
-        {
-            "entry": _template("$input"),
-            "input": _template(),
-            "from_call": _map_of(_text),
-            "by_model": _texts,
-        }
-    ),
+    resident=_template(),  # no longer read, and still in copies of older dialects
     transcripts=_table(
         {"user": _texts, "files": _text, "reader": _one_of("messages", "rollout", "chat")}
     ),

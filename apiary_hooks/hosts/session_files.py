@@ -4,18 +4,17 @@ Commands in the agent's shell find out from it who they are, even in a sandbox t
 the store.
 """
 
-from __future__ import annotations
-
+import json
 import os
+from dataclasses import dataclass
+from pathlib import Path
 
 from apiary_hooks import home
-from apiary_hooks.formats import quick_json, small_file
-from apiary_hooks.record import Record
-
-_MAX_BYTES = 64 * 1024  # two paths of the longest, each character escaped
+from apiary_hooks.formats.records import build
 
 
-class SessionFile(Record):
+@dataclass(kw_only=True)
+class SessionFile:
     name: str
     host: str
     session: str
@@ -50,7 +49,7 @@ def read_all() -> list[SessionFile]:
 def write(session_file: SessionFile) -> None:
     home.publish(
         _file(session_file.host, session_file.session),
-        quick_json.dumps(vars(session_file)).encode(),
+        json.dumps(vars(session_file)).encode(),
     )
 
 
@@ -64,11 +63,6 @@ def _file(host: str, session: str) -> str:
 
 def _read(file: str) -> SessionFile | None:
     try:
-        session_file = SessionFile(**quick_json.loads(small_file.read(file, _MAX_BYTES)))
-    except (OSError, TypeError, ValueError):
+        return build(SessionFile, json.loads(Path(file).read_bytes()))
+    except (AttributeError, OSError, TypeError, ValueError):
         return None
-    return (
-        session_file
-        if all(hasattr(session_file, field) for field in SessionFile.__annotations__)
-        else None
-    )

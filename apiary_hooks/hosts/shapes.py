@@ -1,11 +1,7 @@
 """Reads and fills the JSON shapes that dialects describe."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+from collections.abc import Iterable
+from typing import Any
 
 
 def lookup(data: Any, paths: Iterable[str]) -> Any:

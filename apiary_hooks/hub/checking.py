@@ -1,26 +1,18 @@
 """Turns a message's JSON back into values, and checks them. A hook never loads this."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from typing import Any, NotRequired, get_type_hints
+from typing import Any
 
 from pydantic import GetCoreSchemaHandler, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
-from typing_extensions import TypedDict
 
-from apiary_hooks.guard.work import Work
 from apiary_hooks.hub.messages import check_host
-from apiary_hooks.knowledge.memory.entries import Memory, Tie
-from apiary_hooks.session.report import CheckoutSummary, Report
-from apiary_hooks.team.agents import Agent
+from apiary_hooks.knowledge.memory.entries import Tie
+from apiary_hooks.session.report import Report
 from apiary_hooks.workspace import targets
 from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.targets import Target
-
-# What the hook's modules import only for the type checker.
-_NAMES = {x.__name__: x for x in (Checkout, Sequence, Target, Work)}
 
 
 def restored(shape: Any, value: Any) -> Any:
@@ -51,25 +43,20 @@ def _check_report(report: Report) -> None:
     report.process, report.liveness_checked = None, True  # a hub can see nobody's process
 
 
-def _teach(record: Any, finish: Callable[[Any], None] = lambda _: None) -> None:
-    """Records are too lean to carry a schema, so pydantic is given one here."""
-    hints = get_type_hints(record, localns=_NAMES)
-    fields = {name: NotRequired[x] if hasattr(record, name) else x for name, x in hints.items()}
-    shape = TypedDict(record.__name__, fields)  # type: ignore[misc]
+def _finish_with(kind: Any, finish: Callable[[Any], None]) -> None:
+    """Pydantic then calls `finish` on each one that it builds, wherever in a message that is."""
 
-    def build(values: dict[str, Any]) -> Any:
-        finish(made := record(**values))
-        return made
+    def finished(value: Any) -> Any:
+        finish(value)
+        return value
 
-    def schema(_: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_after_validator_function(build, handler.generate_schema(shape))
+    def schema(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(finished, handler(source))
 
-    record.__get_pydantic_core_schema__ = staticmethod(schema)
+    kind.__get_pydantic_core_schema__ = staticmethod(schema)
 
 
-for _record in (Agent, Memory, CheckoutSummary, Work):
-    _teach(_record)
-_teach(Checkout, _arrive)
-_teach(Target, _check_path)
-_teach(Tie, _check_path)
-_teach(Report, _check_report)
+_finish_with(Checkout, _arrive)
+_finish_with(Target, _check_path)
+_finish_with(Tie, _check_path)
+_finish_with(Report, _check_report)

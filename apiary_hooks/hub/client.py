@@ -25,6 +25,7 @@ from apiary_hooks.text import is_one_word, one_line
 if TYPE_CHECKING:
     import httpx
 
+
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 _CONNECT_WITHIN = 4

@@ -1,7 +1,5 @@
 """One request to a hub: the backlog that goes with it, and what its answer changes here."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

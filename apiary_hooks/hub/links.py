@@ -1,24 +1,22 @@
 """Which hub a project uses, if any. Every hook asks this, so with no hub it costs one `stat`."""
 
-from __future__ import annotations
-
+import json
 import os
 import time
+from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.formats import quick_json
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.journal.snapshots import digest
+from apiary_hooks.workspace.checkout import Checkout
 
 MODES = ("auto", "local", "remote")
 SKIPPED_FOR = 10  # seconds after a failure, in which hooks do not try the hub
 
 
-class Link(Record):
+@dataclass
+class Link:
     url: str
     token: str
     machine: str  # kept from when it was made, since a laptop's name changes with the network
@@ -87,7 +85,7 @@ def left_behind(checkout: Checkout) -> list[str]:
 
 
 def save(checkout: Checkout, link: Link) -> None:
-    home.publish(_file(checkout.identities[0]), quick_json.dumps(vars(link)).encode())
+    home.publish(_file(checkout.identities[0]), json.dumps(vars(link)).encode())
     _note_identities(checkout, checkout.shared_identities)
 
 
@@ -101,8 +99,6 @@ def remove(checkout: Checkout) -> None:
 
 
 def check_url(typed: str) -> str:
-    from urllib.parse import urlsplit
-
     try:
         parts = urlsplit(typed.strip())
         is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -132,7 +128,7 @@ def _saved_for(identities: list[str]) -> Link | None:
     for identity in identities:
         try:
             with open(_file(identity), "rb") as stream:
-                fields = quick_json.loads(stream.read())
+                fields = json.loads(stream.read())
             return Link(**{name: fields[name] for name in ("url", "token", "machine", "ca_file")})
         except FileNotFoundError:
             continue
@@ -147,14 +143,14 @@ def _former_identities(checkout: Checkout) -> list[str]:
     """Those that this clone had when it was connected, or the one that last led it to a hub."""
     try:
         with open(_clone_file(checkout), "rb") as stream:
-            return list(quick_json.loads(stream.read()))
+            return list(json.loads(stream.read()))
     except (OSError, ValueError):
         return []
 
 
 def _note_identities(checkout: Checkout, identities: list[str]) -> None:
     try:
-        home.publish(_clone_file(checkout), quick_json.dumps(identities).encode())
+        home.publish(_clone_file(checkout), json.dumps(identities).encode())
     except OSError:
         return  # a sandbox may read the home and not write to it
 
@@ -164,8 +160,6 @@ def _clone_file(checkout: Checkout) -> str:
 
 
 def _file(identity: str) -> str:
-    from apiary_hooks.journal.snapshots import digest
-
     return home.path("hubs", f"{digest(identity.encode())}.json")
 
 

@@ -1,7 +1,5 @@
 """What a client and a hub send each other. No prompt, content of a file or process id is in it."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field

@@ -4,8 +4,6 @@ The guard judges by the first two, and they stay in force through an outage. Pro
 against the last, so that none has to leave the machine.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

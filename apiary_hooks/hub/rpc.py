@@ -1,7 +1,5 @@
 """Has a hub run one verb."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,17 +1,16 @@
 """The tokens that the server accepts. Only their hashes are stored."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import secrets
+from dataclasses import dataclass
 from typing import Any
 
 from apiary_hooks import names
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
-from apiary_hooks.record import Record
+from apiary_hooks.formats.records import build
 from apiary_hooks.text import is_one_word
 
 ROLES = ("agent", "person")
@@ -22,7 +21,8 @@ _PASS_LASTS = 600
 _FIRST, _SHORTEST = "OWNER", 32
 
 
-class Token(Record):
+@dataclass
+class Token:
     id: str
     name: str  # of the agent that it acts as
     role: str
@@ -107,7 +107,7 @@ def revoke(tx: Transaction, typed: str) -> Token:
 
 
 def _token(row: Any) -> Token:
-    return Token(**{**row, "projects": json.loads(row["projects"])})
+    return build(Token, row, projects=json.loads(row["projects"]))
 
 
 def _digest(secret: str) -> str:

@@ -1,7 +1,5 @@
 """Brings memories and cards over from apiary-memory: its hive.db, or an export in its form."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

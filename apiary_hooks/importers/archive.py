@@ -1,7 +1,5 @@
 """Takes in what another tool stored. Ids derive from its own, so that nothing comes twice."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads another program's SQLite database, and changes nothing in or beside it."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Brings plans, tasks, decisions and messages over from succubus's database."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Stores the rows of one succubus project."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

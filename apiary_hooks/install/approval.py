@@ -1,7 +1,5 @@
 """Asks Codex whether the person has approved apiary's hooks. It never approves them."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Checks everything that a hook depends on."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3
@@ -20,7 +18,7 @@ from apiary_hooks.install.findings import Finding
 from apiary_hooks.session import clock
 from apiary_hooks.team import projects
 from apiary_hooks.text import counted, duration
-from apiary_hooks.workspace import faults, local_server
+from apiary_hooks.workspace import daemons, faults, local_server
 from apiary_hooks.workspace.checkout import Checkout
 
 _STORE_TIMEOUT = 2
@@ -38,6 +36,7 @@ def examine(checkout: Checkout) -> list[Finding]:
     except StoreError as error:
         findings.append(Finding("fail", "store", str(error)))
     findings += _check_settings(checkout)
+    findings.append(check_daemon())
     findings += _check_hub(checkout)
     findings += _check_dialects()
     for host in hosts.known():
@@ -48,6 +47,16 @@ def examine(checkout: Checkout) -> list[Finding]:
         message = "apiary is not on PATH, so agents cannot run the commands that it suggests."
         findings.append(Finding("warn", "path", message, "Add its folder to PATH."))
     return [*findings, *_recent_faults()]
+
+
+def check_daemon() -> Finding:
+    if pids := daemons.running():
+        told = f"Running, as process {', '.join(map(str, pids))}."
+    elif settings.load().values["daemon"] == "off" or os.name != "posix":
+        told = "Off, so each hook starts Python."
+    else:
+        told = "Not running. The next hook starts it."
+    return Finding("ok", "daemon", told)
 
 
 def repair_store() -> Finding:
@@ -61,6 +70,7 @@ def repair_store() -> Finding:
             return Finding("fail", "repair", "A server has the damaged store open.", step)
     except StoreError:
         return Finding("warn", "repair", "The store cannot be examined, and was left alone.")
+    daemons.stop()  # which has the store open
     try:
         saved = salvage.rebuild()
     except (OSError, StoreError, sqlite3.OperationalError) as error:

@@ -4,19 +4,15 @@ They are part of the public interface. Codex revokes its approval of an entry th
 so what is built here must stay the same from release to release.
 """
 
-from __future__ import annotations
-
 import os
 import re
-import secrets
 import shutil
 import sysconfig
-from functools import cache
 from typing import Any
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.hosts import residents
+from apiary_hooks.hosts.config_files import RESIDENT_TOOL
 from apiary_hooks.hosts.shapes import fill
 from apiary_hooks.install import shells
 from apiary_hooks.install.hosts import Host
@@ -40,7 +36,7 @@ def home_option() -> list[str]:
     return [] if is_default else ["--home", home.path()]
 
 
-def for_host(host: Host, *, resident: bool = False) -> dict[str, dict[str, Any]]:
+def for_host(host: Host) -> dict[str, dict[str, Any]]:
     """The item to list under each event."""
     expanded = "$%^" if shells.of(host) == "cmd" else "$"
     if sign := next((x for x in expanded if x in "".join([program(), *home_option()])), None):
@@ -48,25 +44,16 @@ def for_host(host: Host, *, resident: bool = False) -> dict[str, dict[str, Any]]
             f"Some hosts expand a {sign} even inside quotes, and the path of apiary or of "
             "APIARY_HOME has one. Move it to a folder without."
         )
-    return items(host, program(), home_option(), shells.of(host), resident=resident)
+    return items(host, program(), home_option(), shells.of(host))
 
 
-def items(
-    host: Host, hook: str, options: list[str], shell: str, *, resident: bool = False
-) -> dict[str, dict[str, Any]]:
+def items(host: Host, hook: str, options: list[str], shell: str) -> dict[str, dict[str, Any]]:
     install, by_event = host.install, {}
     for row in host.dialect.events:
         if not row.install or row.when:
             continue
-        lane = host.dialect.resident if resident else None
-        if lane and row.moment in _TOOL_MOMENTS:
-            ours = {"apiary_dialect": host.dialect.name, "apiary_key": resident_key()}
-            given = ours | {host.dialect.payload.event[0]: row.name} | lane.input
-            handler = fill(lane.entry, {"$tool": residents.TOOL, "$input": given})
-        else:
-            watches = ["--resident"] if lane and row.moment == "prompt" else []
-            words = [hook, host.dialect.name, row.name, *watches, *options]
-            handler = fill(install.entry, {"$command": shells.command_line(words, shell)})
+        words = [hook, host.dialect.name, row.name, *options]
+        handler = fill(install.entry, {"$command": shells.command_line(words, shell)})
         handler |= row.entry or {}
         matcher = row.matcher or (install.matcher if row.moment in _TOOL_MOMENTS else None)
         filters = {"matcher": matcher} if matcher else {}
@@ -75,18 +62,10 @@ def items(
     return by_event
 
 
-@cache
-def resident_key() -> str:
-    """This home's, or else a new one, which is for whoever writes the entries to save."""
-    return residents.key() or secrets.token_hex(16)
-
-
-def is_resident(handler: Any) -> bool:
-    return isinstance(handler, dict) and residents.TOOL in handler.values()
-
-
 def is_ours(handler: Any) -> bool:
-    return is_resident(handler) or bool(own_command(handler))
+    """Older releases could also write one that called a tool."""
+    is_resident = isinstance(handler, dict) and RESIDENT_TOOL in handler.values()
+    return is_resident or bool(own_command(handler))
 
 
 def own_command(handler: Any) -> str | None:

@@ -1,13 +1,11 @@
 """Puts apiary's entries into a JSON config file and takes them out, as a guest."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.formats.jsonc import KeyPath
 from apiary_hooks.hosts.model import Install
-from apiary_hooks.install.entries import is_ours, is_resident, own_command
+from apiary_hooks.install.entries import is_ours, own_command
 from apiary_hooks.install.json_file import JsonFile
 
 
@@ -28,11 +26,6 @@ class HooksFile:
             (e, own_command(self._document.get(p))) for e in self.events for p in self._handlers(e)
         )
         return [(event, command) for event, command in found if command]
-
-    @property
-    def has_resident(self) -> bool:
-        paths = (path for event in self.events for path in self._handlers(event))
-        return any(is_resident(self._document.get(path)) for path in paths)
 
     def is_used_for(self, event: str) -> bool:
         """Whether the person lists this event here, with hooks of their own or with none."""

@@ -1,9 +1,6 @@
 """The doctor's checks of one host."""
 
-from __future__ import annotations
-
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -13,7 +10,7 @@ from pathlib import Path
 
 from apiary_hooks.errors import ConfigError
 from apiary_hooks.formats import jsonc
-from apiary_hooks.hosts import residents
+from apiary_hooks.hosts import config_files
 from apiary_hooks.hosts.shapes import lookup
 from apiary_hooks.install import (
     approval,
@@ -51,6 +48,8 @@ def check(
             findings += _check_file(host, file, scope, checkout)
         if findings:
             findings += off_switches(host, checkout)
+            outdated = config_files.outdated(host.dialect, checkout)
+            findings += [Finding("fail", name, problem) for problem in outdated]
             findings += _check_server(host, checkout)
     except ConfigError as error:
         findings.append(Finding("fail", name, str(error)))
@@ -134,10 +133,7 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
         event = host.dialect.events[0].name
         return [_Entry(event, hook, [*hook[:2], event, *hook[2:]])]
     return [
-        # No host runs here, so the prompt hook is not to look for its server.
-        _Entry(
-            event, entries.words_of(command) or [], re.sub(" ['\"]?--resident['\"]?", "", command)
-        )
+        _Entry(event, entries.words_of(command) or [], command)
         for hooks in plan.PendingEdits().hooks_files(host, file).values()
         for event, command in hooks.own_commands()
     ]
@@ -145,14 +141,11 @@ def _installed(host: Host, file: Path) -> list[_Entry]:
 
 def _check_currency(host: Host, file: Path, words: list[str], again: str) -> Iterator[Finding]:
     name = host.dialect.name
-    draft, key = plan.PendingEdits(), residents.key()
+    draft = plan.PendingEdits()
     draft.set_hooks(host, file, wanted=True)
     if words[-2:-1] == ["--home"] and words[-2:] != entries.home_option():
         other = f"The hooks in {file} use another store, in {words[-1]}."
         yield Finding("warn", name, other, "Set APIARY_HOME to that folder to see it.")
-    elif _is_resident(host, file) and not (key and key in (plan.read(file) or "")):
-        keyless = f"The key in {file} is not this home's, so tool calls are not guarded."
-        yield Finding("fail", name, keyless, again)
     elif draft.changes():
         differs = f"The entries in {file} are incomplete, edited, or of another installation."
         yield Finding("warn", name, differs, again)
@@ -172,14 +165,7 @@ def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
                 )
     if not any(words for _, words in registered.values()):
         missing = "The MCP server is not registered, so agents have the shell commands only."
-        is_needed = any(_is_resident(host, file) for file in _files(host, checkout))
-        unguarded = "The MCP server is not registered, so no hook answers around tools."
-        yield Finding(
-            "fail" if is_needed else "warn",
-            name,
-            unguarded if is_needed else missing,
-            _again(host, "user"),
-        )
+        yield Finding("warn", name, missing, _again(host, "user"))
     for file, (scope, words) in registered.items():
         if not words:
             continue
@@ -190,13 +176,6 @@ def _check_server(host: Host, checkout: Checkout) -> Iterator[Finding]:
             yield Finding("fail", name, f"The MCP server in {file} {problem}.", _again(host, scope))
         else:
             yield Finding("ok", name, f"The MCP server in {file} starts and lists its tools.")
-
-
-def _is_resident(host: Host, file: Path) -> bool:
-    return (
-        bool(host.dialect.resident)
-        and plan.PendingEdits().hooks_files(host, file)[file].has_resident
-    )
 
 
 def _again(host: Host, scope: str) -> str:

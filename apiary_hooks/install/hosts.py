@@ -1,7 +1,5 @@
 """The hosts that apiary can be installed into, and where each keeps its config."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass

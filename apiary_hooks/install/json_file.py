@@ -1,7 +1,5 @@
 """A host's JSON config file, edited as a guest: what is added around our entries is remembered."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Works out how a host's config files must change. Nothing here writes."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,20 +45,16 @@ class PendingEdits:
         self._json: dict[Path, tuple[str | None, JsonFile]] = {}
         self._whole: list[FileEdit] = []
 
-    def set_hooks(
-        self, host: Host, file: Path, *, wanted: bool, resident: bool | None = None
-    ) -> None:
-        """Unless `resident` says otherwise, a host keeps the lane that it has."""
+    def set_hooks(self, host: Host, file: Path, *, wanted: bool) -> None:
         if host.install.layout == "plugin":
             with naming(file):
                 if (before := read(file)) is not None:
                     plugin_file.hook_of(before)
-            after = plugin_file.render(host, before, resident) if wanted else None
+            after = plugin_file.render(host) if wanted else None
             self._whole.append(FileEdit(file, before, after, uninstalls=not wanted))
             return
         opened = self.hooks_files(host, file)
-        resident = opened[file].has_resident if resident is None else resident
-        items = entries.for_host(host, resident=resident) if wanted else {}
+        items = entries.for_host(host) if wanted else {}
         # Ours go where the person's own hooks for that event are, so that neither hides the other.
         homes = {
             event: next((path for path, hooks in opened.items() if hooks.is_used_for(event)), file)
@@ -131,11 +125,9 @@ def changes(
     *,
     hooks: bool,
     mcp: bool,
-    resident: bool | None = None,
 ) -> list[FileEdit]:
     draft, file = PendingEdits(), host.config_file(scope, checkout)
-    is_possible = mcp or not host.dialect.resident  # that lane is the MCP server's
-    draft.set_hooks(host, file, wanted=hooks, resident=resident if is_possible else False)
+    draft.set_hooks(host, file, wanted=hooks)
     if (server := host.dialect.server) and (server_file := host.server_file(scope, checkout)):
         draft.set_server(server, server_file, file, wanted=mcp)
     # The first file to be written made the folder, and so is the last to go.

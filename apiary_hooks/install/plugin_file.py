@@ -1,6 +1,4 @@
-"""A plugin file that apiary owns: a template from `assets`, with three constants filled in."""
-
-from __future__ import annotations
+"""A plugin file that apiary owns: a template from `assets`, with two constants filled in."""
 
 import json
 import re
@@ -13,13 +11,10 @@ from apiary_hooks.install.hosts import Host
 
 _HOOK = re.compile(r"^(const HOOK: string\[\] = )(\[.*\])", re.MULTILINE)
 _TOOLS = re.compile(r"^(const TOOLS = new RegExp)\(.*\)", re.MULTILINE)
-_SPAWNED = "const RESIDENT = false"
 
 
-def render(host: Host, before: str | None, resident: bool | None) -> str:
+def render(host: Host) -> str:
     text = Path(home.data("assets", host.install.template or "")).read_text(encoding="utf-8")
-    if resident is False or (resident is None and _SPAWNED in (before or "")):
-        text = text.replace("const RESIDENT = true", _SPAWNED)
     hook = json.dumps([entries.program(), host.dialect.name, *entries.home_option()])
     text = _HOOK.sub(lambda line: line[1] + hook, text)
     return _TOOLS.sub(lambda line: f"{line[1]}({json.dumps(host.install.matcher or '')})", text)

@@ -1,7 +1,5 @@
 """Runs an installed entry as its host would, against a scratch store."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -34,7 +32,7 @@ def problem_with(dialect: Dialect, event: str, command: list[str] | str, shell: 
             done = subprocess.run(
                 shells.as_run(command, shell, payload) if isinstance(command, str) else command,
                 input=payload.read_bytes(),
-                env=kept | {"APIARY_HOME": str(scratch)},
+                env=kept | {"APIARY_HOME": str(scratch), "APIARY_DAEMON": "off"},
                 cwd=folder,
                 capture_output=True,
                 timeout=_TIMEOUT,

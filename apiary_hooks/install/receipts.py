@@ -1,7 +1,5 @@
 """Remembers what each install created, and nothing of what a config file holds."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path

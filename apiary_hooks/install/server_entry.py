@@ -1,7 +1,5 @@
 """The entry that has a host start `apiary mcp`, and the approval of its harmless tools."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

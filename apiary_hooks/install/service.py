@@ -1,7 +1,5 @@
 """Has the user's service manager keep `apiary serve` running: systemd, or launchd."""
 
-from __future__ import annotations
-
 import os
 import plistlib
 import subprocess

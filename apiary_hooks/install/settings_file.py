@@ -1,7 +1,5 @@
 """Changes one line of a settings file, keeping its comments and line ends."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -3,8 +3,6 @@
 Every form ends in "no opinion" if the program is gone, which some hosts would take for a denial.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Sets or removes one table of a host's TOML config, and leaves the rest of its text alone."""
 
-from __future__ import annotations
-
 import json
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """Carries out planned changes to files that belong to the person."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Splits a difference in a file into steps, and finds the tool call behind each."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Gives each line of a new text its author. Reformatting or moving a line does not change that."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate

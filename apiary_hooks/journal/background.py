@@ -1,7 +1,5 @@
 """Starts the work that outlasts a hook. Each such process ends by itself when that is done."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

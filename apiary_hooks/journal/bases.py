@@ -1,10 +1,9 @@
 """Reads files from git in the form that they would have on disk, so that the two compare."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Collection, Mapping
+from hashlib import sha1
 from typing import NamedTuple
 
 from apiary_hooks.journal import snapshots
@@ -29,23 +28,29 @@ def read(
     blobs: Mapping[str, str],
     on_disk: Mapping[str, tuple[str, bytes | None]],
     timeout: float | None,
+    at_hand: Collection[bytes] = (),
 ) -> dict[str, Base]:
-    """By path. Where git would accept either, a base takes the line ends and mode `on_disk`."""
+    """By path. Where git would accept either, a base takes the line ends and mode `on_disk`.
+
+    A blob whose content is `at_hand`, as an edited file's mostly is, is not fetched.
+    """
     found = dict.fromkeys(blobs, Base(ABSENT, b""))
     wanted = {
         x: blob for x, blob in blobs.items() if blob != ABSENT and not blob.startswith(_SUBMODULE)
     }
     if not wanted:
         return found
-    raw = objects(root, [blob.partition("@")[2] for blob in wanted.values()], timeout)
+    raw: dict[str, bytes | None] = {_oid_of(content): content for content in at_hand}
+    if missing := list({blob.partition("@")[2] for blob in wanted.values()} - raw.keys()):
+        raw.update(zip(missing, objects(root, missing, timeout), strict=True))
     attributes, config = _attributes(root, wanted, timeout), _config(root, timeout)
-    for (path, blob), content in zip(wanted.items(), raw, strict=True):
+    for path, blob in wanted.items():
         mode, _, oid = blob.partition(":@")
         state, present = on_disk.get(path, (ABSENT, None))
         trusts_modes = config.get("core.filemode", "true") in _TRUE
         if state != ABSENT and (mode == snapshots.git_mode_of(state) or not trusts_modes):
             mode = snapshots.mode_of(state)
-        if content is None:
+        if (content := raw[oid]) is None:
             found[path] = Base(f"{mode}:~{oid}", None)
             continue
         given = attributes[path]
@@ -75,6 +80,10 @@ def objects(root: str, names: list[str], timeout: float | None) -> list[bytes | 
     for name in small:
         found[name] = stream.read(int(stream.readline().split()[2]) + 1)[:-1]
     return [found.get(name) for name in names]
+
+
+def _oid_of(content: bytes) -> str:
+    return sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
 def _attributes(

@@ -4,8 +4,6 @@ It runs as a process of its own, so that it finishes even if `apiary commit` is 
 it would leave git locked, and the reverse of the commit staged.
 """
 
-from __future__ import annotations
-
 import json
 import shutil
 import signal

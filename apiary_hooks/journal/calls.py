@@ -3,27 +3,24 @@
 Each is a file, since the hook before an edit must leave one even while the store is locked.
 """
 
-from __future__ import annotations
-
 import marshal
 import os
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from apiary_hooks import home
+from apiary_hooks.formats.records import build
 from apiary_hooks.journal import snapshots
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
 
 UNSEEN = ""  # in place of a state
 
 _SEEN = "-seen"
 
 
-class PendingCall(Record):
+@dataclass(kw_only=True)
+class PendingCall:
     """One call, in one checkout. Paths are from its root. Marshal can write all the fields."""
 
     name: str  # of its file
@@ -118,8 +115,10 @@ def remove(call: PendingCall) -> None:
 
 
 def load(name: str) -> PendingCall | None:
-    call = PendingCall(**fields) if isinstance(fields := _read(name), dict) else None
-    return call if all(hasattr(call, field) for field in PendingCall.__annotations__) else None
+    try:
+        return build(PendingCall, _read(name))
+    except (AttributeError, TypeError):  # gone, or of another release
+        return None
 
 
 def in_checkout(root: str) -> list[PendingCall]:

@@ -1,7 +1,5 @@
 """A background process that records the files which a hook had no time for."""
 
-from __future__ import annotations
-
 import sys
 
 from filelock import FileLock

@@ -1,7 +1,5 @@
 """Why a file changed."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from apiary_hooks.journal.blame import Mark

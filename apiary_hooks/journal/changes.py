@@ -1,18 +1,15 @@
 """Who has uncommitted lines in which file. No file is read here."""
 
-from __future__ import annotations
+from dataclasses import dataclass
+from typing import Any
 
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.formats.records import build
 from apiary_hooks.names import PERSON
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
 
 
-class Owner(Record):
+@dataclass
+class Owner:
     """Who answers for a change: its author, or once that has ended, its nearest live ancestor."""
 
     id: str  # empty for the person
@@ -24,7 +21,8 @@ class Owner(Record):
     seen_at: float
 
 
-class Change(Record):
+@dataclass
+class Change:
     checkout_id: str
     path: str
     owner: Owner
@@ -69,7 +67,7 @@ def owner_of(tx: Transaction, agent_id: str | None) -> Owner:
     row = tx.one("changes.owner", id=agent_id)
     while row["status"] == "ended" and row["parent_id"]:
         row = tx.one("changes.owner", id=row["parent_id"])
-    return Owner(**row)
+    return build(Owner, row)
 
 
 def name_of(tx: Transaction, agent_id: str | None) -> str:

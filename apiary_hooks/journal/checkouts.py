@@ -1,12 +1,10 @@
 """Follows checkouts that were moved, and keeps the work of those that were removed."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
 from apiary_hooks.db.store import Store, Transaction
-from apiary_hooks.journal import calls, causes, removals, reversal
+from apiary_hooks.journal import calls, causes, removals, reversal, upgrade
 from apiary_hooks.journal.attribution import Attributor
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.tracked_file import TrackedFile
@@ -29,8 +27,6 @@ def catch_up(store: Store, checkout: Checkout, place: Place) -> list[str]:
             _take_up(tx, checkout, own, gone)
     for row in (own, *gone):
         if row and row["has_work"] and (row is not own or own["worktree"] is None):
-            from apiary_hooks.journal import upgrade
-
             upgrade.replay(store, checkout, _at(place, row["id"]))
     for row in gone:
         if row["has_work"] or not row["is_gone"]:

@@ -5,8 +5,6 @@ commit that landed in between. This builds the commit itself, and moves the bran
 still where it was.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

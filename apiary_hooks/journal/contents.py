@@ -4,8 +4,6 @@ A file's first line stands for its mode, so creating, deleting and `chmod` have 
 other line. A file that is binary, very long or not kept has one more, which stands for all of it.
 """
 
-from __future__ import annotations
-
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.journal import snapshots
 from apiary_hooks.journal.snapshots import ABSENT, REGULAR, SYMLINK

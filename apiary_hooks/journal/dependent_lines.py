@@ -4,8 +4,6 @@ A line that was changed within moved code has a place only there. Apart from the
 among other code, and the move without it would lack the committed line that it replaced.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice

@@ -4,11 +4,10 @@ difflib alone takes many seconds over a long file with scattered changes, and ru
 of thousands of files takes longer. So the lists are first cut at lines that occur once in both.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 _MAX_PAIRS = 1_000_000  # past this, a stretch with no unique line counts as replaced whole
@@ -91,8 +90,6 @@ def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int,
     at = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old.get(line)}
     if at or len(old) * len(new) > _MAX_PAIRS:
         return _longest_rising([(i, at[line]) for i, line in enumerate(old) if line in at])
-
-    from difflib import SequenceMatcher
 
     i, j, size = SequenceMatcher(None, old, new, autojunk=False).find_longest_match()
     return [(i + step, j + step) for step in range(size)]

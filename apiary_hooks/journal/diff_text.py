@@ -1,7 +1,5 @@
 """Shows the difference between two texts of a file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from apiary_hooks.journal import contents, diff, snapshots

@@ -1,7 +1,5 @@
 """Plans how to take an author's uncommitted lines out of a file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import chain
 from typing import Any

@@ -1,7 +1,5 @@
 """Keeps content that was only in the index or in a stash entry, when a command destroys it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from apiary_hooks.journal import authorship, bases, causes, removals, reversal, snapshots

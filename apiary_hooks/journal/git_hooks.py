@@ -4,8 +4,6 @@ Hook managers stash, reset and reformat the tree that they run in. The clone has
 refs and stash, so none of that can reach anybody's uncommitted work.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Tells an agent that its branch, its commit or its work has moved under it, whoever did that."""
 
-from __future__ import annotations
-
 from apiary_hooks.db.store import Store
 from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.journal import changes, contents, removals, wording

@@ -1,7 +1,5 @@
 """Merges what a git hook did to a commit's text into the working file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from apiary_hooks.journal import authorship, diff

@@ -4,8 +4,6 @@ An intent is `("content", TEXT)`, `("replace", [(OLD, NEW), ...])` or
 `("patch", [(HEADING, OLD_LINES, NEW_LINES), ...])`.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

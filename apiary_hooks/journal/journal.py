@@ -1,8 +1,5 @@
 """One checkout's journal: bringing it up to date."""
 
-from __future__ import annotations
-
-import os
 import time
 from collections.abc import Collection
 
@@ -12,7 +9,7 @@ from apiary_hooks.journal.on_disk import stat_of
 from apiary_hooks.journal.working_tree import WorkingTree
 from apiary_hooks.workspace import git_files
 
-_SMALL_INDEX, _FEW_DIRTY = 512 * 1024, 500  # about 5,000 tracked files
+_FEW_DIRTY = 500
 _ROUNDS, _PAUSE = 5, 0.02
 
 
@@ -48,12 +45,22 @@ class Journal(WorkingTree):
         if self.checkout.is_git:
             losses.tell(self.store, self.root, self.place, paths, self.former, self.timeout)
 
+    def look_after_edit(self, paths: Collection[str]) -> bool:
+        """At its files, and at other uncommitted ones that have changed, which may be a loss."""
+        key = {"checkout_id": self.place.checkout_id}
+        with self.store.read() as tx:
+            are_few = tx.one("files.count_dirty", **key)["count"] <= _FEW_DIRTY
+            known = (
+                {x["path"]: x["signature"] for x in tx.all("files.dirty", **key)} if are_few else {}
+            )
+        changed = {x for x in known if known[x] != stat_of(self.on_disk(x)).signature}
+        return self.look(changed.union(paths))
+
     def quick_look(self, paths: Collection[str] = ()) -> bool:
         """Look at everything if that is cheap. Otherwise only at `paths`, or at agents' changes."""
         with self.store.read() as tx:
             dirty = tx.one("files.count_dirty", checkout_id=self.place.checkout_id)["count"]
-            index = stat_of(os.path.join(git_files.git_folder(self.root) or "", "index"))
-            if self.checkout.is_git and dirty <= _FEW_DIRTY and index.size <= _SMALL_INDEX:
+            if self.checkout.is_git and dirty <= _FEW_DIRTY and not git_files.is_large(self.root):
                 wanted = None
             else:
                 wanted = paths or {x.path for x in changes.observed(tx, self.place.checkout_id)}

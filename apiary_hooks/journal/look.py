@@ -1,7 +1,5 @@
 """One comparison of a checkout's files with their last steps."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections import Counter
@@ -17,7 +15,7 @@ from apiary_hooks.journal.removals import Removal
 from apiary_hooks.journal.snapshots import ABSENT
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.journal.working_tree import WorkingTree
-from apiary_hooks.workspace import status
+from apiary_hooks.workspace import git_files, status
 from apiary_hooks.workspace.status import StatusEntry
 
 MAX_UNCOMMITTED = 1024**3  # bytes kept of one checkout; untracked bulk is the first to go without
@@ -81,6 +79,8 @@ class Look:
         if not tree.checkout.is_git:
             there = (path for path, stat in self._stats.items() if stat.signature != ABSENT)
             return dict.fromkeys(there, StatusEntry(code="??", in_head=ABSENT, in_index=ABSENT))
+        if paths is not None and self._are_known_to_be_dirty(paths):
+            return {x: StatusEntry(".M", row["head"], row["head"]) for x, row in self._rows.items()}
         if paths is None:
             found = tree.status = status.read(tree.root, timeout=tree.timeout)
         else:
@@ -91,6 +91,17 @@ class Look:
             if path in self._stats
             or (paths is None and not (entry.is_untracked and is_scratch(path)))
         }
+
+    def _are_known_to_be_dirty(self, paths: Collection[str]) -> bool:
+        """Most edits are to a file that was uncommitted already, and they need not start git.
+
+        If one makes its file clean again, the next look finds that out.
+        """
+        call = self._tree.ended
+        if not call or call.is_shell or not (set(paths) == call.states.keys() == self._rows.keys()):
+            return False
+        settled = git_files.last_moved(self._tree.root) + _TIMES_SETTLE
+        return all(row["seen_at"] > settled for row in self._rows.values())
 
     def _most_precious_first(self) -> list[str]:
         """Tracked files, and then the untracked ones that are least like a heap of data."""
@@ -137,7 +148,7 @@ class Look:
                 del found[path]
         quiet, ignored = self._of_no_interest(found, earlier)
         found = {path: now for path, now in found.items() if path not in quiet | ignored}
-        based = self._bases(found)
+        based = self._bases(found, earlier)
         for path, now in found.items():
             for seen in (*earlier.get(path, ()), now, *([based[path]] if path in based else ())):
                 tree.keep(path, seen.state, seen.content)
@@ -181,7 +192,9 @@ class Look:
         asked = clean - quiet if tree.checkout.is_git else set()
         return quiet, status.ignored(tree.root, asked, tree.timeout)
 
-    def _bases(self, found: dict[str, Observation]) -> dict[str, Base]:
+    def _bases(
+        self, found: dict[str, Observation], earlier: dict[str, list[Observation]]
+    ) -> dict[str, Base]:
         """Of the dirty files whose committed text the journal does not have."""
         wanted = {}
         for path in found.keys() & self._dirty.keys():
@@ -190,7 +203,8 @@ class Look:
             if not (base and (snapshots.has(base) or snapshots.is_withheld(base))):
                 wanted[path] = head
         on_disk = {path: (found[path].state, found[path].content) for path in wanted}
-        return bases.read(self._tree.root, wanted, on_disk, self._tree.timeout)
+        at_hand = [x.content for path in wanted for x in earlier.get(path, ()) if x.content]
+        return bases.read(self._tree.root, wanted, on_disk, self._tree.timeout, at_hand)
 
     def _advance(
         self, file: TrackedFile, attributor: Attributor, seen: list[Observation], base: Base | None

@@ -1,7 +1,5 @@
 """Tells those whose work was lost, and those who removed it."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -9,6 +7,7 @@ from typing import Any
 
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Store, Transaction
+from apiary_hooks.formats.records import build
 from apiary_hooks.journal import bases, causes, changes, contents, removals, snapshots, wording
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.removals import Removal
@@ -71,7 +70,7 @@ def tell_of_intrusion(file: TrackedFile, checkout: Checkout, cause: Cause) -> No
     if cause.kind != causes.INFERRED:
         return
     tx, path = file.tx, targets.recorded(real_path(file.path))
-    agent = Agent(**tx.one("agents.by_id", id=cause.author))
+    agent = build(Agent, tx.one("agents.by_id", id=cause.author))
     slots = leases.slots_for(tx, [Target(checkout=checkout, kind="file", path=path)], file.place)
     peers = {x.lease.agent_id for x in leases.check(tx, agent, slots, "checkout").conflicts}
     peers |= {mark.author for mark in file.marks if mark.author and not mark.is_inferred}

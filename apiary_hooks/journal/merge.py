@@ -3,8 +3,6 @@
 Unlike git's merge it lets changes touch, and it knows whose each line is.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from enum import Enum

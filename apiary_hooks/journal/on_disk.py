@@ -1,7 +1,5 @@
 """Tells cheaply whether a file has changed, and whether it is worth recording."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Keeps the journal within its limits of age and size."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections import Counter

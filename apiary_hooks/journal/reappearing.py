@@ -1,7 +1,5 @@
 """Tells which removed work a new text has again, as after `git stash pop` or an editor's undo."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from apiary_hooks.journal import diff, removals

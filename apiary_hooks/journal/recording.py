@@ -1,7 +1,5 @@
 """Records what tool calls did, from the hooks around them and at the ends of turns."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Collection
@@ -68,7 +66,7 @@ def settle(journal: Journal, call: PendingCall) -> bool:
     if call.is_shell:
         is_done = journal.look(None if is_git else list(call.states))
     else:
-        is_done = journal.quick_look(list(call.states)) or journal.look(list(call.states))
+        is_done = journal.look_after_edit(call.states)
     if is_done and call.is_shell and is_git and journal.root == call.root:
         _note_objects(journal, call)
         if git_copies.keep_destroyed(journal, call):

@@ -1,7 +1,5 @@
 """What steps took out of files, and whether that was a loss."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Plans that bring lost work back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """Works out the edits that would take a step back, each for the lines of one earlier step."""
 
-from __future__ import annotations
-
 import json
 from bisect import bisect_left
 from collections import Counter

@@ -4,11 +4,10 @@ A file's *state* says what it held: ABSENT, or `MODE:HASH` with the mode in octa
 colon marks a content that is not kept, since it is secret or too large. `MODE:@OID` is a git blob.
 """
 
-from __future__ import annotations
-
 import os
 import stat
-from _blake2 import blake2b  # hashlib would load OpenSSL into every edit hook
+import zlib
+from hashlib import blake2b
 
 from apiary_hooks import home
 from apiary_hooks.workspace import secret_files
@@ -63,8 +62,6 @@ def is_withheld(state: str) -> bool:
 
 
 def keep(state: str, content: bytes) -> None:
-    import zlib
-
     try:
         os.utime(file_of(state))  # pruning spares what was kept a moment ago
     except FileNotFoundError:
@@ -77,8 +74,6 @@ def has(state: str) -> bool:
 
 def load(state: str) -> bytes | None:
     """None if it was never kept, or is no longer whole."""
-    import zlib
-
     try:
         with open(file_of(state), "rb") as stream:
             content = zlib.decompress(stream.read())

@@ -1,7 +1,5 @@
 """One file's chain of steps, and the blame that they add up to."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

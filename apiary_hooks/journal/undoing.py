@@ -1,7 +1,5 @@
 """Finds an author's last turns, and plans how to take them back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Completes migration 0009: replays the versions of an older store into blames and losses."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from apiary_hooks.db.store import Store

@@ -3,8 +3,6 @@
 No hook fires between the approval and the command, so only polling can see such a save.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import time

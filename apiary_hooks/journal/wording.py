@@ -1,7 +1,5 @@
 """What agents and the person are told about lost, undone and adopted work."""
 
-from __future__ import annotations
-
 from apiary_hooks.journal import causes
 from apiary_hooks.names import PERSON
 from apiary_hooks.text import inline, some_paths

@@ -1,7 +1,5 @@
 """One checkout's files, on disk and in the store. `Journal` brings the two into step."""
 
-from __future__ import annotations
-
 import os
 
 from apiary_hooks.db.store import Store, Transaction

@@ -1,7 +1,5 @@
 """The one routine with which apiary writes to a working tree."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence

@@ -1,6 +1,4 @@
-"""`apiary mcp`: the MCP interface, with the hook's resident lane beside it, and so outside both."""
-
-from __future__ import annotations
+"""`apiary mcp`: the MCP interface, on standard input and output."""
 
 import os
 import re
@@ -10,8 +8,6 @@ import click
 
 from apiary_hooks import home as homes
 from apiary_hooks.errors import InputError
-from apiary_hooks.hook import ending
-from apiary_hooks.hook.as_tool import HookTool
 from apiary_hooks.hosts import catalog, config_files
 from apiary_hooks.mcp import front, toolsets
 from apiary_hooks.mcp.handshake_cache import HandshakeCache
@@ -46,6 +42,4 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
     model = homes.path("model")  # with one, a search takes another argument
     cache = HandshakeCache(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
     command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
-    hooks = HookTool()
-    with ending.only_after(hooks.close):
-        front.run(command, cache, hooks.take)
+    front.run(command, cache)

@@ -1,7 +1,5 @@
 """`apiary serve`: the HTTP interface, with the MCP interface inside it."""
 
-from __future__ import annotations
-
 import gc
 import ipaddress
 import json

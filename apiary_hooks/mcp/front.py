@@ -4,14 +4,10 @@ The SDK takes a second and 70 MB to import, and many sessions never call a tool.
 the opening requests are remembered, and it runs as a child, which gets those requests again.
 """
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
@@ -19,8 +15,6 @@ from typing import Any
 from apiary_hooks.mcp.handshake_cache import HandshakeCache
 
 Message = dict[str, Any]
-# Given a tool call and a way to send its text, says whether it takes the call.
-Interceptor = Callable[[Message, Callable[[bytes], None]], bool]
 
 _SERVER_LOST = {
     "code": -32603,
@@ -30,15 +24,11 @@ _SERVER_LOST = {
 _writing = Lock()
 
 
-def run(command: list[str], cache: HandshakeCache, intercept: Interceptor) -> None:
+def run(command: list[str], cache: HandshakeCache) -> None:
     """Until the end of input."""
     server: _Server | None = None
     for line in sys.stdin.buffer:
         message = _parsed(line)
-        is_call = message.get("method") == "tools/call" and "id" in message
-        call = message.get("params") if is_call else None
-        if isinstance(call, dict) and intercept(call, partial(_send_text, message["id"])):
-            continue
         if not server and (known := cache.answer(message)) is not None:
             if "id" in message:
                 _send({"id": message["id"]} | known)
@@ -106,13 +96,6 @@ def _parsed(line: bytes) -> Message:
 
 def _id_of(message: Message) -> str:
     return json.dumps(message.get("id"))
-
-
-def _send_text(asked: object, text: bytes) -> None:
-    """With no opinion, no content: Claude Code would parse even `{}`, and log it."""
-    said = text.decode().strip()
-    content = [] if said in ("", "{}") else [{"type": "text", "text": said}]
-    _send({"id": asked, "result": {"content": content, "resultType": "complete"}})
 
 
 def _send(message: Message) -> None:

@@ -1,7 +1,5 @@
 """What the SDK answered to the requests with which a session opens, kept from one to the next."""
 
-from __future__ import annotations
-
 import json
 import os
 from contextlib import suppress

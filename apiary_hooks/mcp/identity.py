@@ -1,7 +1,5 @@
 """Works out which agent a tool call comes from, anew for each call, since sessions come and go."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager

@@ -1,7 +1,5 @@
 """The same tools over streamable HTTP. The SDK is loaded at the first call, since few make one."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 import anyio

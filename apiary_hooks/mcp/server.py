@@ -1,7 +1,6 @@
 """The server: lists the tools, runs each call on a thread, and words its failures."""
 
-from __future__ import annotations
-
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from threading import Event
@@ -135,8 +134,6 @@ def _explained(error: Exception) -> str:
         return f"apiary's store is unavailable. {_CARRY_ON} {error}"
     if isinstance(error, ApiaryError):
         return str(error)
-
-    import traceback
 
     message = f"Unexpected {type(error).__name__}: {error}."
     faults.record(faults.describe("mcp", "", message, traceback.format_exc()))

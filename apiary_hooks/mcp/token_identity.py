@@ -1,7 +1,5 @@
 """Over HTTP the token says who calls, and the address says in which project."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """Makes a tool of a verb, or of any function of its form. Its docstring is the description."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

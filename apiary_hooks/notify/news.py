@@ -1,7 +1,5 @@
 """Picks out of the event log what a webhook is to be told."""
 
-from __future__ import annotations
-
 from apiary_hooks import names
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction

@@ -1,7 +1,5 @@
 """Writes a message in a webhook's format, and delivers it."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Sequence

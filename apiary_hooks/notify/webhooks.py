@@ -1,15 +1,14 @@
 """The webhooks that the person has added."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
-from apiary_hooks.record import Record
+from apiary_hooks.formats.records import build
 
 FORMATS = ("json", "slack", "discord")
 TOPICS = ("questions", "conflicts", "proposals")
@@ -23,7 +22,8 @@ _FORMAT_OF_HOST = {
 }
 
 
-class Webhook(Record):
+@dataclass
+class Webhook:
     id: str
     project_id: str | None  # None: every project
     url: str
@@ -57,7 +57,7 @@ def add(
 
 
 def everywhere(tx: Transaction) -> list[Webhook]:
-    return [Webhook(**{**x, "topics": json.loads(x["topics"])}) for x in tx.all("webhooks.all")]
+    return [build(Webhook, x, topics=json.loads(x["topics"])) for x in tx.all("webhooks.all")]
 
 
 def get(tx: Transaction, typed: str) -> Webhook:

@@ -1,24 +1,22 @@
 """Finds the memories to give an agent that has not asked. None of it waits for the index."""
 
-from __future__ import annotations
-
 import os
+import subprocess
 import sys
 import time
+from collections.abc import Collection
 
 from apiary_hooks import home
+from apiary_hooks.db.store import Store
+from apiary_hooks.errors import StoreError
 from apiary_hooks.journal import changes
-from apiary_hooks.knowledge.memory import entries
+from apiary_hooks.knowledge.memory import entries, freshness, matching
+from apiary_hooks.knowledge.memory.index import MemoryIndex
+from apiary_hooks.knowledge.search import terms
 from apiary_hooks.session.report import CheckoutSummary
-from apiary_hooks.team import leases, projects
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from apiary_hooks.db.store import Store
-    from apiary_hooks.knowledge.memory.index import MemoryIndex
-    from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.team import leases, projects, tasks
+from apiary_hooks.workspace import git, status
+from apiary_hooks.workspace.checkout import Checkout
 
 _MAX_RELEVANT = 20
 _MAX_FILES = 40
@@ -36,8 +34,6 @@ def for_a_start(
     if not (project_id := project_with_memories(store, checkout)):
         return []
 
-    from apiary_hooks.team import tasks
-
     check_freshness(store, checkout, None)
     with store.read() as tx:
         if entries.count(tx, project_id, "confirmed") < 2:
@@ -46,8 +42,6 @@ def for_a_start(
         own = [x for x in tasks.in_project(tx, project_id) if agent_id and x.owner_id == agent_id]
     if not (index := _index_at_hand(store, project_id)):
         return []
-
-    from apiary_hooks.knowledge.search import terms
 
     changed = told.changed[:_MAX_FILES] if told else _changed_files(checkout)
     about_tasks = [f"{x.title} {' '.join(p[1] for p in x.paths)} {x.body[:1000]}" for x in own]
@@ -59,11 +53,10 @@ def for_a_start(
     return [memory.id for memory, _ in found]
 
 
-def for_a_prompt(store: Store, project_id: str, prompt: str) -> list[str]:
+def for_a_prompt(store: Store, checkout: Checkout, prompt: str) -> list[str]:
     """The ids of the few memories that a prompt clearly concerns. The prompt is not kept."""
-    from apiary_hooks.knowledge.memory import matching
-
-    index = _index_at_hand(store, project_id)
+    project_id = project_with_memories(store, checkout)
+    index = _index_at_hand(store, project_id) if project_id else None
     return matching.clear_matches(index, prompt) if index else []
 
 
@@ -86,8 +79,6 @@ def check_freshness(
     if not ties:
         return {}
 
-    from apiary_hooks.knowledge.memory import freshness
-
     doubts = freshness.judge(checkout, ties, _FRESHNESS_SECONDS)
     if freshness.are_news(doubts, ties):
         with store.write() as tx:
@@ -96,8 +87,6 @@ def check_freshness(
 
 
 def _changed_files(checkout: Checkout) -> list[str]:
-    from apiary_hooks.workspace import git, status
-
     try:
         return [*status.read(checkout.root).dirty][:_MAX_FILES] if checkout.is_git else []
     except git.GitError:
@@ -114,9 +103,6 @@ def project_with_memories(store: Store, checkout: Checkout) -> str | None:
 
 def _index_at_hand(store: Store, project_id: str) -> MemoryIndex | None:
     """None while it is far behind, or being written. Another process then sees to it."""
-    from apiary_hooks.errors import StoreError
-    from apiary_hooks.knowledge.memory.index import MemoryIndex
-
     index = MemoryIndex(store, project_id, timeout=0)
     is_served = bool(store.access.token)  # a server has threads to spare
     if (backlog := index.backlog(_SMALL_BACKLOG)) == _SMALL_BACKLOG and not is_served:
@@ -131,8 +117,6 @@ def _index_at_hand(store: Store, project_id: str) -> MemoryIndex | None:
 
 
 def _rebuild_in_background(index: MemoryIndex) -> None:
-    import subprocess
-
     stamp = f"{index.folder}.rebuilding"
     if os.path.exists(stamp) and 0 <= time.time() - os.path.getmtime(stamp) < _REBUILD_EVERY:
         return

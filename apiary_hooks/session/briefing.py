@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.journal import changes
 from apiary_hooks.knowledge.memory import entries
+from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.session import due_memories
-from apiary_hooks.team import agents, board, notices
+from apiary_hooks.session.report import CheckoutSummary
+from apiary_hooks.team import agents, board, notices, plans, task_wording, tasks
+from apiary_hooks.team.agents import Agent, ListedAgent
+from apiary_hooks.team.board import Card
 from apiary_hooks.text import counted, inline, listing, quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.knowledge.memory.entries import Memory
-    from apiary_hooks.session.report import CheckoutSummary
-    from apiary_hooks.team.agents import Agent, ListedAgent
-    from apiary_hooks.team.board import Card
 
 # Budgets in characters. Memory gets what the others leave.
 TOTAL = 6000
@@ -186,8 +182,6 @@ class Briefing:
 
     def _add_work(self) -> None:
         """The plan, decisions and open tasks: the agent's own, then the ready, then the rest."""
-        from apiary_hooks.team import plans, task_wording, tasks
-
         tx, agent = self._tx, self._agent
         if plan := plans.active(tx, agent.project_id):
             self._lines.append(task_wording.plan_line(plan, (_BEFORE_INBOX - len(self.text)) // 6))
@@ -205,9 +199,7 @@ class Briefing:
     def _add_work_news(self, events: list[Any]) -> None:
         topics = {event["kind"].partition(".")[0] for event in events}
         if topics.isdisjoint(("plan", "decision", "task")):
-            return  # as for most prompts, which are spared these imports
-
-        from apiary_hooks.team import plans, task_wording, tasks
+            return
 
         tx, agent = self._tx, self._agent
         subjects = {event["subject_id"] for event in events}

@@ -3,8 +3,7 @@
 A marker for a call that never ran goes at the end of its session's turn.
 """
 
-from __future__ import annotations
-
+import json
 import os
 
 from apiary_hooks import home
@@ -13,8 +12,6 @@ from apiary_hooks.journal.snapshots import digest
 
 def for_call(call_id: str | None, tool: str, arguments: object) -> str:
     """Named for the host's id of the call or, without one, for all that both sides see of it."""
-    import json
-
     call = call_id or json.dumps([tool, arguments or {}], sort_keys=True)
     return digest(call.encode(errors="replace"))
 

@@ -1,17 +1,12 @@
 """Notices when the time of day jumps, by holding it against the time since the machine started."""
 
-from __future__ import annotations
-
 import time
+from pathlib import Path
 
 from apiary_hooks import home
-from apiary_hooks.formats import small_file
+from apiary_hooks.db.store import Store
 from apiary_hooks.team import leases
 from apiary_hooks.text import duration
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Store
 
 _TOLERANCE = 60  # seconds
 _NOTED_EVERY = 60
@@ -54,7 +49,7 @@ def are_ages_in_doubt() -> bool:
 
 def _paused_at() -> float:
     try:
-        return float(small_file.read(home.path("pruning.paused")))
+        return float(Path(home.path("pruning.paused")).read_bytes())
     except (OSError, ValueError):
         return 0
 
@@ -70,7 +65,7 @@ def _jump(now: float, uptime: float, then: float, uptime_then: float, boot: str)
 
 def _last_reading() -> tuple[float, float, str] | None:
     try:
-        then, uptime, boot = small_file.read(home.path("clock")).decode().split()
+        then, uptime, boot = Path(home.path("clock")).read_text().split()
         return float(then), float(uptime), boot
     except (OSError, ValueError):
         return None
@@ -84,6 +79,6 @@ def _uptime() -> float:
 
 def _boot() -> str:
     try:
-        return small_file.read("/proc/sys/kernel/random/boot_id").decode().strip()
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
         return "unknown"

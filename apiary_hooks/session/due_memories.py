@@ -1,16 +1,11 @@
 """Which memories an agent's context holds, and which it is due: each comes once in a context."""
 
-from __future__ import annotations
+from collections.abc import Iterable
 
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.team import patterns
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.leases import Slot
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.leases import Slot
 
 
 def touch(tx: Transaction, agent: Agent, slots: Iterable[Slot]) -> None:

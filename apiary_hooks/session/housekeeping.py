@@ -1,17 +1,14 @@
 """Keeps the home small. Expiry is judged wherever something is read, so nothing depends on this."""
 
-from __future__ import annotations
-
 import os
 import time
+from contextlib import suppress
 
 from apiary_hooks import home
 from apiary_hooks.db import log
+from apiary_hooks.db.store import Store
+from apiary_hooks.journal import pruning
 from apiary_hooks.session import clock
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Store
 
 KEPT_FOR = 30 * 86400
 MAX_EVENTS = 500_000
@@ -36,7 +33,7 @@ _OF_AN_AGENT = (
     "task_owners",
     "waits",
 )
-_PASSING_FILES = ("badges", "cache", "outages", "residents", "tickets", "watches")
+_PASSING_FILES = ("badges", "cache", "outages", "tickets", "watches")
 
 
 def note_lapses(store: Store) -> None:
@@ -65,8 +62,6 @@ def prune(store: Store, seconds: float = float("inf")) -> bool:
         for query in _EXPIRED:
             tx.run(query, before=tx.now - KEPT_FOR)
     if store.is_local:
-        from apiary_hooks.journal import pruning
-
         pruning.prune_if_due(store)
         _prune_files()
     while _prune_events(store) or _prune_agents(store):
@@ -95,8 +90,6 @@ def _prune_agents(store: Store) -> bool:
 
 
 def _prune_files() -> None:
-    from contextlib import suppress
-
     for name in _PASSING_FILES:
         for folder, _, files in os.walk(home.path(name), topdown=False):
             with suppress(OSError):  # a hook came or went meanwhile

@@ -1,18 +1,13 @@
 """Decides what an event tells its agent. What an event cannot carry stays due for the next."""
 
-from __future__ import annotations
-
 from apiary_hooks.db import log
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.session import due_memories
-from apiary_hooks.session.report import HookResult, LivenessNeeded, RecallNeeded
+from apiary_hooks.session.briefing import Briefing
+from apiary_hooks.session.report import HookResult, LivenessNeeded, RecallNeeded, Report
 from apiary_hooks.team import leases, notices, presence, waiting
+from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import counted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.session.report import Report
-    from apiary_hooks.team.agents import Agent
 
 
 def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> HookResult:
@@ -29,7 +24,7 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
         waiting.tell(tx, agent)
     is_turn_start = bool(agent.briefing_due) or "inject" in report.actions
     if not (is_turn_start or warnings or has_news(tx, agent, with_cards="nag" in report.actions)):
-        return HookResult(agent=agent)  # an ordinary edit, which need not even import the builder
+        return HookResult(agent=agent)  # an ordinary edit
     review = _review_notice(tx, agent, report) if agent.briefing_due else ""
     for_person = " ".join([*notices.take_for_person(tx, agent.id), review]).strip()
     if for_person and not report.reaches_person:
@@ -51,8 +46,6 @@ def _context(
         raise RecallNeeded(agent.id, None)
     if report.relevant_memories is None and (due := due_memories.due(tx, agent)):
         raise RecallNeeded(agent.id, due)
-
-    from apiary_hooks.session.briefing import Briefing
 
     # First, since on a hub another event may add to the log while this one reads it.
     told_seq = log.newest(tx) if is_turn_start else 0

@@ -1,18 +1,12 @@
 """The one function behind the hook: what an interface saw goes in, and a decision comes out."""
 
-from __future__ import annotations
-
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.session import tool_calls
 from apiary_hooks.session.injecting import inject
-from apiary_hooks.session.report import HookResult
-from apiary_hooks.team import agents, leases, presence, projects, waiting
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.session.report import Report
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.projects import Place
+from apiary_hooks.session.report import HookResult, Report
+from apiary_hooks.team import agents, leases, presence, projects, waiting, wording
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.projects import Place
 
 # A host that runs two of our entries for one moment runs them within this many seconds.
 _ECHO_WINDOW = 3
@@ -27,8 +21,6 @@ def respond(tx: Transaction, report: Report, agent: Agent | None = None) -> Hook
         return settled
     agent = agent or _register(tx, place, report)
     if report.moment == "turn_end" and _extends_turn(tx, agent, report):
-        from apiary_hooks.team import wording
-
         _attend(tx, agent, place, report)
         agents.set_in_turn(tx, agent, in_turn=True)
         return HookResult(agent=agent, extension=wording.EXTENSION)

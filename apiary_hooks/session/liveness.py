@@ -1,17 +1,12 @@
 """The facts that cost time to gather. Each joins what the store knows to what the machine shows."""
 
-from __future__ import annotations
-
+from apiary_hooks.db.store import Store
 from apiary_hooks.hosts import session_files
-from apiary_hooks.journal import calls
+from apiary_hooks.journal import calls, recording
 from apiary_hooks.session import call_markers
+from apiary_hooks.session.report import Report
 from apiary_hooks.team import presence
 from apiary_hooks.workspace import processes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Store
-    from apiary_hooks.session.report import Report
 
 
 def end_absent_agents(store: Store, *, confined: bool = False) -> None:
@@ -36,7 +31,5 @@ def end_absent_agents(store: Store, *, confined: bool = False) -> None:
 def check_overwritten(store: Store, report: Report, deadline: float) -> None:
     """The hook before an edit takes no look, and a peer's lines may be committed by now."""
     for file in report.work.overwrites if report.work and not report.by_shell else ():
-        from apiary_hooks.journal import recording
-
         recording.quick_look(store, file.checkout, deadline, [file.path])
         file.was_looked_at = True

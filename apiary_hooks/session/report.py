@@ -1,21 +1,16 @@
 """What the hook tells `lifecycle` about an event, and what that answers."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from apiary_hooks.guard.work import Policy, Verdict
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from apiary_hooks.guard.work import Work
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.workspace.checkout import Checkout
-    from apiary_hooks.workspace.targets import Target
+from apiary_hooks.guard.work import Policy, Verdict, Work
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.targets import Target
 
 
-class CheckoutSummary(Record):
+@dataclass
+class CheckoutSummary:
     """What a full briefing needs of a checkout that a hub cannot look at."""
 
     changed: list[str]
@@ -23,6 +18,7 @@ class CheckoutSummary(Record):
     doubts: dict[str, str | None]  # why each memory may be stale, by id
 
 
+@dataclass(kw_only=True)
 class Report(Policy):
     """One event, and the facts that an interface gathered around it."""
 
@@ -57,6 +53,7 @@ class Report(Policy):
     relevant_memories: list[str] | None = None
 
 
+@dataclass
 class HookResult(Verdict):
     agent: Agent | None = None
     context: str = ""

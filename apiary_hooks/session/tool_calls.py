@@ -1,19 +1,13 @@
 """What is decided before and after a tool call: its leases, and the guard's verdict."""
 
-from __future__ import annotations
-
 from apiary_hooks.db import log
-from apiary_hooks.guard import judging
-from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded
-from apiary_hooks.team import leases, notices, waiting
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.guard.work import Work
-    from apiary_hooks.session.report import Report
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.leases import ClaimOutcome, Overlap, Slot
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.guard import judging, verdict
+from apiary_hooks.guard.work import Work
+from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, Report
+from apiary_hooks.team import leases, notices, waiting, wording
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.leases import ClaimOutcome, Overlap, Slot
 
 
 def before(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookResult:
@@ -30,8 +24,6 @@ def before(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookRes
     if decision.for_person:
         notices.add_for_person(tx, agent.id, "not kept", decision.for_person)
     if conflicts:
-        from apiary_hooks.team import wording
-
         decision.warnings = [wording.warning(conflicts, tx.now)]
     elif decision.warnings and report.context == "dropped":
         notices.add(tx, agent.id, "unsafe call", " ".join(decision.warnings))
@@ -53,8 +45,6 @@ def _verdict(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookR
     if not report.liveness_checked:
         raise LookNeeded
 
-    from apiary_hooks.guard import verdict
-
     decision = HookResult(**vars(verdict.on(risks, report)))
     if decision.denial:
         judging.log_denial(tx, agent, risks)
@@ -65,8 +55,6 @@ def _verdict(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookR
 def _deny_held(
     tx: Transaction, agent: Agent, slots: list[Slot], report: Report, conflicts: list[Overlap]
 ) -> str:
-    from apiary_hooks.team import wording
-
     for conflict in conflicts:
         lease = conflict.lease
         log.append(tx, "edit.denied", lease.project_id, agent.id, lease.agent_id, conflict.path)
@@ -84,8 +72,6 @@ def _claim(
     if outcome.conflicts and not report.liveness_checked:
         raise LivenessNeeded
     for risk in () if outcome.conflicts else outcome.merge_risks:
-        from apiary_hooks.team import wording
-
         topic = f"merge {risk.lease.agent_id} {risk.path}"
         notices.add(tx, agent.id, topic, wording.merge_risk(risk), once=True)
     return outcome
@@ -94,8 +80,6 @@ def _claim(
 def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Report) -> list[str]:
     if not slots:
         return []
-
-    from apiary_hooks.team import wording
 
     conflicts, late = [], []
     for slot in slots:

@@ -1,19 +1,14 @@
 """Agents: finding, registering and naming them. `presence` tells when they come and go."""
 
-from __future__ import annotations
-
 import os
+from dataclasses import dataclass
 
 from apiary_hooks import names
 from apiary_hooks.db import log
-from apiary_hooks.db.store import new_id
+from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import ForbiddenError, RefusedError
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.projects import Place
+from apiary_hooks.formats.records import build
+from apiary_hooks.team.projects import Place
 
 SILENCE_LIMIT = 30 * 60
 
@@ -29,7 +24,8 @@ BY_NAME = ("cli", "person", "script")  # the hosts of callers that have no sessi
 _HOST_OF = {names.PERSON: "person", names.SCRIPT: "script"}
 
 
-class Agent(Record):
+@dataclass
+class Agent:
     id: str
     project_id: str
     checkout_id: str
@@ -59,6 +55,7 @@ class Agent(Record):
     token: str | None
 
 
+@dataclass(kw_only=True)
 class ListedAgent(Agent):
     root: str
     parent: str | None
@@ -66,23 +63,23 @@ class ListedAgent(Agent):
 
 def by_session(tx: Transaction, host: str, session: str) -> Agent | None:
     row = tx.one("agents.by_session", host=host, session=session)
-    return Agent(**row) if row else None
+    return build(Agent, row) if row else None
 
 
 def by_name(tx: Transaction, project_id: str, name: str) -> Agent | None:
     key = {"project_id": project_id, "name": name}
     row = tx.one("agents.by_name", **key) or tx.one("agents.by_former_name", **key)
-    return Agent(**row) if row else None
+    return build(Agent, row) if row else None
 
 
 def roster(tx: Transaction, project_id: str, *, ended: bool = False) -> list[ListedAgent]:
     rows = tx.all("agents.roster", project_id=project_id, ended=int(ended))
-    return [ListedAgent(**row) for row in rows]
+    return [build(ListedAgent, row) for row in rows]
 
 
 def in_news(tx: Transaction, project_id: str, after: int) -> list[ListedAgent]:
     rows = tx.all("agents.in_news", project_id=project_id, after=after)
-    return [ListedAgent(**row) for row in rows]
+    return [build(ListedAgent, row) for row in rows]
 
 
 def register(
@@ -109,7 +106,7 @@ def register(
     )
     if name not in _HOST_OF:
         log.append(tx, "agent.joined", place.project_id, agent_id, detail=host)
-    return Agent(**tx.one("agents.by_session", host=host, session=session))
+    return build(Agent, tx.one("agents.by_session", host=host, session=session))
 
 
 def named(tx: Transaction, place: Place, name: str) -> Agent:
@@ -133,7 +130,7 @@ def enrol(
     is_back = former and former.host == host == UNHOOKED and former.status == "ended"
     if former and is_back and former.token == tx.access.token:
         tx.run("agents.take_over", id=former.id, session=session)
-        return Agent(**tx.one("agents.by_id", id=former.id))
+        return build(Agent, tx.one("agents.by_id", id=former.id))
     is_free = wish and names.for_an_agent(wish) not in names_in_use(tx, place.project_id)
     return register(tx, place, host, session, parent=parent, name=wish if is_free else None)
 
@@ -191,7 +188,7 @@ def rename(tx: Transaction, agent: Agent, name: str) -> None:
 
 
 def live_family(tx: Transaction, agent: Agent) -> list[Agent]:
-    return [Agent(**row) for row in tx.all("agents.live_family", lineage=agent.lineage)]
+    return [build(Agent, row) for row in tx.all("agents.live_family", lineage=agent.lineage)]
 
 
 def names_in_use(tx: Transaction, project_id: str) -> set[str]:

@@ -1,18 +1,14 @@
 """Reading the board: expiring cards that a project's agents and its person write to each other."""
 
-from __future__ import annotations
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import NotFoundError
-from apiary_hooks.formats import quick_json
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
+from apiary_hooks.formats.records import build
+from apiary_hooks.team.agents import Agent
 
 KINDS = ("data", "handoff", "result", "question")
 STAGES = ("start", "handoff", "done", "blocked")
@@ -25,7 +21,8 @@ NEVER = 2e11  # when the cards of an open question expire
 FOR_ALL, FOR_READER = 1, 2
 
 
-class Card(Record):
+@dataclass
+class Card:
     id: str
     seq: int
     project_id: str
@@ -46,14 +43,14 @@ class Card(Record):
     urgency: int = 0
 
 
-class CardPage(Record):
+class CardPage(NamedTuple):
     items: list[Card]
     unread: int  # waiting before this page was read
     cursor: str | None
     since_unknown: bool
 
 
-class Delivery(Record):
+class Delivery(NamedTuple):
     read_by: list[str]
     unread_by: list[str]  # of those that it calls on by name
 
@@ -142,6 +139,13 @@ def unread(
     return [_card(row) for row in rows], rows[0]["total"] if rows else 0
 
 
+def mentioning(
+    tx: Transaction, project_id: str, name: str, reader_id: str, limit: int
+) -> list[Card]:
+    reader = {"project_id": project_id, "reader_id": reader_id, "name": name}
+    return [_card(row) for row in tx.all("cards.unread", mentions_only=1, limit=limit, **reader)]
+
+
 def mark_read(tx: Transaction, reader: Agent, cards: Iterable[Card]) -> None:
     for card in cards:
         tx.run("cards.mark_read", card_id=card.id, reader_id=reader.id)
@@ -156,4 +160,4 @@ def find(tx: Transaction, project_id: str, typed: str) -> Card | None:
 
 
 def _card(row: Any) -> Card:
-    return Card(**{**row, "refs": quick_json.loads(row["refs"])})
+    return build(Card, row, refs=json.loads(row["refs"]))

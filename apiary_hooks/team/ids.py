@@ -1,15 +1,9 @@
 """Ids of tasks, plans and decisions: long enough to be unique across stores, and printed short."""
 
-from __future__ import annotations
+from typing import Any
 
-from apiary_hooks.db.store import new_id
+from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, NotFoundError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
 
 _SHORT = 8
 _QUERIES = {"task": "tasks.by_prefix", "plan": "plans.by_prefix", "decision": "decisions.by_prefix"}

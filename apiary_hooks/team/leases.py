@@ -1,22 +1,17 @@
 """Leases: advisory, expiring rights to edit a path in a checkout."""
 
-from __future__ import annotations
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from apiary_hooks.db import log
-from apiary_hooks.db.store import new_id
+from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import StoreError
-from apiary_hooks.record import Record
+from apiary_hooks.formats.records import build
 from apiary_hooks.team import patterns, projects
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.projects import Place
-    from apiary_hooks.workspace.targets import Target
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.projects import Place
+from apiary_hooks.workspace.targets import Target
 
 # How long each term lasts, in seconds; a `timed` lease lasts as long as its claimant asks.
 # An edit that is refused or cancelled fires nothing more, so its lease must lapse soon.
@@ -27,7 +22,8 @@ _RENEWED_EVERY = 10  # seconds
 _WEAKEST_FIRST = ("edit", "turn", "timed")
 
 
-class Lease(Record):
+@dataclass
+class Lease:
     id: str
     project_id: str
     checkout_id: str
@@ -44,7 +40,8 @@ class Lease(Record):
     ttl_ends_at: float | None
 
 
-class Slot(Record):
+@dataclass
+class Slot:
     """A target as the store keys it."""
 
     project_id: str
@@ -54,7 +51,7 @@ class Slot(Record):
     path_key: str
 
 
-class Overlap(Record):
+class Overlap(NamedTuple):
     """Someone else's lease on a path that was asked for."""
 
     path: str
@@ -62,7 +59,8 @@ class Overlap(Record):
     elsewhere: bool  # in another checkout
 
 
-class Wait(Record):
+@dataclass
+class Wait:
     """A place in the queue that `waiting` keeps."""
 
     seq: int
@@ -81,7 +79,8 @@ class Wait(Record):
     blockers: list[Overlap]
 
 
-class ClaimOutcome(Record):
+@dataclass
+class ClaimOutcome:
     conflicts: list[Overlap]
     merge_risks: list[Overlap]
     unforeseen: list[str]  # claimed paths that the agent had not taken, not even on a lapsed lease
@@ -163,7 +162,7 @@ def overlapping(tx: Transaction, slot: Slot) -> list[Lease]:
 def _near(tx: Transaction, slot: Slot) -> list[Lease]:
     """For a file, with the lapsed leases on its own path."""
     rows = tx.all("leases.near_file" if slot.kind == "file" else "leases.in_project", **vars(slot))
-    near = (Lease(**row) for row in rows)
+    near = (build(Lease, row) for row in rows)
     return [x for x in near if patterns.overlap(slot.kind, slot.path_key, x.kind, x.path_key)]
 
 
@@ -185,11 +184,11 @@ def within(tx: Transaction, slot: Slot, *, anywhere: bool = False) -> list[Lease
 
 
 def in_project(tx: Transaction, project_id: str) -> list[Lease]:
-    return [Lease(**row) for row in tx.all("leases.in_project", project_id=project_id)]
+    return [build(Lease, row) for row in tx.all("leases.in_project", project_id=project_id)]
 
 
 def held_by(tx: Transaction, agent: Agent) -> list[Lease]:
-    return [Lease(**row) for row in tx.all("leases.of_agent", agent_id=agent.id)]
+    return [build(Lease, row) for row in tx.all("leases.of_agent", agent_id=agent.id)]
 
 
 def renew(tx: Transaction, agent: Agent) -> None:

@@ -1,11 +1,7 @@
 """Things that apiary has to tell an agent, kept until one of its events can carry them."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.team.agents import Agent
 
 FOR_PERSON = "person "  # begins a topic
 

@@ -1,7 +1,5 @@
 """Who owns a task, how its status moves, and the leases that go with it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from apiary_hooks import names

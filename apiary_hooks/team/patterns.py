@@ -4,15 +4,10 @@ In a glob, `*` and `?` stay within one name and `**` spans folders. Brackets are
 web frameworks put them in file names.
 """
 
-from __future__ import annotations
+from collections.abc import Callable, Sequence
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any
-
-    # A name is a sequence of characters and wildcards; a path is a sequence of names and MANY.
-    Name = tuple[str | int, ...]
+Name = tuple[str | int, ...]
 
 _MANY = -1  # any run of characters in a name, or of names in a path
 _ONE = -2  # any one character

@@ -1,23 +1,21 @@
 """Plans, of which a project has one active, and the log of its decisions."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
 from apiary_hooks.db import log
-from apiary_hooks.record import Record
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.formats.records import build
 from apiary_hooks.team import ids
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.text import TextChecker
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.text import TextChecker
 
 STATUSES = ("draft", "active", "done", "archived")
 DEFAULT_STATUS = "active"
 DEFAULT_DECISIONS = 30
 
 
-class Plan(Record):
+@dataclass
+class Plan:
     id: str
     project_id: str
     title: str
@@ -28,7 +26,8 @@ class Plan(Record):
     updated_at: float
 
 
-class Decision(Record):
+@dataclass
+class Decision:
     id: str
     project_id: str
     title: str
@@ -38,16 +37,16 @@ class Decision(Record):
 
 
 def get(tx: Transaction, project_id: str, typed: str) -> Plan:
-    return Plan(**ids.find(tx, "plan", project_id, typed))
+    return build(Plan, ids.find(tx, "plan", project_id, typed))
 
 
 def active(tx: Transaction, project_id: str) -> Plan | None:
     row = tx.one("plans.active", project_id=project_id)
-    return Plan(**row) if row else None
+    return build(Plan, row) if row else None
 
 
 def in_project(tx: Transaction, project_id: str) -> list[Plan]:
-    return [Plan(**row) for row in tx.all("plans.in_project", project_id=project_id)]
+    return [build(Plan, row) for row in tx.all("plans.in_project", project_id=project_id)]
 
 
 def blank(tx: Transaction, author: Agent, project_id: str) -> Plan:
@@ -67,7 +66,7 @@ def blank(tx: Transaction, author: Agent, project_id: str) -> Plan:
 def save(tx: Transaction, by: Agent, plan: Plan) -> list[Plan]:
     """Store a plan. If it is active, return those that it made drafts again."""
     rivals = tx.all("plans.active", project_id=plan.project_id) if plan.status == "active" else []
-    set_aside = [Plan(**{**row, "status": "draft"}) for row in rivals if row["id"] != plan.id]
+    set_aside = [build(Plan, row, status="draft") for row in rivals if row["id"] != plan.id]
     for each in (*set_aside, plan):
         each.updated_at = tx.now
         tx.run("plans.put", **vars(each))
@@ -92,10 +91,10 @@ def decide(
 
 
 def decision(tx: Transaction, project_id: str, typed: str) -> Decision:
-    return Decision(**ids.find(tx, "decision", project_id, typed))
+    return build(Decision, ids.find(tx, "decision", project_id, typed))
 
 
 def decisions(tx: Transaction, project_id: str, limit: int) -> tuple[list[Decision], int]:
     """The newest, and how many there are in all."""
     rows = tx.all("decisions.newest", project_id=project_id, limit=limit)
-    return [Decision(**row) for row in rows], rows[0]["total"] if rows else 0
+    return [build(Decision, row) for row in rows], rows[0]["total"] if rows else 0

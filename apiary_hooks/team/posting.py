@@ -1,7 +1,5 @@
 """Writing to the board: cards, replies, and closing questions."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

@@ -1,9 +1,8 @@
 """Hearing from agents, and ending those that have left."""
 
-from __future__ import annotations
-
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
+from apiary_hooks.formats.records import build
 from apiary_hooks.team import agents, ids, leases, notices
 from apiary_hooks.team.agents import Agent
 
@@ -60,7 +59,7 @@ def absent(tx: Transaction, alive: dict[str, bool | None]) -> list[tuple[Agent, 
             and tx.now - row["seen_at"] <= agents.SILENCE_LIMIT
         ):
             continue
-        agent = Agent(**tx.one("agents.by_id", id=row["id"]))
+        agent = build(Agent, tx.one("agents.by_id", id=row["id"]))
         seen = alive.get(agent.process or "")
         if seen is False:
             found.append((agent, agents.PROCESS_GONE))

@@ -1,19 +1,14 @@
 """Projects and their checkouts."""
 
-from __future__ import annotations
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from apiary_hooks.db import log
-from apiary_hooks.db.store import new_id
-from apiary_hooks.record import Record
+from apiary_hooks.db.store import Store, Transaction, new_id
+from apiary_hooks.formats.records import build
 from apiary_hooks.text import storable
-from apiary_hooks.workspace.checkout import DECLARED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from apiary_hooks.db.store import Store, Transaction
-    from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.checkout import DECLARED, Checkout
 
 _HISTORY = (
     "checkouts",
@@ -34,7 +29,8 @@ _HISTORY = (
 )
 
 
-class Place(Record):
+@dataclass
+class Place:
     """A checkout as the store knows it."""
 
     project_id: str
@@ -50,7 +46,7 @@ def known(tx: Transaction, checkout: Checkout) -> Place | None:
         return None
     tx.places[name] = row
     tx.access.require(row["project_id"])
-    return Place(**row)
+    return build(Place, row)
 
 
 def look_up(tx: Transaction, checkouts: Iterable[Checkout]) -> None:
@@ -89,7 +85,7 @@ def locate(tx: Transaction, checkout: Checkout) -> Place:
     put = tx.one("projects.put_checkout", id=new_id(), project_id=project_id, root=root, **key)
     tx.run("projects.bring_leases", checkout_id=put["id"], new=project_id)
     tx.run("projects.bring_agents", checkout_id=put["id"], new=project_id)
-    return Place(**tx.one("projects.checkout", identity=checkout.identities[0], **key))
+    return build(Place, tx.one("projects.checkout", identity=checkout.identities[0], **key))
 
 
 def import_salt(tx: Transaction, project_id: str, source: str) -> str:
@@ -133,8 +129,6 @@ def _project_for(tx: Transaction, checkout: Checkout) -> str:
 def id_for(identity: str) -> str:
     if identity.startswith(DECLARED):
         return f"id-{identity.removeprefix(DECLARED)}"  # not hex, so never equal to a derived id
-
-    import hashlib
 
     return hashlib.sha256(identity.encode()).hexdigest()[:12]
 

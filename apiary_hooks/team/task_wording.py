@@ -1,16 +1,11 @@
 """What agents are told about tasks, the plan and decisions."""
 
-from __future__ import annotations
-
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.team import ids, tasks
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.plans import Decision, Plan
+from apiary_hooks.team.tasks import Leftover, Task
 from apiary_hooks.text import inline, listing, quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.plans import Decision, Plan
-    from apiary_hooks.team.tasks import Leftover, Task
 
 
 def task_line(task: Task, reader: Agent) -> str:

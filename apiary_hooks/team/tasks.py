@@ -1,21 +1,18 @@
 """Tasks: what they say, what they depend on, and their notes. `ownership` says whose they are."""
 
-from __future__ import annotations
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from apiary_hooks.db import log
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.formats import quick_json
-from apiary_hooks.record import Record
+from apiary_hooks.formats.records import build
 from apiary_hooks.team import ids
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.text import TextChecker
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.text import TextChecker
 
 STATUSES = ("todo", "in_progress", "blocked", "review", "done", "cancelled")
 CLOSED = ("done", "cancelled")
@@ -24,7 +21,8 @@ DEFAULT_PRIORITY = 2
 MAX_OPEN, MAX_DEPENDENCIES, MAX_PATHS, MAX_NOTE = 5000, 200, 200, 8000
 
 
-class Task(Record):
+@dataclass
+class Task:
     id: str
     seq: int
     project_id: str
@@ -32,7 +30,6 @@ class Task(Record):
     title: str
     body: str
     status: str
-    priority: int
     paths: list[list[str]]  # each a lease's kind, path and path_key
     owner_id: str | None
     owner: str | None
@@ -43,21 +40,25 @@ class Task(Record):
     author: str
     created_at: float
     updated_at: float
+    plain: dict[str, Any]  # the other columns, such as priority, on which no rule here depends
 
 
-class Dependency(Record):
+@dataclass
+class Dependency:
     task_id: str
     needed_id: str
     status: str  # of the task that is needed
 
 
-class Note(Record):
+@dataclass
+class Note:
     author: str
     body: str
     created_at: float
 
 
-class Leftover(Record):
+@dataclass
+class Leftover:
     """An uncommitted change by an earlier owner."""
 
     agent: str
@@ -95,7 +96,7 @@ def get(tx: Transaction, project_id: str, typed: str) -> Task:
 def save(tx: Transaction, task: Task) -> None:
     if len(task.paths) > MAX_PATHS:
         raise InputError(f"A task names up to {MAX_PATHS} paths. Name their folder or a glob.")
-    tx.run("tasks.save", **vars(task) | {"paths": quick_json.dumps(task.paths)})
+    tx.run("tasks.save", **task.plain | vars(task) | {"paths": json.dumps(task.paths)})
 
 
 def in_project(tx: Transaction, project_id: str, *, closed: bool = False) -> list[Task]:
@@ -116,14 +117,12 @@ def leased_with(tx: Transaction, project_id: str, owner_id: str) -> set[tuple[st
 def dependencies(tx: Transaction, project_id: str) -> dict[str, list[Dependency]]:
     by_task: dict[str, list[Dependency]] = {}
     for row in tx.all("tasks.dependencies", project_id=project_id):
-        by_task.setdefault(row["task_id"], []).append(Dependency(**row))
+        by_task.setdefault(row["task_id"], []).append(build(Dependency, row))
     return by_task
 
 
 def depend_on(tx: Transaction, task: Task, needed: Sequence[str]) -> None:
     """Replace a task's dependencies, unless that would close a cycle."""
-    from graphlib import CycleError, TopologicalSorter
-
     if len(needed) > MAX_DEPENDENCIES:
         raise InputError(f"A task depends on up to {MAX_DEPENDENCIES} others. Group them.")
     known = dependencies(tx, task.project_id)
@@ -147,13 +146,16 @@ def add_note(tx: Transaction, by: Agent, task: Task, text: str, checker: TextChe
 
 def notes(tx: Transaction, task: Task, limit: int) -> list[Note]:
     """The newest, oldest first."""
-    return [Note(**row) for row in reversed(tx.all("tasks.notes", task_id=task.id, limit=limit))]
+    return [
+        build(Note, row) for row in reversed(tx.all("tasks.notes", task_id=task.id, limit=limit))
+    ]
 
 
 def left_behind(tx: Transaction, task: Task) -> list[Leftover]:
     rows = tx.all("tasks.left_behind", task_id=task.id, owner_id=task.owner_id or "")
-    return [Leftover(**row) for row in rows]
+    return [build(Leftover, row) for row in rows]
 
 
 def _task(row: Any) -> Task:
-    return Task(**{**row, "paths": quick_json.loads(row["paths"])})
+    plain = {name: value for name, value in dict(row).items() if name not in Task.__annotations__}
+    return build(Task, row, paths=json.loads(row["paths"]), plain=plain)

@@ -3,21 +3,16 @@
 Nothing runs when a lease lapses, so the queue is brought up to date by whoever looks at it next.
 """
 
-from __future__ import annotations
+import json
+from collections.abc import Iterator
+from typing import Any
 
 from apiary_hooks.db import log
-from apiary_hooks.formats import quick_json
-from apiary_hooks.team import leases, notices, patterns, projects
-from apiary_hooks.team.leases import Lease, Overlap, Slot, Wait
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.leases import ClaimOutcome
+from apiary_hooks.db.store import Transaction
+from apiary_hooks.formats.records import build
+from apiary_hooks.team import leases, notices, patterns, projects, wording
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.leases import ClaimOutcome, Lease, Overlap, Slot, Wait
 
 KEPT_FOR = 120  # seconds
 PLACE_LASTS = 3600
@@ -49,11 +44,11 @@ def _brought_up_to_date(tx: Transaction, rows: list[Any]) -> list[Wait]:
     waits: list[Wait] = []
     kept: list[Wait] = []
     around = {  # many wait for the same file
-        asked: leases.around(tx, [Slot(**slot) for slot in quick_json.loads(asked)])
+        asked: leases.around(tx, [Slot(**slot) for slot in json.loads(asked)])
         for asked in {row["slots"] for row in rows}
     }
     for row in rows:
-        wait, found = Wait(**row), around[row["slots"]]
+        wait, found = build(Wait, row, blockers=[]), around[row["slots"]]
         wait.slots = [slot for slot, _ in found]
         wait.blockers = leases.judge(tx, wait, found, wait.scope).conflicts or _kept_for_others(
             tx, _rivals(kept, wait.only_file), wait.lineage, wait.slots, wait.scope
@@ -122,7 +117,7 @@ def join(
             seq=log.append_numbered(tx, "wait.joined", project_id, agent.id, detail=slots[0].path),
             project_id=project_id,
             agent_id=agent.id,
-            slots=quick_json.dumps([vars(slot) for slot in slots]),
+            slots=json.dumps([vars(slot) for slot in slots]),
             only_file=_only_file(slots),
             scope=scope,
             **terms,
@@ -142,8 +137,6 @@ def tell(tx: Transaction, agent: Agent) -> None:
     if not (waits := queue(tx, agent=agent)):
         return
 
-    from apiary_hooks.team import wording
-
     for wait in waits:
         if wait.agent_id == agent.id and not (wait.blockers or wait.told or wait.blocking):
             wait.told, wait.offered_at = 1, tx.now
@@ -157,8 +150,6 @@ def tell(tx: Transaction, agent: Agent) -> None:
 
 
 def _tell_of_cycle(tx: Transaction, waits: list[Wait], agent: Agent) -> list[Wait]:
-    from apiary_hooks.team import wording
-
     trails = [[wait] for wait in waits if wait.agent_id == agent.id]
     visited = {agent.id}
     for trail in trails:  # breadth first, so the cycle is the shortest

@@ -1,13 +1,8 @@
 """What agents are told about leases."""
 
-from __future__ import annotations
-
+from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.leases import Lease, Overlap, Wait
 from apiary_hooks.text import counted, duration, inline, listing
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.team.agents import Agent
-    from apiary_hooks.team.leases import Lease, Overlap, Wait
 
 _MAX_NAMED = 3
 

@@ -1,7 +1,5 @@
 """The event log as it is shown: each event in a sentence, with the thing that it changed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -13,6 +11,7 @@ from apiary_hooks.db import log
 from apiary_hooks.db.log import LoggedEvent
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, NotFoundError
+from apiary_hooks.formats.records import build
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.team import board, ids, plans, tasks
 from apiary_hooks.team.agents import ListedAgent
@@ -184,12 +183,14 @@ def _view(tx: Transaction, topic: str, project_id: str, key: str) -> Mapping[str
     match topic:
         case "agent":
             return (
-                views.agent(ListedAgent(**row))
+                views.agent(build(ListedAgent, row))
                 if (row := tx.one("agents.listed", id=key))
                 else None
             )
         case "lease":
-            return views.lease(Lease(**row)) if (row := tx.one("leases.by_id", id=key)) else None
+            return (
+                views.lease(build(Lease, row)) if (row := tx.one("leases.by_id", id=key)) else None
+            )
         case "card":
             return views.card(board.get(tx, project_id, key))
         case "task":

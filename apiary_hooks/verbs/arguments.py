@@ -20,8 +20,9 @@ from typing import (
 from apiary_hooks.errors import InputError
 from apiary_hooks.text import MAX_BODY
 
-if TYPE_CHECKING:  # it would double the time of a command, which click checks without it
+if TYPE_CHECKING:
     from pydantic import BaseModel
+
 
 REQUIRED: Any = ...
 

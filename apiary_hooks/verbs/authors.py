@@ -1,7 +1,5 @@
 """Turns callers and names into the authors of the journal, in which the person is None."""
 
-from __future__ import annotations
-
 from apiary_hooks import names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import RefusedError

@@ -1,7 +1,5 @@
 """Posting to the board and reading it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic

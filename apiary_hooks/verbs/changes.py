@@ -1,7 +1,5 @@
 """Uncommitted work: whose it is, by file and by line, and taking it over."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Committing one author's lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated

@@ -4,8 +4,6 @@ From these come validation, the hub's wire format, the HTTP route with its OpenA
 of a tool or the flags of a command. A keyword-only parameter is for apiary's own code alone.
 """
 
-from __future__ import annotations
-
 import inspect
 import pkgutil
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Claiming, checking and releasing leases."""
 
-from __future__ import annotations
-
 import time
 from typing import Annotated, NotRequired
 

@@ -1,7 +1,5 @@
 """Putting documents into the library and taking them out. Results are mcp-vl-msa-rs's."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Searching the library: once, or round by round without repeats."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from functools import partial

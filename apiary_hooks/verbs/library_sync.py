@@ -1,7 +1,5 @@
 """Fills a collection from a folder, or from the hosts' past conversations."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections import Counter

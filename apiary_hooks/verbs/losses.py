@@ -1,7 +1,5 @@
 """The work that was lost on this machine and is not back, as the person sees it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from apiary_hooks.db.store import Transaction

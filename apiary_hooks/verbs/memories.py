@@ -1,7 +1,5 @@
 """Proposing memories and deciding on them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated
 

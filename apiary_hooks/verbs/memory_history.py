@@ -1,7 +1,5 @@
 """What was learned, replaced and forgotten, day by day. It is read from the event log."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import groupby, islice, takewhile

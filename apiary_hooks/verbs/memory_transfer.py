@@ -1,7 +1,5 @@
 """Exports memories as JSON, and imports them again."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """The writes behind the verbs of `memories`, which tools and commands make too."""
 
-from __future__ import annotations
-
 import getpass
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Who is here, and how a project stands."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Plans and the decision log."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Projects by id, for callers that have no working directory."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """Copies a project's own memory, work and library to its hub. Nothing comes twice."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from dataclasses import dataclass, field, replace

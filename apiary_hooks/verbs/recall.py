@@ -1,7 +1,5 @@
 """Finding memories and showing them, with their words if their vault is open."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress

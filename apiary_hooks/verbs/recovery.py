@@ -1,7 +1,5 @@
 """Restoring lost work or a whole version, dismissing a loss, and discarding one's own changes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated, Any
 

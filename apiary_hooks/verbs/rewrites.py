@@ -1,7 +1,5 @@
 """What the commands that write to a working tree share: leases, notices and their report."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 from typing_extensions import TypedDict

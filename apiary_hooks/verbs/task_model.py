@@ -67,13 +67,13 @@ class TaskDetail(TaskView):
 
 
 def plain_fields(task: Task) -> PlainFields:
-    return cast(PlainFields, {name: getattr(task, name) for name in PlainFields.__annotations__})
+    return cast(PlainFields, {name: task.plain[name] for name in PlainFields.__annotations__})
 
 
 def set_plain_fields(task: Task, fields: PlainFields, checker: TextChecker) -> None:
     for name, value in fields.items():
         if name in PlainFields.__annotations__:
-            setattr(task, name, checker.body(value) if isinstance(value, str) else value)
+            task.plain[name] = checker.body(value) if isinstance(value, str) else value
 
 
 def view_of(task: Task, needs: list[Dependency]) -> TaskView:

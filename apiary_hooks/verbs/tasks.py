@@ -1,7 +1,5 @@
 """Adding, changing, claiming and listing tasks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Unpack

@@ -1,7 +1,5 @@
 """Creating, listing and revoking tokens: at the server's own terminal, or through a hub."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

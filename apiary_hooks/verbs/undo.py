@@ -1,7 +1,5 @@
 """Taking back an author's last turns."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +8,7 @@ from typing import Any
 from apiary_hooks import names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.formats.records import build
 from apiary_hooks.journal import calls, causes, changes, undoing, wording, writing
 from apiary_hooks.journal.blame import Mark
 from apiary_hooks.journal.causes import Cause
@@ -224,7 +223,7 @@ def _whose(ctx: Context, tx: Transaction, caller: Agent, name: str | None) -> Ag
         agent = caller
     elif last := tx.one("steps.last_author", checkout_id=ctx.place.checkout_id):
         lineage = tx.one("agents.by_id", id=last["agent_id"])["lineage"]
-        agent = Agent(**tx.one("agents.by_id", id=lineage.split("/")[1]))
+        agent = build(Agent, tx.one("agents.by_id", id=lineage.split("/")[1]))
     else:
         raise InputError(
             "There is nothing to undo: no agent has a turn left that changed a file here."

@@ -1,7 +1,5 @@
 """Giving a vault a passphrase, changing that, and saying which vaults are locked."""
 
-from __future__ import annotations
-
 from typing_extensions import TypedDict
 
 from apiary_hooks.db import log

@@ -1,7 +1,5 @@
 """Lists a checkout's steps as versions that can be restored, with what became of each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NotRequired
 

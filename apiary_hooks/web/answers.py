@@ -1,7 +1,5 @@
 """How the server answers in JSON, and what each failure becomes."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Stands before every route: checks Host, Origin and the token, and sets the browser's rules."""
 
-from __future__ import annotations
-
 import hmac
 import logging
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Runs the server's background tasks so that each fails alone, and says how they fare."""
 
-from __future__ import annotations
-
 import logging
 import math
 import time

@@ -1,7 +1,5 @@
 """Applies a write once for each idempotency key. The key commits with the write, or not at all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 

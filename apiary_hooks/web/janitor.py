@@ -1,7 +1,5 @@
 """Notes what lapsed and prunes what is old, while a server happens to run."""
 
-from __future__ import annotations
-
 import logging
 from itertools import count
 

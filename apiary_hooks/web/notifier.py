@@ -1,7 +1,5 @@
 """Sends the webhooks. Each goes at its own pace, so that a dead one holds up no other."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """What one running server shares between its requests."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field

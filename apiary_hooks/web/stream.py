@@ -4,8 +4,6 @@ Other processes write the log, so one reader polls it for all streams. A stream 
 in the log: one that is behind, or slow, reads the store for itself, and so loses nothing.
 """
 
-from __future__ import annotations
-
 import json
 import logging
 import time

@@ -1,13 +1,12 @@
 """Finds the checkout that holds a path, and the project that it belongs to."""
 
-from __future__ import annotations
-
 import os
 import sys
+import unicodedata
+from dataclasses import dataclass
 
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.formats import file_cache
-from apiary_hooks.record import Record
+from apiary_hooks.formats import file_cache, jsonc
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import storable
 from apiary_hooks.workspace import git_files, remotes
@@ -18,7 +17,8 @@ _PROJECT_FILE = os.path.join(".apiary", "project.json")
 _MAX_ID = 64
 
 
-class Checkout(Record):
+@dataclass
+class Checkout:
     root: str
     main_root: str  # of the main worktree
     identities: list[str]  # of its project: the one in force, then those it would fall back to
@@ -43,8 +43,6 @@ class Checkout(Record):
     def key(self, path: str) -> str:
         """The form in which the file system compares this path."""
         if self.ignores_case and not path.isascii():
-            import unicodedata
-
             path = unicodedata.normalize("NFC", path)
         return storable(path.lower() if self.ignores_case else path)
 
@@ -115,8 +113,6 @@ def _declared_id(root: str, problems: list[str]) -> str | None:
 
 
 def _parse_project_file(source: bytes) -> dict[str, str]:
-    from apiary_hooks.formats import jsonc
-
     form = (
         f'Write {{"id": "my-project"}}, with up to {_MAX_ID} letters, digits, dots, dashes and '
         "underscores."

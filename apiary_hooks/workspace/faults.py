@@ -1,20 +1,21 @@
 """The log of what went wrong in hooks. It is a file, since the store may be what went wrong."""
 
-from __future__ import annotations
-
+import hashlib
 import json
 import os
+import tempfile
 import time
+from dataclasses import dataclass
 
 from apiary_hooks import home
-from apiary_hooks.record import Record
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import one_line
 
 MAX_BYTES = 256 * 1024
 
 
-class Fault(Record):
+@dataclass
+class Fault:
     at: float
     host: str
     session: str
@@ -82,9 +83,6 @@ def _clean(text: str, limit: int) -> str:
 
 def _is_first_outside_the_home(kind: tuple[str, str, str]) -> bool:
     """When the home is full or read-only, an empty file in the temporary folder keeps count."""
-    import hashlib
-    import tempfile
-
     name = f"apiary-told-{hashlib.sha256(ascii(kind).encode()).hexdigest()[:16]}"
     try:
         os.close(home.private(os.path.join(tempfile.gettempdir(), name), os.O_CREAT | os.O_EXCL))

@@ -1,7 +1,5 @@
 """Runs git, for what its own files do not tell."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 

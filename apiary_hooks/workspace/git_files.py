@@ -2,14 +2,15 @@
 
 import os
 
-from apiary_hooks.formats import small_file
-
 _COMMENT = "#;"
+_LONGEST_LINE = 4096
+_LARGE_INDEX = 512 * 1024  # about 5,000 tracked files
 
 
 def first_line(file: str) -> str:
     try:
-        return os.fsdecode(small_file.read(file)).partition("\n")[0].strip()
+        with open(file, "rb") as stream:
+            return os.fsdecode(stream.readline(_LONGEST_LINE)).strip()
     except OSError:
         return ""
 
@@ -40,6 +41,21 @@ def fingerprint(common: str) -> str:
 def made_at(fingerprint: str) -> float:
     """When its repository was created or cloned. 0 if that is not known."""
     return int(fingerprint.rpartition("-")[2] or 0) / 1e9
+
+
+def is_large(root: str) -> bool:
+    index = os.path.join(git_folder(root) or root, "index")
+    return os.path.isfile(index) and os.path.getsize(index) > _LARGE_INDEX
+
+
+def last_moved(root: str) -> float:
+    """When the index or HEAD last changed, or a time after that."""
+    git = git_folder(root) or root
+    common = common_folder(git)
+    ref = first_line(os.path.join(git, "HEAD")).partition("ref: ")[2]
+    files = [f"{git}/{x}" for x in ("HEAD", "index", "reftable")]
+    files += [f"{common}/{x}" for x in (ref or "HEAD", "packed-refs", "reftable")]
+    return max(os.path.getmtime(file) for file in files if os.path.exists(file))
 
 
 def branch(git: str) -> str | None:

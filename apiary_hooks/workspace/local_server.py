@@ -1,7 +1,5 @@
 """Starts, stops and finds this home's `apiary serve`, by a file that only its owner can read."""
 
-from __future__ import annotations
-
 import json
 import os
 import signal

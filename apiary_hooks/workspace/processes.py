@@ -1,32 +1,25 @@
 """Who started this process, and whether a process seen earlier still runs.
 
-Linux is read from /proc. That spares the hook psutil's import, and its start times count from
-boot, so setting the clock cannot make a running host look like a stranger with the same pid.
+Linux is read from /proc. Unlike psutil's, its start times count from boot, so
+setting the clock cannot make a running host look like a stranger with the same pid.
 """
-
-from __future__ import annotations
 
 import os
 import sys
-
-from apiary_hooks.formats import small_file
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 _INTERPRETERS = ("node", "bun", "deno", "python")
 _MAX_ANCESTORS = 64
 _START_TOLERANCE = 2.0  # seconds
 
 
-class Process(Record):
+class Process(NamedTuple):
     pid: int
     parent: int
     started: float
     argv: list[str]
-    is_stopped: bool = False  # by a signal
 
     @property
     def token(self) -> str:
@@ -42,9 +35,9 @@ class Process(Record):
         return names[0] if names else ""
 
 
-def ancestors() -> Iterator[Process]:
-    """This process's parent, its parent, and so on, as far as they can be seen."""
-    pid = os.getppid()
+def ancestors(parent: int = 0) -> Iterator[Process]:
+    """That process or else this one's parent, its parent, and so on, as far as they can be seen."""
+    pid = parent or os.getppid()
     for _ in range(_MAX_ANCESTORS):
         if not pid or not (process := find(pid)):
             return
@@ -79,17 +72,16 @@ def is_alive(token: str) -> bool | None:
 
 
 def read_with_proc(pid: int, *, with_argv: bool = True) -> Process:
-    fields = small_file.read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     if not fields or fields[0] in b"ZX":
         raise ProcessLookupError(pid)
-    argv = os.fsdecode(small_file.read(f"/proc/{pid}/cmdline")).split("\0") if with_argv else []
+    argv = os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0") if with_argv else []
     started = int(fields[19]) / os.sysconf("SC_CLK_TCK")
     return Process(
         pid=pid,
         parent=int(fields[1]),
         started=started,
         argv=list(filter(None, argv)),
-        is_stopped=fields[0] == b"T",
     )
 
 
@@ -98,7 +90,7 @@ def read_with_psutil(pid: int, *, with_argv: bool = True) -> Process:
 
     try:
         process = psutil.Process(pid)
-        if (status := process.status()) == psutil.STATUS_ZOMBIE:
+        if process.status() == psutil.STATUS_ZOMBIE:
             raise ProcessLookupError(pid)
         seen = process.as_dict(["ppid", "cmdline"] if with_argv else ["ppid"])
         started = process.create_time()
@@ -111,7 +103,6 @@ def read_with_psutil(pid: int, *, with_argv: bool = True) -> Process:
         parent=seen["ppid"] or 0,
         started=started,
         argv=seen.get("cmdline") or [],
-        is_stopped=status == psutil.STATUS_STOPPED,
     )
 
 

@@ -1,16 +1,12 @@
 """A working tree as git sees it. Paths are from its root, in the form of `storable_path`."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from apiary_hooks.record import Record
 from apiary_hooks.text import real_path, storable_path
-from apiary_hooks.workspace import git
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Sequence
+from apiary_hooks.workspace import git, git_files
 
 ABSENT = "absent"
 
@@ -18,7 +14,7 @@ _MAX_PATHSPECS = 200
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
 
 
-class StatusEntry(Record):
+class StatusEntry(NamedTuple):
     code: str  # as in `git status --short`, with a dot for unchanged
     in_head: str  # MODE:@OID, or ABSENT
     in_index: str
@@ -36,17 +32,17 @@ class StatusEntry(Record):
         return self.code[1] not in ".?"
 
 
-class Status(Record):
+@dataclass
+class Status:
     head: str  # empty before the first commit
     dirty: dict[str, StatusEntry]
     nested: Sequence[str] = ()  # untracked folders that are checkouts of their own
 
 
 def read(folder: str, pathspecs: Sequence[str] = (), timeout: float | None = git.TIMEOUT) -> Status:
-    arguments = (*_STATUS, "--untracked-files=all", "--ignore-submodules=all", "--", *pathspecs)
     found = Status(head="", dirty={})
     untracked = StatusEntry(code="??", in_head=ABSENT, in_index=ABSENT)
-    for line in split(git.run(folder, *arguments, timeout=timeout)):
+    for line in _status_lines(folder, pathspecs, timeout):
         if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             found.head = line.split()[2]
         elif line.startswith("? ") and line.endswith("/"):
@@ -61,6 +57,23 @@ def read(folder: str, pathspecs: Sequence[str] = (), timeout: float | None = git
             _, code, _, _, mode, _, _, _, oid, _, path = line.split(" ", 10)
             found.dirty[path] = StatusEntry(code=code, in_head=blob(mode, oid), in_index=ABSENT)
     return found
+
+
+def _status_lines(folder: str, pathspecs: Sequence[str], timeout: float | None) -> list[str]:
+    """Git's untracked cache serves only a listing like the person's, with new folders unopened."""
+
+    def ask(untracked: str, within: Sequence[str]) -> list[str]:
+        options = (f"--untracked-files={untracked}", "--ignore-submodules=all", "--", *within)
+        return split(git.run(folder, *_STATUS, *options, timeout=timeout))
+
+    if pathspecs or not git_files.is_large(folder):
+        return ask("all", pathspecs)
+    lines = ask("normal", ())
+    new = {line for line in lines if line.startswith("? ") and line.endswith("/")}
+    if len(new) > _MAX_PATHSPECS:
+        return ask("all", ())
+    within = [f":(top,literal){real_path(line[2:])}" for line in new]
+    return [line for line in lines if line not in new] + (ask("all", within) if new else [])
 
 
 def of_paths(root: str, paths: Collection[str], timeout: float | None = git.TIMEOUT) -> Status:

@@ -1,25 +1,21 @@
 """Turns a path, however it was spelt, into what a lease is taken on."""
 
-from __future__ import annotations
-
 import os
+from dataclasses import dataclass
 
 from apiary_hooks.errors import InputError
-from apiary_hooks.record import Record
 from apiary_hooks.redaction import redact
 from apiary_hooks.text import storable
 from apiary_hooks.workspace import checkout as checkouts
 from apiary_hooks.workspace import windows_paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.workspace.checkout import Checkout
+from apiary_hooks.workspace.checkout import Checkout
 
 MAX_PATH = 4096
 MAX_TARGETS = 2000
 
 
-class Target(Record):
+@dataclass
+class Target:
     checkout: Checkout
     kind: str  # file, folder or glob
     path: str  # from the checkout's root, with forward slashes; a folder's ends in one

@@ -22,7 +22,7 @@ CREATE TABLE steps (
     undone_by BIGINT,
     status TEXT,  -- of a version from before the journal
     created_at DOUBLE PRECISION NOT NULL,
-    trace TEXT  -- JSON, of a step in a turn: see journal/retracing.py
+    trace TEXT  -- JSON, of a step in a turn: see journal/exact_undo.py
 );
 CREATE INDEX steps_by_path ON steps (checkout_id, path, seq);
 CREATE INDEX steps_by_turn ON steps (agent_id, turn) WHERE turn IS NOT NULL;

@@ -1,6 +1,7 @@
 """A store that a release made, by its own code from git's history, opens whole."""
 
 import io
+import re
 import subprocess
 import tarfile
 from contextlib import contextmanager
@@ -25,10 +26,10 @@ def running(world, release):
         pytest.skip(f"needs a clone whose history has {release}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(source := world.home / "release", filter="data")
-    world.env["PYTHONPATH"] = str(source)
+    world.env |= {"PYTHONPATH": str(source), "APIARY_DAEMON": "off"}
     yield
     assert world.sql("PRAGMA user_version") == [(len(list(source.glob("store/migrations/*"))),)]
-    del world.env["PYTHONPATH"]
+    del world.env["PYTHONPATH"], world.env["APIARY_DAEMON"]
 
 
 def two_agents_work(world):
@@ -119,3 +120,22 @@ def test_what_it_queued_in_an_outage_reaches_the_hub(world, release):
 
     assert hub.sql("SELECT summary FROM cards") == [("Halfway",)]
     assert hub.sql("SELECT content FROM memories") == [("Amounts are cents",)]
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_whoever_installed_its_resident_hooks_is_told_to_install_again(world, release, host):
+    with running(world, release):
+        world.cli("agents")
+        world.cli("install", "--yes", "--resident", f"--host={host}")
+
+    def told_at_a_start():
+        session = world.session(host)
+        return "".join(str(x.raw) for x in (session.start(), session.prompt()))
+
+    assert "Run `apiary install`" in told_at_a_start()
+    assert "not guarded" in world.cli("doctor", code=1).out
+    world.cli("install", "--yes", f"--host={host}")
+    assert "apiary install" not in told_at_a_start()
+    assert not [
+        x for x in world.home.glob(".c*/*.json") if re.search("mcp_tool|resident", x.read_text())
+    ]

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.formats import quick_json
 from apiary_hooks.formats.jsonc import JsonDocument
 
 values = st.recursive(
@@ -85,20 +84,3 @@ def test_any_element_can_be_replaced_or_removed(written, index, value):
 def test_an_error_gives_its_place(text):
     with pytest.raises(ConfigError, match=r"line 1, column \d+"):
         JsonDocument(text)
-
-
-@given(
-    st.recursive(
-        st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
-        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
-        max_leaves=8,
-    ),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
-)
-def test_the_hooks_quick_json_is_json(value, encoding):
-    assert quick_json.dumps(value) == json.dumps(value)
-    assert (
-        quick_json.loads(f" {json.dumps(value, ensure_ascii=False)}\r\n".encode(encoding)) == value
-    )
-    with pytest.raises(ValueError, match="Extra data"):
-        quick_json.loads(json.dumps(value) + " x")

@@ -19,7 +19,7 @@ def in_shell(team):
 
 def test_it_cannot_uninstall_or_loosen(team, in_shell):
     team.cli("install", "--yes", "--host=claude")
-    for command in ("uninstall -y", "config set enforcement nag", "install -y --resident"):
+    for command in ("uninstall -y", "config set enforcement nag"):
         assert "person" in in_shell(*command.split(), code=1).err.replace("Ask them", "person")
     assert team.commands_in(team.home / ".claude/settings.json")
 

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 
 from tests.hosts.drivers import claude, codex, copilot, droid, gemini, opencode
 
@@ -25,7 +24,6 @@ DRIVERS = {
 TUIS = {"claude": claude.tui, "gemini": gemini.tui, "copilot": copilot.tui}
 
 _TIMEOUT = 150
-_OTHER_LANES = {"claude": ["--resident"], "codex": ["--resident"], "opencode": ["--no-resident"]}
 
 
 def dialect_of(host):
@@ -59,25 +57,20 @@ class Holder:
 
 
 class Stage(ExitStack):
-    def __init__(self, world, shared_cache, other_lane=False):
+    def __init__(self, world, shared_cache):
         super().__init__()
         self.world = world
         self.repo = world.repo
-        self._shared_cache, self.other_lane = shared_cache, other_lane
+        self._shared_cache = shared_cache
         self._pool = self.enter_context(ThreadPoolExecutor())
         gemini.prepare(world.home)
 
     def install(self, *hosts, level="block", scope="user", mcp=False):
         """The server adds a second to each start, so only the tests that call it have it."""
-        for lane, chosen in groupby(hosts, self._lane_of):
-            flags = lane + ["--no-mcp"] * (not mcp and lane != ["--resident"])
-            named = [f"--host={dialect_of(host)}" for host in chosen]
-            self.world.cli("install", "--yes", f"--scope={scope}", *named, *flags)
+        flags = [f"--host={dialect_of(host)}" for host in hosts] + ["--no-mcp"] * (not mcp)
+        self.world.cli("install", "--yes", f"--scope={scope}", *flags)
         if level != "block":
             self.world.cli("config", "set", "enforcement", level)
-
-    def _lane_of(self, host):
-        return _OTHER_LANES.get(dialect_of(host), []) if self.other_lane else []
 
     def run(self, host, steps, **options):
         run = DRIVERS[host](steps, **(self._places(host) | {"timeout": _TIMEOUT} | options))

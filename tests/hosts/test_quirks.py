@@ -161,7 +161,6 @@ def test_h5_a_killed_host_loses_its_lease_at_once(stage):
 
 
 def test_h10_copilot_runs_claudes_entries_too(stage):
-    stage.other_lane = False  # it runs none of a file that has resident entries
     stage.install("claude")
     (stage.repo / ".claude").mkdir()
     (stage.world.home / ".claude/settings.json").rename(stage.repo / ".claude/settings.json")

@@ -1,8 +1,12 @@
-"""Many hosts on one store, killed at random: python -m tests.soak.soak [PROCESSES EVENTS SEED]"""
+"""Many hosts on one store: python -m tests.soak.soak [PROCESSES EVENTS SEED KILLS]
+
+They are killed at random, and the daemon is killed, frozen and upgraded under them.
+"""
 
 import itertools
 import os
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -14,8 +18,12 @@ from pathlib import Path
 
 import psutil
 
+from tests.support import daemons
+
 _STORED = """SELECT summary FROM cards UNION ALL SELECT title FROM tasks
 UNION ALL SELECT content FROM memories"""
+_TURNS = """SELECT session, count(*) FROM events JOIN agents ON agents.id = agent_id
+WHERE kind = 'turn.began' GROUP BY session"""
 
 
 def soak(folder, processes=32, events=100_000, seed=1, kills=1000):
@@ -23,6 +31,7 @@ def soak(folder, processes=32, events=100_000, seed=1, kills=1000):
     repo, chance, numbers = folder / "repo", random.Random(seed), itertools.count()
     env = os.environ | {"APIARY_HOME": str(folder / "apiary"), "APIARY_ENFORCEMENT": "block"}
     env |= {"SOAK_PID": str(os.getpid()), "HOME": str(folder)}
+    env |= daemons.own_copy_of_the_package(folder / "site")
     subprocess.run(["git", "init", "-q", repo], check=True, env=env)
     subprocess.run([sys.executable, "-m", "apiary_hooks", "agents"], cwd=repo, env=env, check=True)
     notes, offsets, counts = [], Counter(), Counter()
@@ -51,15 +60,33 @@ def soak(folder, processes=32, events=100_000, seed=1, kills=1000):
                 victim.kill()
                 victim.wait()
                 counts["killed"] += 1
+                counts[_upset_the_daemon(folder, chance)] += 1
             assert not [x for x in workers if (x.poll() or 0) > 0], "a worker crashed"
             workers = [x if x.poll() is None else start() for x in workers]
     finally:
         for worker in workers:
             worker.kill()
             worker.wait()
+        _wait_until_none(lambda: set(_running_in(folder)) - set(daemons.processes_in(folder)))
+        daemons.end_all(folder)
     read_journals()
     _check(folder, notes)
     return counts
+
+
+def _upset_the_daemon(folder, chance):
+    how = chance.choice(["SIGKILL", "SIGSTOP", "upgraded"])
+    if how == "upgraded":
+        (folder / "site/apiary_hooks/__init__.py").touch()
+        return how
+    found = daemons.processes_in(folder)
+    struck = chance.sample(found, chance.choice([min(len(found), 1), len(found)]))
+    for number, pause in ((signal.Signals[how], chance.random()), (signal.SIGCONT, 0)):
+        for process in struck:
+            with suppress(psutil.Error):
+                process.send_signal(number)
+        time.sleep(pause)
+    return how
 
 
 def _check(folder, notes):
@@ -69,9 +96,20 @@ def _check(folder, notes):
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert store.execute("PRAGMA foreign_key_check").fetchall() == []
         stored = Counter(words for (words,) in store.execute(_STORED))
+        states = store.execute("SELECT after_state FROM steps WHERE grade = 'observed'")
+        steps = Counter(state.rpartition(":")[2] for (state,) in states)
+        turns = store.execute(_TURNS).fetchall()
+    assert {steps[digest] for what, digest in notes if what == "recorded"} == {1}
+    sent = Counter(detail for what, detail in notes if what == "event")
+    assert turns
+    assert all(count <= sent[f"{session} UserPromptSubmit"] for session, count in turns)
     assert all(stored[words] == 1 for what, words in notes if what == "acknowledged")
-    deadline = time.monotonic() + 30  # for a git whose hook was killed
-    while left := _running_in(folder):
+    _wait_until_none(lambda: _running_in(folder))
+
+
+def _wait_until_none(find):
+    deadline = time.monotonic() + 30  # for a hook or a git whose host was killed
+    while left := find():
         assert time.monotonic() < deadline, left
         time.sleep(0.1)
 

@@ -1,4 +1,4 @@
-"""One agent's host: it runs the real handler, event after event, until it is killed.
+"""One agent's host: it runs the real hook, event after event, until it is killed.
 
 It notes each event and each acknowledged write in its journal. While it holds a file it keeps a
 mark beside it, so that another who is granted that file finds out.
@@ -7,25 +7,27 @@ mark beside it, so that another who is granted that file finds out.
 import json
 import os
 import random
+import subprocess
 import sys
 from pathlib import Path
-from queue import SimpleQueue
 
 from apiary_hooks.errors import StoreError
-from apiary_hooks.hook.resident import Resident
 from apiary_hooks.hosts import session_files
+from apiary_hooks.install import entries
+from apiary_hooks.journal import snapshots
 from apiary_hooks.verbs import board, memory_writes, tasks
 from apiary_hooks.verbs.context import Caller, open_context
-from apiary_hooks.workspace import checkout, faults, processes
+from apiary_hooks.workspace import checkout, processes
 
 FILES = 48
+HOOK = entries.program()
 
 
 class Worker:
     def __init__(self, seed, folder):
         self.seed, self.random, self.folder = seed, random.Random(seed), Path(folder)
         self.journal = (self.folder / f"{seed}.journal").open("a", buffering=1)
-        self.resident, self.held, self.writes = Resident(), set(), 0
+        self.held, self.writes = set(), 0
         self.token = processes.find(os.getpid()).token
 
     def run(self):
@@ -35,13 +37,12 @@ class Worker:
             self.random.choice(deeds)()
 
     def hook(self, event, **fields):
-        answers = SimpleQueue()
-        payload = {"session_id": self.seed, "cwd": os.getcwd(), **fields}
-        self.resident.answer("claude", event, payload, answers.put)
-        answer = json.loads(answers.get() or "{}")
-        self.note("event", event)
+        payload = json.dumps({"session_id": self.seed, "cwd": os.getcwd(), **fields}).encode()
+        self.note("event", f"{self.seed} {event}")
+        answer = json.loads(subprocess.check_output([HOOK, "claude", event], input=payload) or "{}")
         if "doctor" in (fault := answer.get("systemMessage", "")):
             self.note("fault", fault)
+            sys.exit()  # a session hears of each kind once, so a new one takes over
         return answer
 
     def edit(self):
@@ -51,16 +52,15 @@ class Worker:
         if "deny" in json.dumps(answer):
             self.note("denied", name)
             return
-        if "doctor" in answer.get("systemMessage", ""):  # it gave up, and so leased nothing
-            return
         if name not in self.held:
             mark = self.folder / f"{name}.{self.seed}.held"
             mark.write_text(self.token)
             self.held.add(name)
             for other in set(self.folder.glob(f"{name}.*.held")) - {mark}:
                 self.check(other)
-        Path(name).write_text(f"{self.seed} {self.random.random()}\n")
+        Path(name).write_bytes(content := f"{self.seed} {self.random.random()}\n".encode())
         self.hook("PostToolUse", **call)
+        self.note("recorded", snapshots.digest(content))
 
     def check(self, mark):
         try:
@@ -106,6 +106,4 @@ class Worker:
 
 if __name__ == "__main__":
     os.environ["CLAUDE_PID"] = str(os.getpid())
-    record = faults.record  # a person hears of each kind once, but a worker must hear of all
-    faults.record = lambda fault: record(fault) or True
     Worker(*sys.argv[1:]).run()

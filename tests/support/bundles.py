@@ -1,7 +1,5 @@
 """The plugins that hosts install from a clone. They are generated, and kept under plugins/."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any

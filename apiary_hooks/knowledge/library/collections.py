@@ -1,7 +1,5 @@
 """Collections: a project's own, and those named `user:...`, which all projects share."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Checks and redacts documents, and stores them in batches that apply whole or not at all."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """Lists a folder's files as git would, and reads them as text."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterator

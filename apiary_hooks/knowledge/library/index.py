@@ -1,7 +1,5 @@
 """Search over one collection."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Collection as Among

@@ -1,7 +1,5 @@
 """Notes that agents leave for later. Nobody has confirmed them, so they are never injected."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

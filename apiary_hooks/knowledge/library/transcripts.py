@@ -3,8 +3,6 @@
 Tool results are left out: they are most of the bytes, and where secrets and whole files turn up.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Every write to a memory. Agents propose, forget and restore; only the person confirms."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass

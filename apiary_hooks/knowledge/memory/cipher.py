@@ -1,7 +1,5 @@
 """Argon2id wraps a vault's random key, and AES-256-GCM protects its entries under that key."""
 
-from __future__ import annotations
-
 import json
 import os
 import unicodedata

@@ -1,21 +1,14 @@
 """What suggests that a prompt concerns a memory. `matching` weighs these clues."""
 
-from __future__ import annotations
-
 import math
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from apiary_hooks.knowledge.memory import rewording, word_lists
 from apiary_hooks.knowledge.search import engine, terms
+from apiary_hooks.knowledge.search.engine import Engine
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from apiary_hooks.knowledge.search.engine import Engine
-
-    # For each stem, how many unrelated prompts, related prompts and memories use it, out of PER.
-    Usage = Callable[[str], Sequence[int] | None]
+Usage = Callable[[str], Sequence[int] | None]
 
 PER = 10_000
 

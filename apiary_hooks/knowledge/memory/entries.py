@@ -1,17 +1,14 @@
 """Memories, and finding them in the store. `changing` holds the rules for who may alter one."""
 
-from __future__ import annotations
+import json
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import NotFoundError
-from apiary_hooks.formats import quick_json
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
+from apiary_hooks.formats.records import build
 
 STATES = ("pending", "confirmed", "discarded")
 DEFAULT_VAULT = "current"
@@ -20,7 +17,8 @@ ID_PREFIX = "mem_"
 _NO_LIMIT = 2**31
 
 
-class Memory(Record):
+@dataclass
+class Memory:
     id: str
     project_id: str | None  # None: all of the person's projects
     person: str
@@ -52,7 +50,8 @@ class Memory(Record):
         return f"{title}: {self.content}" if title and not is_echo else self.content
 
 
-class Tie(Record):
+@dataclass
+class Tie:
     """A path that a memory is about."""
 
     kind: str
@@ -62,7 +61,7 @@ class Tie(Record):
 
 
 def from_row(row: Any) -> Memory:
-    memory = Memory(**{**row, "tags": quick_json.loads(row["tags"])})
+    memory = build(Memory, row, tags=json.loads(row["tags"]))
     if memory.sealed:
         memory.content = f"(encrypted in the vault {memory.vault})"
     return memory
@@ -70,8 +69,6 @@ def from_row(row: Any) -> Memory:
 
 def label(vault: str) -> str:
     """The form in which the names of vaults are compared."""
-    import unicodedata
-
     return " ".join(unicodedata.normalize("NFKC", vault).casefold().split())
 
 
@@ -127,7 +124,7 @@ def confirmed_among(tx: Transaction, project_id: str, ids: Sequence[str]) -> lis
 
 
 def ties(tx: Transaction, memory_id: str) -> list[Tie]:
-    return [Tie(**row) for row in tx.all("memories.ties", id=memory_id)]
+    return [build(Tie, row) for row in tx.all("memories.ties", id=memory_id)]
 
 
 def ties_to_check(

@@ -1,23 +1,18 @@
 """Ties memories to files, and notices when such a file is gone or much changed."""
 
-from __future__ import annotations
-
 import os
+import re
 import time
 import zlib
+from typing import Any
 
 from apiary_hooks.db import log
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.knowledge.memory.entries import Tie
 from apiary_hooks.text import one_line
+from apiary_hooks.workspace.checkout import Checkout
 from apiary_hooks.workspace.secret_files import is_secret
 from apiary_hooks.workspace.targets import contains
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from apiary_hooks.db.store import Transaction
-    from apiary_hooks.workspace.checkout import Checkout
 
 _SAMPLE = 48
 _ENOUGH_LEFT = 0.5
@@ -34,8 +29,6 @@ def tie(checkout: Checkout, kind: str, path: str) -> Tie:
 
 
 def files_named_in(text: str, checkout: Checkout) -> list[str]:
-    import re  # not at the top, since the prompt hook loads this module
-
     words = dict.fromkeys(word.rstrip(".") for word in re.findall(r"[\w.@\[\]/-]{3,300}", text))
     paths = (word.removeprefix("./") for word in words if "." in word or "/" in word)
     inside = (path for path in paths if not {"", ".."} & set(path.split("/")))

@@ -1,21 +1,15 @@
 """Search over confirmed memories. Run as a module, it brings a project's index up to date."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Sequence
+from typing import Any
 
 from apiary_hooks import home, names
+from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.knowledge.memory import entries
+from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.knowledge.search.engine import Engine, Filter, IndexEntry
 from apiary_hooks.knowledge.search.index import TIMEOUT, Index
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from apiary_hooks.db.store import Store, Transaction
-    from apiary_hooks.knowledge.memory.entries import Memory
 
 _SPARE = 5  # hits beyond the limit, among which a tie at its edge is broken
 

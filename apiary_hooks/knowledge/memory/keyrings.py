@@ -1,7 +1,5 @@
 """Who holds a vault's key: this process, or the server. A key is never written or sent."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Sequence

@@ -4,17 +4,13 @@ BM25 always has a best hit, however poor, so each hit is judged by its `clues`.
 benchmarks/fit_recall.py gives the weights and the threshold.
 """
 
-from __future__ import annotations
+import re
 
 from apiary_hooks.knowledge.memory import clues, entries, word_lists
-from apiary_hooks.knowledge.memory.index import searchable
+from apiary_hooks.knowledge.memory.index import MemoryIndex, searchable
 from apiary_hooks.knowledge.search import engine
+from apiary_hooks.knowledge.search.engine import Engine
 from apiary_hooks.text import storable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from apiary_hooks.knowledge.memory.index import MemoryIndex
-    from apiary_hooks.knowledge.search.engine import Engine
 
 MAX_MATCHES = 3
 
@@ -79,7 +75,5 @@ def _readings(prompt: str) -> list[str]:
 def _without_frames(prompt: str) -> str:
     if "</" not in prompt:
         return prompt
-
-    import re  # slow to load, and few prompts need it
 
     return re.sub(_FRAMES, "", prompt)

@@ -3,16 +3,11 @@
 A word that some memory has is left alone: merging synonyms everywhere made rare words seem common.
 """
 
-from __future__ import annotations
+from collections.abc import Iterator
 
 from apiary_hooks.knowledge.memory import word_lists
 from apiary_hooks.knowledge.search import engine, terms
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from apiary_hooks.knowledge.search.engine import Engine
+from apiary_hooks.knowledge.search.engine import Engine
 
 _MAX_WORDS = 100  # each takes several look-ups, and the rest of a long prompt is mostly pasted
 _LONGEST_PHRASE = 3  # words

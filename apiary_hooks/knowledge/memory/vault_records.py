@@ -1,15 +1,16 @@
 """Vaults in the store. Nothing here has a key."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import NotFoundError, RefusedError
+from apiary_hooks.formats.records import build
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.knowledge.memory.entries import Memory
-from apiary_hooks.record import Record
 
 
-class Vault(Record):
+@dataclass
+class Vault:
     id: str
     name: str
     wrapped_key: str
@@ -17,7 +18,7 @@ class Vault(Record):
 
 
 def everywhere(tx: Transaction) -> list[Vault]:
-    return [Vault(**row) for row in tx.all("vaults.all")]
+    return [build(Vault, row) for row in tx.all("vaults.all")]
 
 
 def find(tx: Transaction, name: str) -> Vault | None:

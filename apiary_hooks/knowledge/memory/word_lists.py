@@ -1,7 +1,5 @@
 """What recall knows about words. The lists are in assets/."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 
 import tantivy

@@ -1,16 +1,15 @@
 """Cuts a text into overlapping passages."""
 
-from __future__ import annotations
-
 import re
+from dataclasses import dataclass
 
 from apiary_hooks.knowledge.search.terms import UNSPACED
-from apiary_hooks.record import Record
 
 WORDS, STRIDE = 64, 32
 
 
-class Chunk(Record):
+@dataclass
+class Chunk:
     text: str
     start: int  # in characters
     first_byte: int  # in UTF-8

@@ -1,7 +1,5 @@
 """Optional ranking by meaning. Nothing of the extra is imported until a model is used."""
 
-from __future__ import annotations
-
 from apiary_hooks.errors import InputError
 from apiary_hooks.knowledge.search import model_files
 from apiary_hooks.knowledge.search.engine import Engine, Filter, Match, key_of

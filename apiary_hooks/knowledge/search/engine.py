@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-from _blake2 import blake2b
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import blake2b
 from itertools import pairwise
 
 import tantivy
 from tantivy import Occur, Query
 
-from apiary_hooks.knowledge.search import terms
-from apiary_hooks.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Sequence
+from apiary_hooks.knowledge.search import chunks, terms
 
 FORMAT = 3  # raise it when the schema or the terms change, and indexes rebuild themselves
 MAX_QUERY_TERMS = 200
@@ -27,14 +25,16 @@ _LONGEST_TERM = 120
 _STEMS_KEPT = 100_000
 
 
-class IndexEntry(Record):
+@dataclass
+class IndexEntry:
     id: str
     text: str | None  # None: no longer to be found
     created_at: float = 0
     labels: Sequence[str] = ()
 
 
-class Filter(Record):
+@dataclass
+class Filter:
     """Applied during the search, so that a match is found however low it would rank."""
 
     labels: Sequence[Sequence[str]] = ()  # an entry needs one of each list
@@ -43,14 +43,16 @@ class Filter(Record):
     without: Collection[str] = ()
 
 
-class Passage(Record):
+@dataclass
+class Passage:
     number: int = 0
     start: int = 0
     length: int = 0
     first_byte: int = 0
 
 
-class Match(Record):
+@dataclass
+class Match:
     id: str
     score: float
     passage: Passage
@@ -83,21 +85,11 @@ SCHEMA, _STEMMER = _schema(), _stemmer()
 _STOP_STEMS = frozenset(_STEMMER.analyze(" ".join(terms.STOP_WORDS)))
 
 
-class _Stems(dict[str, list[str]]):
-    """A cache, since stemming is most of indexing. `functools` is too slow to import for it."""
-
-    def __missing__(self, word: str) -> list[str]:
-        if len(self) >= _STEMS_KEPT:
-            self.clear()
-        self[word] = found = _STEMMER.analyze(word)
-        return found
-
-
-_stems_of = _Stems()
+_stems_of = lru_cache(_STEMS_KEPT)(_STEMMER.analyze)  # stemming is most of indexing
 
 
 def stems(words: Iterable[str]) -> list[str]:
-    return [stem for word in words for stem in _stems_of[word]]
+    return [stem for word in words for stem in _stems_of(word)]
 
 
 def key_of(entry_id: str) -> int:
@@ -144,8 +136,6 @@ class Engine:
 
     def write(self, entries: Iterable[IndexEntry]) -> None:
         """What is written shows once the engine is opened again."""
-        from apiary_hooks.knowledge.search import chunks
-
         for_chunks, for_wholes = writers = [x.writer(_WRITER_HEAP, 1) for x in self._indexes]
         for entry in entries:
             for writer in writers:

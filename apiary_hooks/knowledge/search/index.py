@@ -1,23 +1,17 @@
 """Keeps an engine in step with the store, and rebuilds it when it is missing or damaged."""
 
-from __future__ import annotations
-
+import json
 import os
+import shutil
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from apiary_hooks import home
+from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.errors import StoreError
-from apiary_hooks.formats import quick_json
-from apiary_hooks.knowledge.search.engine import FORMAT, PARTS, Engine
+from apiary_hooks.knowledge.search.engine import FORMAT, PARTS, Engine, IndexEntry
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any, TypeVar
-
-    from apiary_hooks.db.store import Store, Transaction
-    from apiary_hooks.knowledge.search.engine import IndexEntry
-
-    Found = TypeVar("Found")
+Found = TypeVar("Found")
 
 TIMEOUT = 600
 
@@ -83,8 +77,6 @@ class Index:
             raise StoreError(f"The search index cannot be written ({error}). Free it.") from error
 
     def remove(self) -> None:
-        import shutil
-
         from filelock import FileLock
 
         with FileLock(f"{self.folder}.lock", self._timeout, mode=0o600):
@@ -121,7 +113,7 @@ class Index:
         try:
             with open(self._marker, "rb") as stream:
                 marker = stream.read()
-            built_from, applied, files = quick_json.loads(marker)
+            built_from, applied, files = json.loads(marker)
             # tantivy answers wrongly from some damaged files, and never changes one that it wrote.
             is_sound = all(_stamp(os.path.join(self.folder, x)) == files[x] for x in files)
             is_ours = built_from == origin and applied <= newest
@@ -137,8 +129,6 @@ class Index:
             return self._current() or Engine.at(self.folder)
         _opened.pop(self.folder, None)
         if since is None:
-            import shutil
-
             for part in PARTS:
                 shutil.rmtree(os.path.join(self.folder, part), ignore_errors=True)
             home.make_folder(self.folder)
@@ -148,7 +138,7 @@ class Index:
             is_settled = self.newest(tx) == newest
         if since is not None and is_settled and engine.size != expected:
             return self._apply(None)  # as after the store was restored from a backup
-        home.publish(self._marker, quick_json.dumps([origin, newest, self._files()]).encode())
+        home.publish(self._marker, json.dumps([origin, newest, self._files()]).encode())
         self.applied = newest
         return engine
 

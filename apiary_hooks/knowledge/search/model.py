@@ -1,7 +1,5 @@
 """The sentence model behind dense ranking: fetching it, and running it."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

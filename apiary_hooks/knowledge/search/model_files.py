@@ -1,6 +1,7 @@
 """Where the sentence model is kept, and whether there is one."""
 
 import os
+from importlib.util import find_spec
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
@@ -18,7 +19,5 @@ def is_enabled() -> bool:
 
 
 def require_extra() -> None:
-    from importlib.util import find_spec
-
     if not all(map(find_spec, ("huggingface_hub", "numpy", "onnxruntime", "tokenizers"))):
         raise ConfigError("Dense ranking needs its extra. Install apiary-hooks[dense].")

@@ -3,9 +3,9 @@
 `re` is imported only for text that needs it, since it would be a sixth of the prompt hook's time.
 """
 
-from __future__ import annotations
-
+import re
 import time
+import unicodedata
 
 # Scripts written without spaces, or with endings joined on.
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -37,9 +37,6 @@ def of_text(text: str) -> list[str]:
     """In their order. A camelCase word gives itself and its parts."""
     if (spaced := text.translate(_AS_SPACES)).isascii():
         return [term for word in spaced.split() for term in _with_parts(word)]
-
-    import re
-    import unicodedata
 
     found = []
     for pairs, triples, word in re.findall(_RUNS, unicodedata.normalize("NFKC", text)):
@@ -75,8 +72,6 @@ def dates_among(words: list[str]) -> list[str]:
 
 
 def _numbers_among(words: list[str]) -> list[str]:
-    import re
-
     found = (re.fullmatch(r"0?(\d{1,4})(?:st|nd|rd|th)?", word) for word in words)
     return [number[1] for number in found if number]
 

@@ -1,7 +1,5 @@
 """The vectors of an index's passages, kept beside it and brought up to date in the same way."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """`apiary demo`: a story told at the terminal, or a team shown in the dashboard."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil

@@ -1,7 +1,5 @@
 """The scratch store and repositories, and one host's side of the hook."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess
@@ -16,7 +14,7 @@ from apiary_hooks.errors import ApiaryError
 from apiary_hooks.hosts import session_files
 from apiary_hooks.install.entries import program
 from apiary_hooks.verbs.context import Caller, Context, open_context
-from apiary_hooks.workspace import checkout, git
+from apiary_hooks.workspace import checkout, daemons, git
 
 _GEMINI = {
     "UserPromptSubmit": "BeforeAgent",
@@ -43,6 +41,7 @@ def scratch() -> Iterator[Path]:
         try:
             yield Path(folder).resolve()
         finally:
+            daemons.stop()
             os.environ.clear()
             os.environ.update(saved)
 

@@ -1,7 +1,5 @@
 """An hour in the life of a team, for the dashboard to show."""
 
-from __future__ import annotations
-
 from itertools import cycle
 from pathlib import Path
 from threading import Event

@@ -1,7 +1,5 @@
 """What in a project needs the person: conflicts, questions, and memories to review."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -11,7 +9,6 @@ from apiary_hooks.journal import changes
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.team import agents, board, leases, waiting
-from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.board import Card
 from apiary_hooks.team.leases import Lease, Wait
 
@@ -109,5 +106,4 @@ def _leased_in_several(held: list[Lease]) -> list[Shared]:
 def _for_the_person(tx: Transaction, project_id: str) -> list[Card]:
     person = agents.by_name(tx, project_id, names.PERSON)
     # Until the person first acts in a project, they have no row, and have read nothing.
-    reader = person or Agent(id="", project_id=project_id, name=names.PERSON)  # type: ignore[call-arg]
-    return board.unread(tx, reader, _ALL, mentions_only=True)[0]
+    return board.mentioning(tx, project_id, names.PERSON, person.id if person else "", _ALL)

@@ -1,7 +1,5 @@
 """What each page shows."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass

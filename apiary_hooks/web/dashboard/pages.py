@@ -1,7 +1,5 @@
 """Serves the pages. Their buttons and forms call the JSON API, so nothing here takes a write."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request

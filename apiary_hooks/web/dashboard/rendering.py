@@ -1,7 +1,5 @@
 """Jinja, set up so that whatever an agent wrote stays text."""
 
-from __future__ import annotations
-
 import os
 import time
 import zlib

@@ -1,7 +1,5 @@
 """Lays a project's recent events out in a lane for each agent."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from apiary_hooks.db import log

@@ -1,7 +1,5 @@
 """Takes in what came along with a request, and adds to the answer what the client keeps."""
 
-from __future__ import annotations
-
 import hashlib
 
 from apiary_hooks.db import log

@@ -1,7 +1,5 @@
 """Who a client says that it is, held against its token."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from apiary_hooks import names

@@ -1,7 +1,5 @@
 """Decides a batch of hook events in one transaction."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

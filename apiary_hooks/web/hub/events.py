@@ -1,7 +1,5 @@
 """Answers hooks. The events that arrive while one transaction commits share the next."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from concurrent import futures

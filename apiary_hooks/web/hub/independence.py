@@ -4,8 +4,6 @@ No two of them claim one path, act for one agent or replay one backlog. They do 
 other's work, so a piece of news may be told twice, or an offer start with the next batch.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from apiary_hooks.db.store import Transaction

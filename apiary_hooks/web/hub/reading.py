@@ -1,7 +1,5 @@
 """Reads a client's message, or says which of the two is to be upgraded."""
 
-from __future__ import annotations
-
 import json
 from typing import TypeVar
 

@@ -1,7 +1,5 @@
 """Runs the verbs that clients' commands and tools ask for."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from functools import cache

@@ -1,15 +1,12 @@
-"""A resident stores an edit before it answers, and tells what came up meanwhile."""
+"""The hook stores an edit before it answers, and tells what came up meanwhile."""
 
-import os
-import signal
 import sqlite3
 from contextlib import closing, contextmanager
 
-import psutil
 import pytest
 
 from apiary_hooks.journal import snapshots
-from tests.support.resident import resident
+from tests.support import daemons
 from tests.support.world import posix_only
 
 pytestmark = posix_only
@@ -27,8 +24,7 @@ def recorded(world):
 
 
 def edit_under_way(world, host="claude"):
-    agent = resident(world, host)
-    agent.prompt()
+    agent = world.agent(host)
     assert agent.before_write("a.txt").is_silent
     (world.repo / "a.txt").write_text("The agent's")
     return agent
@@ -38,7 +34,7 @@ def edit_under_way(world, host="claude"):
 def test_an_edit_is_stored_by_the_time_that_it_is_answered(world, host):
     agent = edit_under_way(world, host)
     assert agent.after_write("a.txt").is_silent
-    agent.server.process.kill()
+    daemons.end_all(world.home)
     assert recorded(world) == [("a.txt",)]
     assert world.sql("SELECT path, term FROM leases") == [("a.txt", "turn")]
 
@@ -98,32 +94,10 @@ def test_an_agent_that_waits_is_told_once_its_file_is_free(world):
 
 def test_undoing_a_peers_work_is_told_right_after_the_edit(world):
     world.env["APIARY_ENFORCEMENT"] = "nag"
-    agent, peer = resident(world), world.agent()
+    agent, peer = world.agent(), world.agent()
     peer.create("a.txt", "The peer's\n")
     peer.stop()
     assert peer.name in agent.create("a.txt", "The agent's\n").context
-
-
-@pytest.mark.parametrize("asking", ["SIGTERM", "SIGHUP"])
-def test_a_server_that_is_asked_to_end_does(world, asking):
-    server = edit_under_way(world).server.process
-    server.send_signal(signal.Signals[asking])
-    assert server.wait(timeout=30) == 0
-
-
-def test_a_server_under_nohup_outlives_its_terminal(world):
-    agent = edit_under_way(world)
-    agent.server = world.mcp(under=["nohup"])
-    agent.server.process.send_signal(signal.SIGHUP)
-    assert agent.server.name() == agent.name
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="only Linux lets kill choose a thread")
-def test_a_server_ends_whichever_thread_gets_the_signal(world):
-    server = edit_under_way(world).server.process
-    other = next(x.id for x in psutil.Process(server.pid).threads() if x.id != server.pid)
-    os.kill(other, signal.SIGTERM)
-    assert server.wait(timeout=30) == 0
 
 
 def test_an_edit_that_cannot_be_stored_at_once_is_told_of_and_still_gets_its_author(world):
@@ -139,3 +113,20 @@ def test_a_file_too_large_to_keep_is_told_right_after_the_edit(world):
     agent = edit_under_way(world)
     (world.repo / "a.txt").write_bytes(b"x" * (snapshots.MAX_FILE + 1))
     assert "a.txt" in agent.after_write("a.txt").raw["systemMessage"]
+
+
+def test_what_a_write_replaces_is_kept_even_if_the_store_was_locked_before_it(world):
+    agent, file = world.agent(), world.repo / "notes.txt"
+    file.write_text("The person's")
+    with write_lock(world):
+        agent.before_write("notes.txt")
+    file.write_text("The agent's")
+    agent.after_write("notes.txt")
+    world.person("restore", "--version", "1")
+    assert file.read_text() == "The person's"
+
+
+def test_the_person_is_told_if_what_a_write_replaces_cannot_be_kept(world):
+    agent = world.agent()
+    world.store.with_name("watches").touch()
+    assert "not fully guarded" in agent.before_write("a.txt").raw["systemMessage"]

@@ -1,0 +1,47 @@
+"""Finds the daemons that a test's hooks have started, and upgrades apiary under them."""
+
+import shutil
+from contextlib import suppress
+
+import psutil
+
+from tests.support.world import ROOT
+
+
+def processes_in(folder):
+    """Daemons and their workers, for each home under `folder`."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            words = process.cmdline()
+            if words[-3:-2] == ["--daemon"] and words[-2].startswith(f"{folder}/"):
+                found.append(process)
+    return found
+
+
+def signal_all(folder, number):
+    for process in (found := processes_in(folder)):
+        with suppress(psutil.Error):
+            process.send_signal(number)
+    return found
+
+
+def end_all(folder):
+    while found := processes_in(folder):
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def own_copy_of_the_package(copy):
+    """Returns the variable that puts it to use."""
+    for name in ("apiary_hooks", "assets", "dialects", "store"):
+        shutil.copytree(ROOT / name, copy / name)
+    return {"PYTHONPATH": str(copy)}
+
+
+def upgrade(copy):
+    """From now on a denial says "anew"."""
+    wording = copy / "apiary_hooks/team/wording.py"
+    wording.write_text(wording.read_text("utf-8").replace("deliberately", "anew"), "utf-8")
+    (copy / "apiary_hooks/__init__.py").touch()
