@@ -58,13 +58,15 @@ bench:
 	for name in bench bench-no-compiler; do $(PYTHON) -m venv --clear .venv/$$name; done
 	.venv/bench/bin/pip install --quiet 'apiary-hooks[postgres] @ git+file://$(CURDIR)'
 	CC=false .venv/bench-no-compiler/bin/pip install --quiet 'git+file://$(CURDIR)'
-	tests/hosts/install claude
+	tests/hosts/install claude codex opencode
 	missed=0; python=.venv/bench/bin/python; \
 	.venv/bench-no-compiler/bin/python benchmarks/edit_cost.py || missed=1; \
 	for name in edit_cost hook_cost journal_cost mcp_cost server_load hub_load; do \
 		$$python benchmarks/$$name.py || missed=1; \
 	done; \
-	tests/hosts/offline $$python benchmarks/cost_in_claude.py || missed=1; \
+	for name in cost_in_claude wake_time; do \
+		tests/hosts/offline $$python benchmarks/$$name.py || missed=1; \
+	done; \
 	$(if $(SETS),$(MAKE) bench-search || missed=1;) exit $$missed
 
 # SETS is a folder of retrieval sets; benchmarks/retrieval.py says what it must hold.

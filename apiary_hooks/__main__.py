@@ -20,7 +20,10 @@ _IF_UNWRITABLE = (
 # A line names a command, or a verb to make one of.
 _SECTIONS = {
     "Every day": {
-        "status": "cli.overview:status",
+        "status": "cli.status:status",
+        "catchup": "cli.catchup:catchup",
+        "jump": "cli.panes:jump",
+        "review": "cli.review:review",
         "changes": "cli.changes:list_changes",
         "undo": "cli.recovery:undo",
         "commit": "cli.changes:commit",
@@ -41,6 +44,7 @@ _SECTIONS = {
     },
     "See what is going on": {
         "agents": "cli.overview:list_agents",
+        "statusline": "cli.panes:statusline",
         "whoami": "cli.overview:whoami",
         "context": "verbs.overview:context",
         "log": "cli.overview:show_log",

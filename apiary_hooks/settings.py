@@ -12,24 +12,25 @@ from apiary_hooks.formats import file_cache
 PROBLEMS = "problems"
 
 _MAX_PROBLEMS = 3
+_MAX_TEXT = 4000
 
 
 class Setting(NamedTuple):
-    choices: tuple[str, ...]  # loosest first
     default: str
-    variables: tuple[str, ...]
+    choices: tuple[str, ...] = ()  # loosest first. Without any it is a text
+    variables: tuple[str, ...] = ()
+    is_personal: bool = False  # no project can set it
 
 
 SETTINGS = {
     "enforcement": Setting(
-        choices=("off", "nag", "block"),
-        default="block",
-        variables=("APIARY_ENFORCEMENT", "SUCCUBUS_ENFORCEMENT"),
+        "block", ("off", "nag", "block"), ("APIARY_ENFORCEMENT", "SUCCUBUS_ENFORCEMENT")
     ),
-    "daemon": Setting(choices=("on", "off"), default="on", variables=("APIARY_DAEMON",)),
-    "lease_scope": Setting(
-        choices=("checkout", "project"), default="checkout", variables=("APIARY_LEASE_SCOPE",)
-    ),
+    "lease_scope": Setting("checkout", ("checkout", "project"), ("APIARY_LEASE_SCOPE",)),
+    "shared_files": Setting("CHANGELOG*, CHANGES*"),
+    "wake": Setting("on", ("on", "off")),
+    "notifications": Setting("on", ("off", "on"), is_personal=True),
+    "daemon": Setting("on", ("on", "off"), ("APIARY_DAEMON",), is_personal=True),
 }
 
 
@@ -38,6 +39,10 @@ class Settings:
     values: dict[str, str]
     sources: dict[str, str]
     problems: list[str]  # sources that were skipped; one bad file must not end all protection
+
+    @property
+    def shared_files(self) -> list[str]:
+        return _items(self.values["shared_files"])
 
 
 def user_file() -> str:
@@ -57,14 +62,14 @@ def load(roots: Iterable[str] = ()) -> Settings:
     )
     _apply_file(settings, user_file(), may_loosen=True)
     for root in dict.fromkeys(roots):
-        _apply_file(settings, project_file(root), may_loosen=False)  # it arrives with a clone
+        _apply_file(settings, project_file(root), may_loosen=False)
     _apply_environment(settings)
     return settings
 
 
 def is_looser(key: str, value: str, than: str) -> bool:
     choices = SETTINGS[key].choices
-    return choices.index(value) < choices.index(than)
+    return choices.index(value) < choices.index(than) if choices else value != than
 
 
 def spelt(key: object) -> str:
@@ -78,12 +83,33 @@ def check_key(key: object) -> str:
 
 
 def check_value(key: str, value: object) -> str:
+    if not SETTINGS[key].choices:
+        return _check_text(key, value)
     is_switch = isinstance(value, bool)  # as YAML reads on and off
     word = ("on" if value else "off") if is_switch else str(value).strip().lower()
     if word not in SETTINGS[key].choices:
         problem = "has no value" if value is None else f"cannot be {value!r:.40}"
         raise ConfigError(f"{key} {problem}. Use one of {', '.join(SETTINGS[key].choices)}.")
     return word
+
+
+def _check_text(key: str, value: object) -> str:
+    is_list = isinstance(value, list) and key == "shared_files"
+    parts = value if isinstance(value, list) and is_list else [value]
+    if not all(isinstance(part, str) and len(part) <= _MAX_TEXT for part in parts):
+        raise ConfigError(f"{key} cannot be {value!r:.40}. Give a text, in quotes.")
+    return ", ".join(map(str, parts)).strip()
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip().removeprefix("./") for item in text.split(",") if item.strip()]
+
+
+def _may_project_set(key: str, value: str, in_force: str) -> bool:
+    """Its file arrives with a clone, and so may only tighten a policy, or name files of its own."""
+    if key == "shared_files":
+        return not any(item.rpartition("/")[2][:1] in ("", "*", "?", "[") for item in _items(value))
+    return not (SETTINGS[key].is_personal or is_looser(key, value, than=in_force))
 
 
 def check_document(document: object) -> dict[str, str]:
@@ -124,7 +150,7 @@ def _apply_file(settings: Settings, file: str, *, may_loosen: bool) -> None:
         return
     settings.problems += (f"{file}: {x} The other lines apply." for x in values.pop(PROBLEMS, ()))
     for key, value in values.items():
-        if may_loosen or not is_looser(key, value, than=settings.values[key]):
+        if may_loosen or _may_project_set(key, value, settings.values[key]):
             settings.values[key], settings.sources[key] = value, file
 
 

@@ -6,6 +6,9 @@
 
 import { spawn } from "node:child_process"
 import { randomBytes } from "node:crypto"
+import { mkdirSync, readFileSync, unlinkSync, watch } from "node:fs"
+import { homedir } from "node:os"
+import { join } from "node:path"
 
 const HOOK: string[] = ["apiary-hook", "opencode"]
 const TOOLS = new RegExp("")
@@ -107,18 +110,37 @@ function isFirstCopy(folder: string): boolean {
   return served.get(folder) === copy
 }
 
+/** apiary's waker leaves a file named after a session, with the line that is to wake it. */
+function onWake(isOurs: (id: string) => boolean, wake: (id: string, text: string) => unknown) {
+  const given = HOOK.at(-2) === "--home" ? HOOK.at(-1) : undefined
+  const folder = join(process.env.APIARY_HOME || given || join(homedir(), ".apiary"), "wakes")
+  const take = async (_: string, name: string | null) => {
+    const id = name?.endsWith(".wake") ? name.slice(0, -".wake".length) : ""
+    if (!isOurs(id)) return
+    const text = readFileSync(join(folder, name!), "utf8")
+    unlinkSync(join(folder, name!))
+    await wake(id, text)
+  }
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  watch(folder, safely(take)).on("error", () => {}).unref()
+}
+
+const VERSION_1_EVENTS = ["session.compacted", "session.deleted", "permission.asked", "permission.replied"]
+
 function version1(ctx: any) {
   const toast = (message: string) => ctx.client.tui.showToast({ body: { message, variant: "warning" } })
   const sessions = new Sessions(ctx.directory, (text) => void safely(toast)(text))
   const interrupted = new Set<string>()
   // Without these, a turn that is extended in Plan mode would go on as Build, and could write.
   const manners = new Map<string, object>()
+  const prompt = (id: string, text: string) =>
+    ctx.client.session.promptAsync({ path: { id }, body: { ...manners.get(id), parts: [{ type: "text", text }] } })
+  void safely(onWake)((id) => manners.has(id), prompt)
   const onIdle = async (id: string) => {
     // `opencode run` exits before the model would see another prompt.
     const continued = interrupted.has(id) || !manners.has(id) || process.argv.includes("run")
     const { extend } = await sessions.tell("session.idle", id, { continued })
-    const body = { ...manners.get(id), parts: [{ type: "text", text: extend }] }
-    if (extend) await ctx.client.session.promptAsync({ path: { id }, body })
+    if (extend) await prompt(id, extend)
   }
   return {
     "chat.message": safely(async ({ sessionID }: any, output: any) => {
@@ -155,7 +177,7 @@ function version1(ctx: any) {
       else if (!sessions.parents.has(sessionID)) return
       else if (type === "session.error") interrupted.add(sessionID)
       else if (type === "session.idle") await onIdle(sessionID)
-      else if (["session.compacted", "session.deleted"].includes(type)) await sessions.tell(type, sessionID)
+      else if (VERSION_1_EVENTS.includes(type)) await sessions.tell(type, sessionID)
       else if (type === "message.part.updated" && part.state?.status === "error" && TOOLS.test(part.tool))
         await sessions.tell(type, sessionID, { tool: part.tool, input: part.state.input })
     }),

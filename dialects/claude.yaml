@@ -20,6 +20,7 @@ borrowed_by: {cursor: cursor_version, copilot: timestamp}
 
 events:
   - {name: SessionStart, when: {source: compact}, moment: compact, context: delivered}
+  - {name: SessionStart, when: {source: clear}, moment: start, context: delivered, clears: true}
   - {name: SessionStart, moment: start, context: delivered}
   - {name: UserPromptSubmit, moment: prompt, context: delivered}
   - {name: PreToolUse, moment: before_tool, context: delivered}
@@ -30,7 +31,9 @@ events:
   - {name: PreCompact, moment: compact}
   - {name: Stop, moment: turn_end, extends: true} # context here would make the agent go on
   - {name: StopFailure, moment: turn_end}
+  - {name: SessionEnd, when: {reason: clear}, moment: turn_end, interrupts: true, tells_person: false}
   - {name: SessionEnd, moment: end, tells_person: false}
+  - {name: PermissionRequest, moment: asking}
 
 tools:
   Write: {does: write, effect: overwrites, paths: [file_path], content: [content]}
@@ -84,6 +87,7 @@ install:
   heredoc_from: [cursor]
   off_switch: {disableAllHooks: true}
   also_reads: [.claude/settings.json]
+  status_line: {statusLine: {type: command, command: $command}}
   next_step: Hooks run once you have trusted the folder. Open sessions pick them up by themselves.
 
 server:
@@ -98,4 +102,17 @@ bundle:
   marketplace: .claude-plugin/marketplace.json
   servers: .mcp.json
 
-transcripts: {user: [$CLAUDE_CONFIG_DIR/projects, ~/.claude/projects], files: "**/*.jsonl", reader: messages}
+transcripts:
+  user: [$CLAUDE_CONFIG_DIR/projects, ~/.claude/projects]
+  files: "**/*.jsonl"
+  of_session: "*/$session.jsonl"
+  reader: messages
+
+wake:
+  by: inbox
+  socket: CLAUDE_CODE_MESSAGING_SOCKET
+  token: CLAUDE_CODE_MESSAGING_TOKEN
+  own_prompts: [<task-notification>]
+
+# No hook fires for Esc, nor for the answer to a permission prompt.
+status_file: {user: [$CLAUDE_CONFIG_DIR/sessions, ~/.claude/sessions], field: status, idle: idle, working: busy}

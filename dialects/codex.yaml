@@ -17,6 +17,7 @@ subagents: distinct
 # The context limit is in tokens, and the default would cut a briefing that is not in English.
 events:
   - {name: SessionStart, when: {source: compact}, moment: compact, context: delivered}
+  - {name: SessionStart, when: {source: clear}, moment: start, context: delivered, clears: true}
   - {name: SessionStart, moment: start, context: delivered, entry: {additionalContextLimit: 10000}}
   - {name: UserPromptSubmit, moment: prompt, context: delivered, entry: {additionalContextLimit: 10000}}
   - {name: PreToolUse, moment: before_tool, context: delivered, entry: {additionalContextLimit: 10000}}
@@ -26,8 +27,9 @@ events:
   - {name: PreCompact, moment: compact}
   - {name: Stop, moment: turn_end, extends: true}
   # A longer timeout on these two draws a warning at every start.
-  - {name: Interrupt, moment: turn_end, entry: {timeout: 3}}
+  - {name: Interrupt, moment: turn_end, interrupts: true, entry: {timeout: 3}}
   - {name: SessionEnd, moment: end, tells_person: false, entry: {timeout: 3}}
+  - {name: PermissionRequest, moment: asking}
 
 tools:
   apply_patch: {does: write, paths: [command], reader: patch}
@@ -47,7 +49,7 @@ answers:
   extend: {decision: block, reason: $text}
 
 # The terminal interface runs all its sessions in one `codex app-server`.
-process: {names: [codex], shared_with_argument: app-server}
+process: {names: [codex], shared_with_argument: app-server, headless_with: [app-server, exec, e, queue, review]}
 
 shell:
   session: CODEX_SESSION_ID
@@ -87,4 +89,10 @@ bundle:
   marketplace: .agents/plugins/marketplace.json
   servers: .mcp.json
 
-transcripts: {user: [$CODEX_HOME/sessions, ~/.codex/sessions], files: "**/rollout-*.jsonl", reader: rollout}
+transcripts:
+  user: [$CODEX_HOME/sessions, ~/.codex/sessions]
+  files: "**/rollout-*.jsonl"
+  of_session: "**/rollout-*-$session.jsonl"
+  reader: rollout
+
+wake: {by: command, arguments: [queue, --thread, $session, --message, $text]}

@@ -13,7 +13,7 @@ payload:
 subagents: merged
 
 events:
-  - {name: SessionStart, when: {source: clear}, moment: start}
+  - {name: SessionStart, when: {source: clear}, moment: start, clears: true}
   - {name: SessionStart, moment: start, context: delivered}
   - {name: BeforeAgent, moment: prompt, context: delivered}
   - {name: BeforeTool, moment: before_tool}
@@ -23,7 +23,9 @@ events:
   - {name: PreCompress, when: {trigger: auto}, moment: heartbeat}
   - {name: PreCompress, moment: compact, matcher: manual}
   - {name: AfterAgent, moment: turn_end, extends: true}
+  - {name: SessionEnd, when: {reason: clear}, moment: turn_end, interrupts: true}
   - {name: SessionEnd, moment: end}
+  - {name: Notification, moment: asking} # it has no other kind
 
 tools:
   write_file: {does: write, effect: overwrites, paths: [file_path], content: [content]}
@@ -72,4 +74,8 @@ server:
 
 bundle: {manifest: gemini-extension.json}
 
-transcripts: {user: [$GEMINI_CLI_HOME/.gemini/tmp, ~/.gemini/tmp], files: "*/chats/**/*.jsonl", reader: chat}
+transcripts:
+  user: [$GEMINI_CLI_HOME/.gemini/tmp, ~/.gemini/tmp]
+  files: "*/chats/**/*.jsonl"
+  of_session: "*/chats/session-*-$short.jsonl"
+  reader: chat

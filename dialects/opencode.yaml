@@ -26,6 +26,8 @@ events:
   - {name: session.idle, when: {parentID: "*"}, moment: end}
   - {name: session.idle, moment: turn_end, extends: true}
   - {name: session.compacted, moment: compact}
+  - {name: permission.asked, moment: asking}
+  - {name: permission.replied, moment: heartbeat}
   # Version 2
   - {name: session.prompt, moment: prompt, context: delivered}
   - {name: session.experimental.idle, when: {parentID: "*"}, moment: end}
@@ -50,7 +52,9 @@ answers:
   extend: {extend: $text}
 
 # One process holds many sessions, and says nothing when one is left.
-process: {field: pid, names: [opencode], shared: true}
+process: {field: pid, names: [opencode], shared: true, headless_with: [run, serve, service]}
+
+wake: {by: plugin}
 
 shell:
   session: OPENCODE_SESSION_ID # version 2 sets it; the plugin does in version 1

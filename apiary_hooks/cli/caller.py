@@ -70,8 +70,10 @@ def working_checkout() -> Checkout:
 
 
 @contextmanager
-def open_context(*, even_if_unwritable: bool = False) -> Iterator[Context]:
-    here = working_checkout()
+def open_context(
+    elsewhere: Checkout | None = None, *, even_if_unwritable: bool = False
+) -> Iterator[Context]:
+    here = elsewhere or working_checkout()
     if not os.path.isabs(os.path.expanduser(os.environ.get("APIARY_HOME") or "~")):
         output.warn("APIARY_HOME is relative, so each folder gets its own store. Make it absolute.")
     is_agent = caller.sign_of_an_agent() is not None

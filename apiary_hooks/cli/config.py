@@ -77,8 +77,8 @@ def unset(key: str, scope: str, as_json: bool) -> None:
 
 def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
     file = settings.user_file()
-    if scope == "project" and key == "daemon":
-        raise InputError("One daemon serves all your projects. Leave out --scope project.")
+    if scope == "project" and SETTINGS[key].is_personal:
+        raise InputError(f"{key} is the same for all your projects. Leave out --scope project.")
     if scope == "project":
         file = settings.project_file(working_checkout().root)
         if os.path.realpath(file) == os.path.realpath(settings.user_file()):
@@ -86,7 +86,7 @@ def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
     if sign := caller.sign_of_an_agent():
         default = SETTINGS[key].default
         saved = (file_cache.load(file, settings.parse) or {}).get(key, default)
-        if settings.is_looser(key, value or default, than=saved):
+        if settings.is_looser(key, default if value is None else value, than=saved):
             raise RefusedError(f"An agent may not loosen {key} ({sign}). Ask the person.")
     settings_file.put(Path(file), key, value)
     if key == "daemon" and daemons.note_setting(settings.load().values[key]) == "off":
@@ -95,6 +95,8 @@ def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
     output.report(as_json, view, f"{key} is {view['value']} ({view['source']}).")
     if value and view["value"] != value:
         reason = "a project's file counts only where it is stricter than your own setting"
+        if key == "shared_files":
+            reason = "in a project's file, no name may be a folder's or begin with a wildcard"
         if view["source"] in SETTINGS[key].variables:
             reason = f"{view['source']} overrides it"
         output.warn(f"{value} was saved in {file}, and is not in force here: {reason}.")

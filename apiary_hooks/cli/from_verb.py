@@ -83,6 +83,7 @@ def _option(parameter: Parameter, flag: str) -> Callable[..., Any]:
     hints = (
         arg.words and f"Or {', '.join(arg.words)}.",
         arg.stdin_limit and "`-` reads standard input.",
+        arg.metavar == "WHEN" and "Such as 2h, 9:30, yesterday or 2026-12-24.",
         _is_list(kind) and "Repeatable.",
     )
     settings: dict[str, Any] = {}
@@ -108,6 +109,8 @@ def _type(kind: Any, arg: Arg) -> Any:
         return lambda typed: options.text_or_stdin(typed, limit=arg.stdin_limit)
     if arg.metavar == "TIME":
         return lambda typed: options.seconds(typed, between=arg.between)
+    if arg.metavar == "WHEN":
+        return options.moment
     if arg.metavar == "PATH":
         return click.Path(readable=False)
     if arg.between:

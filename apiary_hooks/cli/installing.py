@@ -18,14 +18,13 @@ from apiary_hooks.hosts import catalog
 from apiary_hooks.install import entries, host_checks, hosts, plan, purging, service, writing
 from apiary_hooks.install.hosts import Host
 from apiary_hooks.install.plan import FileEdit
-from apiary_hooks.text import counted, printable
-from apiary_hooks.workspace import daemons, local_server
+from apiary_hooks.text import counted
+from apiary_hooks.workspace import daemons, local_server, wakers
 
 _PURGE = (
     "--purge deletes the store in {} for good: the memories, tasks, cards and kept versions of "
     "all your projects. `apiary backup FILE` makes a copy first."
 )
-_DIFF_COLOURS = {"+": "green", "-": "red"}
 
 
 @dataclass
@@ -62,6 +61,7 @@ _setup_options = several(
 @click.command()
 @_setup_options
 @click.option("--no-mcp", is_flag=True, help="Hooks only, with no MCP server.")
+@click.option("--statusline", is_flag=True, help="Add apiary's status line, unless you have one.")
 def install(
     names: tuple[str, ...],
     scope: str,
@@ -70,6 +70,7 @@ def install(
     dry_run: bool,
     as_json: bool,
     no_mcp: bool,
+    statusline: bool,
 ) -> None:
     """Add apiary's hooks and MCP server to each coding agent found on this machine."""
     chosen = _named(names) or [host for host in hosts.known() if host.is_present()]
@@ -79,13 +80,22 @@ def install(
         )
     if not dry_run and entries.home_option():  # that could leave calls unguarded
         require_person("change how the hooks run", or_script=True)
-    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp)
+    vacant = [x.dialect.title for x in chosen if plan.lacks_status_line(x, working_checkout())]
+    offer = (
+        f"{' and '.join(vacant)} can show each agent's name, and who needs you, in a status line."
+    )
+    is_asked = vacant and not (statusline or yes or dry_run or as_json) and sys.stdin.isatty()
+    jobs = _plan(chosen, scope, hooks=True, mcp=not no_mcp, statusline=statusline)
     effect = f"adds apiary's hooks{'' if no_mcp else ' and its MCP server'} to"
     if _agreed(jobs, effect, yes=yes, dry_run=dry_run, diff=diff, as_json=as_json):
         with Store():  # created now, so that the first hooks find it ready
             _apply(jobs)
     _finish(jobs, "installed", dry_run, as_json, lambda job: job.host.install.next_step)
     _warn_if_switched_off(jobs)
+    if is_asked and output.asks(f"\n{offer} Add it?"):
+        _apply(jobs := _plan(chosen, scope, hooks=True, mcp=not no_mcp, statusline=True))
+    elif vacant and not (statusline or as_json or is_asked):
+        output.say(f"\n{offer} `apiary install --statusline` adds it.")
     if scope == "project" and not (as_json or dry_run):
         output.say("\nThese files name paths on this machine: keep them out of commits.")
     sys.exit(1 if any(job.error for job in jobs) else 0)
@@ -142,6 +152,7 @@ def _wind_down(*, purge: bool, yes: bool) -> list[str]:
         )
     if purge or not remaining:
         daemons.stop()
+        wakers.stop()
     if (purge or not notes) and local_server.stop():
         notes.append("Stopped the dashboard's server.")
     if not purge:
@@ -174,12 +185,20 @@ def _plan(
     *,
     hooks: bool = False,
     mcp: bool = False,
+    statusline: bool = False,
 ) -> list[_Job]:
     checkout = working_checkout()
     jobs = [_Job(host, host.config_file(scope, checkout)) for host in chosen]
     for job in jobs:
         try:
-            job.changes = plan.changes(job.host, scope, checkout, hooks=hooks, mcp=mcp)
+            job.changes = plan.changes(
+                job.host,
+                scope,
+                checkout,
+                hooks=hooks,
+                mcp=mcp,
+                statusline=statusline and plan.lacks_status_line(job.host, checkout),
+            )
         except ConfigError as error:
             job.error = str(error)
     return jobs
@@ -196,8 +215,7 @@ def _agreed(
             files = ", ".join(str(change.file) for change in job.changes)
             output.say(f"  {job.host.dialect.title}: {files}", to_errors=as_json)
         if diff or dry_run:
-            for line in "\n".join(["", *(change.diff() for change in changes)]).split("\n"):
-                click.secho(printable(line), fg=_DIFF_COLOURS.get(line[:1]), err=as_json)
+            output.diff("\n".join(["", *(change.diff() for change in changes)]), to_errors=as_json)
         else:
             output.say(
                 "Your other settings stay as they are. --diff shows the lines.", to_errors=as_json

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import reduce
 from typing import Any
 
@@ -34,6 +36,22 @@ def seconds(text: str | int, between: tuple[float, float] | None = None) -> int:
     if between and not between[0] <= total <= between[1]:
         raise click.BadParameter(f"give {duration(between[0])} to {duration(between[1])}.")
     return total
+
+
+def moment(text: str) -> float:
+    """A duration ago, a time of day that has passed, `today`, `yesterday`, or a date."""
+    typed, now = text.strip().lower().removesuffix("ago").strip(), datetime.now()
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    if typed in ("today", "yesterday"):
+        return (midnight - timedelta(days=typed == "yesterday")).timestamp()
+    with suppress(click.BadParameter):
+        return max(now.timestamp() - seconds(typed), 1)
+    with suppress(ValueError):
+        today = datetime.combine(now, datetime.strptime(typed, "%H:%M").time())
+        return (today - timedelta(days=today > now)).timestamp()
+    with suppress(ValueError, OverflowError, OSError):
+        return max(datetime.fromisoformat(typed.upper()).timestamp(), 1)
+    raise click.BadParameter(f"{text!r:.40} is no time. Try 2h, 9:30, yesterday or 2026-12-24.")
 
 
 def number_or_word(text: str, words: Sequence[str]) -> int:

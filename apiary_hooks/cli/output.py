@@ -15,6 +15,7 @@ from apiary_hooks.verbs.context import Result
 
 CONTEXT = "apiary.context"
 
+_DIFF_COLOURS = {"+": "green", "-": "red"}
 _NARROWEST = 80
 _UNWRAPPED = 10_000
 
@@ -27,14 +28,23 @@ def say(text: str, colour: str | None = None, *, to_errors: bool = False) -> Non
     click.secho(printable(text), fg=colour, err=to_errors)
 
 
-def confirm(question: str, *, is_given: bool, kept: str = "Nothing was changed.") -> None:
-    """Raises unless the answer is yes. No answer at all is no."""
+def diff(text: str, *, to_errors: bool = False) -> None:
+    for line in text.split("\n"):
+        say(line.expandtabs(4), _DIFF_COLOURS.get(line[:1]), to_errors=to_errors)
+
+
+def asks(question: str) -> bool:
+    """No answer at all is no."""
     try:
-        if is_given or click.confirm(question, err=True):
-            return
+        return click.confirm(question, err=True)
     except click.Abort:
         click.echo(err=True)
-    raise RefusedError(f"{kept} Answer y, or pass --yes.")
+        return False
+
+
+def confirm(question: str, *, is_given: bool, kept: str = "Nothing was changed.") -> None:
+    if not (is_given or asks(question)):
+        raise RefusedError(f"{kept} Answer y, or pass --yes.")
 
 
 def warn(text: str) -> None:

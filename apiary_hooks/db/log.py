@@ -52,11 +52,19 @@ def newest(tx: Transaction) -> int:
 
 
 def before(
-    tx: Transaction, project_id: str, seq: int, limit: int, agent_id: str | None = None
+    tx: Transaction,
+    project_id: str,
+    seq: int,
+    limit: int,
+    agent_id: str | None = None,
+    since: float = 0,
 ) -> list[LoggedEvent]:
     """Newest first."""
+    if last := since and tx.one("events.last_before", at=since):
+        limit = min(limit, newest(tx) - last["seq"])
     query = "events.of_agent_before" if agent_id else "events.before"
-    return _found(tx, query, project_id=project_id, agent_id=agent_id, seq=seq, limit=limit)
+    found = _found(tx, query, project_id=project_id, agent_id=agent_id, seq=seq, limit=limit)
+    return [event for event in found if event.created_at >= since]
 
 
 def after(tx: Transaction, project_id: str | None, seq: int, limit: int) -> list[LoggedEvent]:

@@ -11,6 +11,14 @@ from apiary_hooks.hosts.shapes import lookup, lookup_text
 MAX_PAYLOAD = 16 * 1024 * 1024
 MAX_SESSION = 180
 
+# What the waker finds out about a session, and tells in its host's place.
+LEFT, INTERRUPTED, ANSWERED = "apiary.left", "apiary.interrupted", "apiary.answered"
+_OWN_ROWS = (
+    EventRow(LEFT, "end"),
+    EventRow(INTERRUPTED, "turn_end", interrupts=True),
+    EventRow(ANSWERED, "heartbeat"),
+)
+
 
 class Event(NamedTuple):
     name: str
@@ -67,7 +75,7 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
             f"{' or '.join(fields.session)}. Check that this entry names the right dialect."
         )
     parent = root if session != root else lookup_text(payload, fields.parent)
-    tool = lookup_text(payload, fields.tool) or ""
+    tool = (row.moment != "asking" and lookup_text(payload, fields.tool)) or ""
     own = (tool.removeprefix(x) for x in dialect.mcp.tool_prefixes if tool.startswith(x))
     return Event(
         name=name,
@@ -86,7 +94,7 @@ def classify(dialect: Dialect, event_name: str | None, payload: dict[str, Any]) 
 
 
 def _find_row(dialect: Dialect, name: str, payload: dict[str, Any]) -> EventRow:
-    for row in dialect.events:
+    for row in (*dialect.events, *_OWN_ROWS):
         if row.name.lower() == name.lower() and all(
             (found := lookup(payload, [field])) is not None and wanted in ("*", found)
             for field, wanted in (row.when or {}).items()

@@ -20,7 +20,7 @@ from apiary_hooks.hosts.shapes import lookup_text
 from apiary_hooks.hub import links
 from apiary_hooks.hub.links import Link
 from apiary_hooks.journal import calls, head_moves, recording
-from apiary_hooks.session import call_markers, clock, housekeeping, lifecycle, liveness
+from apiary_hooks.session import call_markers, clock, housekeeping, identity, lifecycle, liveness
 from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, RecallNeeded, Report
 from apiary_hooks.workspace import checkout, git_files
 from apiary_hooks.workspace.checkout import Checkout
@@ -80,6 +80,7 @@ def _handle(
     link, began_in = _hub_of(report, session_file, problems)
     store = _opened(opening, call, report, reply)
     problems += clock.check(store)
+    _carry_over(store, report)
     if report.moment in ("start", "prompt"):
         problems += config_files.outdated(entry, report.checkout)
     if call:
@@ -109,6 +110,13 @@ def _handle(
         )
     _tidy(store, report, decision)
     return store
+
+
+def _carry_over(store: Store, report: Report) -> None:
+    if report.cleared:
+        with store.write() as tx:
+            identity.carry_over(tx, report)
+        session_files.remove(report.host, report.cleared)
 
 
 def _opened(
@@ -168,7 +176,7 @@ def _look_between_turns(store: Store, report: Report, deadline: float) -> list[s
 
     try:
         # Hosts say nothing when the person refuses a call or interrupts it.
-        was_cut_short = report.moment != "turn_end"
+        was_cut_short = report.moment != "turn_end" or report.interrupts
         recording.between_turns(
             store, pending, report.checkout, deadline, was_cut_short=was_cut_short
         )

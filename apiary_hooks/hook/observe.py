@@ -1,27 +1,27 @@
 """Gathers the facts of this machine that a decision rests on."""
 
 import os
-from collections.abc import Sequence
+import time
 
 from apiary_hooks import settings
 from apiary_hooks.errors import InputError
-from apiary_hooks.guard.arguments import Arguments
+from apiary_hooks.hook import host_process
 from apiary_hooks.hook.after_tool import AfterTool
 from apiary_hooks.hook.before_tool import BeforeTool
 from apiary_hooks.hook.events import Event
 from apiary_hooks.hook.tool_call import ToolCall
-from apiary_hooks.hosts import session_files
+from apiary_hooks.hosts import catalog, session_files
 from apiary_hooks.hosts.caller import sessions_in_environment
 from apiary_hooks.hosts.model import Dialect
 from apiary_hooks.hosts.session_files import SessionFile
 from apiary_hooks.hosts.shapes import lookup, lookup_text
 from apiary_hooks.session import call_markers
 from apiary_hooks.session.report import Report
+from apiary_hooks.team import waking, wording
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import inline
-from apiary_hooks.workspace import checkout, processes, targets, windows_paths
+from apiary_hooks.workspace import checkout, targets, wakers, windows_paths
 from apiary_hooks.workspace.checkout import Checkout
-from apiary_hooks.workspace.processes import Process
 
 
 def observe(
@@ -55,15 +55,11 @@ def observe(
         checkout=here,
         level=level,
         lease_scope=in_force.values["lease_scope"],
+        shared_files=in_force.shared_files,
+        interrupts=event.row.interrupts,
+        prompted_by=_origin(dialect, event),
     )
-    if _may_be_a_new_process(event, session_file):
-        _find_host(dialect, event, report, parent)
-    elif session_file:
-        report.process, report.process_shared = session_file.process, session_file.process_shared
-        report.may_ask = session_file.is_attended
-    if attended := os.environ.get(dialect.process.attended_if or ""):
-        report.may_ask = attended == "1"
-    report.may_ask &= bool(dialect.answers.ask)
+    problems += host_process.describe(dialect, event, session_file, report, parent)
     return report, None if level == "off" else call, problems + here.problems + in_force.problems
 
 
@@ -95,9 +91,33 @@ def renew_session_file(
         last_root=report.checkout.root,
         branch=report.checkout.branch,
         head=head,
+        terminals=list(report.terminals),
+        state="asking" if agent.asked_at else "working" if agent.status == "active" else "idle",
     )
+    is_prompt, now = report.moment == "prompt", time.time()
+    session_file.prompted_at = old.prompted_at if old and not is_prompt else now
+    is_as_before = old and old.state == session_file.state and not is_prompt
+    session_file.state_since = old.state_since if old and is_as_before else now
     if session_file != old:
         session_files.write(session_file)
+    if session_file.is_watched and not is_as_before:
+        wakers.start(without=_variables_of_sessions())
+
+
+def _variables_of_sessions() -> list[str]:
+    named = ([*x.markers, x.process.variable, x.process.attended_if] for x in catalog.usable())
+    return ["APIARY_NAME", *(name for names in named for name in names if name)]
+
+
+def _origin(dialect: Dialect, event: Event) -> str:
+    """Of a prompt: the person, a wake, or the host."""
+    prompt = lookup_text(event.payload, dialect.payload.prompt) or ""
+    if event.row.moment != "prompt":
+        return ""
+    if waking.LINE in prompt:
+        return "wake"
+    made_up = (wording.EXTENSION, *(dialect.wake.own_prompts if dialect.wake else ()))
+    return "host" if prompt.startswith(made_up) else "person"
 
 
 def announce_call(dialect: Dialect, event: Event) -> None:
@@ -106,10 +126,6 @@ def announce_call(dialect: Dialect, event: Event) -> None:
     marker = call_markers.for_call(call_id, event.own_tool or "", event.arguments)
     mark = call_markers.issue if event.row.moment == "before_tool" else call_markers.withdraw
     mark(dialect.name, event.session, marker)
-
-
-def _may_be_a_new_process(event: Event, session_file: SessionFile | None) -> bool:
-    return session_file is None or event.row.moment in ("start", "prompt")
 
 
 def _working_directory(event: Event, session_file: SessionFile | None, problems: list[str]) -> str:
@@ -135,23 +151,3 @@ def _checkout(cwd: str, session_file: SessionFile | None) -> Checkout:
     return checkout.holding(os.path.realpath(cwd)) or checkout.around(
         session_file.root if session_file else cwd
     )
-
-
-def _find_host(dialect: Dialect, event: Event, report: Report, parent: int) -> None:
-    """Its process, whether other sessions may share that, and whether someone is at it."""
-    how = dialect.process
-    told = os.environ.get(how.variable or "") or (how.field and lookup(event.payload, [how.field]))
-    if str(told).isdecimal():
-        process = processes.find(int(str(told)))
-    else:
-        process = next(filter(dialect.runs_as, processes.ancestors(parent)), None)
-    if process:
-        report.process = process.token
-        report.process_shared = how.shared or how.shared_with_argument in process.argv
-        report.may_ask = _is_attended(process, how.headless_with)
-
-
-def _is_attended(host: Process, headless_with: Sequence[str]) -> bool:
-    """When in doubt it is not, since a headless Gemini CLI waits for its answer for ever."""
-    is_headless = os.environ.get("CI") or Arguments(host.argv).has(" ".join(headless_with))
-    return bool(headless_with) and not is_headless and processes.is_at_terminal(host)

@@ -120,6 +120,7 @@ class Relay:
         onward = self._with(lambda target: self._is_shared(target.checkout))
         onward.checkout = onward.checkout if self._is_shared(onward.checkout) else self._home
         onward.work, onward.process = onward.work and Work(), None
+        onward.terminals = ()
         onward.objection, onward.question = watched.denial, watched.question
         # The guard has kept as a notice what this event could not carry.
         onward.warnings = watched.warnings if onward.context != "dropped" else ()

@@ -73,7 +73,7 @@ class Reply:
         else:
             self._write(json.dumps(answer or {}).encode()[self._written :] + b"\n")
 
-    def guarding(self, work: Callable[[], None]) -> None:
+    def guarding(self, work: Callable[[], object]) -> None:
         """Whatever becomes of the work, the host gets an answer."""
         try:
             work()
@@ -81,6 +81,8 @@ class Reply:
             return
         except ApiaryError as error:
             self._fail(str(error))
+        except BrokenPipeError:
+            self._fail("The host did not wait for the hook's answer.")
         except BaseException as error:  # noqa: BLE001
             report = "Please report it, with hook.log."
             step = "Check the disk." if isinstance(error, OSError) else report

@@ -5,13 +5,13 @@ import os
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
-from apiary_hooks.hosts.model import Dialect, Install, ServerEntry, Transcripts
+from apiary_hooks.hosts.model import Dialect, Install, ServerEntry, StatusFile, Transcripts
 from apiary_hooks.workspace import checkout
 
 RESIDENT_TOOL = "apiary_hook"
 
 
-def user_file(dialect: Dialect, section: Install | ServerEntry | Transcripts) -> str:
+def user_file(dialect: Dialect, section: Install | ServerEntry | StatusFile | Transcripts) -> str:
     """The first of the places whose variable, if it has one, is set."""
     for place in section.user:
         variable, _, rest = place.partition("/")

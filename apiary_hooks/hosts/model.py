@@ -14,6 +14,7 @@ ACTIONS: dict[str, tuple[str, ...]] = {
     "before_tool": ("block",),
     "after_tool": ("nag",),
     "tool_failed": ("nag",),
+    "asking": ("register",),  # the host asks the person for permission
     "heartbeat": ("register",),
     "turn_end": ("release",),
     "end": ("release",),
@@ -44,6 +45,8 @@ class EventRow(NamedTuple):
     context: str = "dropped"  # or delivered, or unsure
     tells_person: bool = True
     extends: bool = False
+    interrupts: bool = False  # the person has cut the turn short
+    clears: bool = False  # it begins a conversation in the place of another
     install: bool = True
     matcher: str | None = None
     entry: dict[str, Any] | None = None
@@ -117,6 +120,24 @@ class Transcripts(NamedTuple):
     user: Sequence[str]  # the folder
     files: str  # a glob
     reader: str
+    of_session: str | None = None  # a glob, with $session or its first eight characters, $short
+
+
+class Wake(NamedTuple):
+    by: str  # inbox, command or plugin
+    socket: str | None = None  # the variables that give an MCP server the inbox
+    token: str | None = None
+    arguments: Sequence[str] = ()  # of the host's own program, with $session and $text
+    own_prompts: Sequence[str] = ()  # how those begin that the host makes up itself
+
+
+class StatusFile(NamedTuple):
+    """Where a host notes what each of its processes is doing, in PID.json."""
+
+    user: Sequence[str]
+    field: str
+    idle: str
+    working: str
 
 
 class Install(NamedTuple):
@@ -137,6 +158,7 @@ class Install(NamedTuple):
     also_reads: Sequence[str] = ()
     approval: str | None = None
     next_step: str | None = None
+    status_line: dict[str, Any] | None = None  # top-level settings, with $command
 
 
 class Dialect:
@@ -156,6 +178,8 @@ class Dialect:
         self.server = ServerEntry(**table["server"]) if "server" in table else None
         self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
         self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
+        self.wake = Wake(**table["wake"]) if "wake" in table else None
+        self.status_file = StatusFile(**table["status_file"]) if "status_file" in table else None
         self.install = Install(**table["install"]) if "install" in table else None
 
     @property
@@ -168,6 +192,19 @@ class Dialect:
         session = os.environ.get(self.shell.session or "")
         subagent = os.environ.get(self.shell.subagent or "")
         return session_key(session, subagent) if session else None
+
+    def payload_for(self, event: str, session: str, cwd: str) -> dict[str, Any]:
+        """The least that this host would send."""
+        payload: dict[str, Any] = {}
+        fields = self.payload
+        for paths, value in ((fields.session, session), (fields.event, event), (fields.cwd, cwd)):
+            for path in paths[:1]:
+                *parents, key = path.split(".")
+                holder = payload
+                for parent in parents:
+                    holder = holder.setdefault(parent, {})
+                holder[key] = value
+        return payload
 
     def runs_as(self, process: Process) -> bool:
         return process.program.partition(".")[0] in self.process.names

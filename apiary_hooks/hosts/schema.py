@@ -101,6 +101,8 @@ _EVENT = _table(
     context=_one_of("delivered", "unsure", "dropped"),
     tells_person=_flag,
     extends=_flag,
+    interrupts=_flag,
+    clears=_flag,
     install=_flag,
     matcher=_text,
     entry=_template(),
@@ -134,6 +136,7 @@ _INSTALL = _table(
     also_reads=_texts,
     approval=_one_of("app_server"),
     next_step=_text,
+    status_line=_template("$command"),
 )
 _DIALECT = _table(
     {
@@ -191,7 +194,16 @@ _DIALECT = _table(
     ),
     resident=_template(),  # no longer read, and still in copies of older dialects
     transcripts=_table(
-        {"user": _texts, "files": _text, "reader": _one_of("messages", "rollout", "chat")}
+        {"user": _texts, "files": _text, "reader": _one_of("messages", "rollout", "chat")},
+        of_session=_text,
     ),
+    wake=_table(
+        {"by": _one_of("inbox", "command", "plugin")},
+        socket=_text,
+        token=_text,
+        arguments=_texts,
+        own_prompts=_texts,
+    ),
+    status_file=_table({"user": _texts, "field": _text, "idle": _text, "working": _text}),
     bundle=_table({"manifest": _text}, marketplace=_text, servers=_text),
 )

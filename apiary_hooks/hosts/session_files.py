@@ -6,7 +6,7 @@ the store.
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from apiary_hooks import home
@@ -33,6 +33,16 @@ class SessionFile:
     last_root: str = ""
     branch: str | None = None
     head: str = ""
+    # The process at whose terminal the person sees it, or several if that is not known.
+    terminals: list[str] = field(default_factory=list)
+    state: str = "idle"  # or working, or asking
+    state_since: float = 0
+    prompted_at: float = 0  # or when it began
+
+    @property
+    def is_watched(self) -> bool:
+        """By the waker. Nobody would see a headless session wake, or be told that it waits."""
+        return bool(self.terminals) and not self.parent
 
 
 def read(host: str, session: str) -> SessionFile | None:

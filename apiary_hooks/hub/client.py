@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ssl
+from collections.abc import Iterator
 from concurrent.futures import Future
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
-_CONNECT_WITHIN = 4
+_CONNECT_WITHIN, _QUIET_AT_MOST = 4, 120  # seconds
 _ERRORS = {400: InputError, 403: ForbiddenError, 404: NotFoundError, 409: RefusedError}
 
 
@@ -69,6 +70,21 @@ def post(link: Link, path: str, body: bytes, timeout: float) -> HubAnswer:
         raise failure from error
 
 
+def stream(link: Link, path: str) -> Iterator[str]:
+    """The lines of an answer that goes on and on."""
+    import httpx
+
+    waits = httpx.Timeout(_QUIET_AT_MOST, connect=_CONNECT_WITHIN)
+    try:
+        with (
+            _client(link) as client,
+            client.stream("GET", link.url + path, timeout=waits) as answer,
+        ):
+            yield from answer.iter_lines()
+    except httpx.HTTPError as error:
+        raise UnreachableError(f"The hub {link.url} cannot be reached ({error}).") from error
+
+
 def is_loopback(link: Link) -> bool:
     return urlsplit(link.url).hostname in LOOPBACK
 
@@ -83,24 +99,26 @@ def _unanswered(link: Link, cause: str) -> UnansweredError:
 def _send(link: Link, path: str, body: bytes, timeout: float) -> httpx.Response:
     import httpx
 
+    with _client(link) as client:
+        waits = httpx.Timeout(timeout, connect=min(timeout / 2, _CONNECT_WITHIN))
+        return client.post(link.url + path, content=body, timeout=waits)
+
+
+def _client(link: Link) -> httpx.Client:
+    import httpx
+
+    headers = {
+        "Authorization": f"Bearer {link.token}",
+        "Content-Type": "application/json",
+        PROTOCOL_HEADER: str(PROTOCOL),
+        VERSION_HEADER: __version__,
+    }
     try:
-        client = httpx.Client(verify=_trust(link), trust_env=not is_loopback(link))
+        return httpx.Client(verify=_trust(link), trust_env=not is_loopback(link), headers=headers)
     except (ImportError, ValueError, httpx.InvalidURL) as error:
         raise UnreachableError(
             f"The hub {link.url} cannot be reached ({error}). Check the proxy variables."
         ) from error
-    with client:
-        return client.post(
-            link.url + path,
-            content=body,
-            headers={
-                "Authorization": f"Bearer {link.token}",
-                "Content-Type": "application/json",
-                PROTOCOL_HEADER: str(PROTOCOL),
-                VERSION_HEADER: __version__,
-            },
-            timeout=httpx.Timeout(timeout, connect=min(timeout / 2, _CONNECT_WITHIN)),
-        )
 
 
 def _trust(link: Link) -> ssl.SSLContext:

@@ -39,6 +39,7 @@ class RpcCall:
     who: CallerId | str  # or why that cannot be told
     checkout: Checkout
     lease_scope: str
+    shared_files: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -37,8 +37,9 @@ class OutgoingCall:
         verb: str,
         arguments: dict[str, Any],
     ) -> None:
-        who, scope = _who(identify), settings.load(checkout.policy_roots).values["lease_scope"]
-        self.message = RpcCall(new_id() + new_id(), verb, arguments, who, checkout, scope)
+        who, in_force = _who(identify), settings.load(checkout.policy_roots)
+        rules = in_force.values["lease_scope"], in_force.shared_files
+        self.message = RpcCall(new_id() + new_id(), verb, arguments, who, checkout, *rules)
         self.exchange = Exchange(store, link, checkout, who if isinstance(who, CallerId) else None)
         self._link = link
 

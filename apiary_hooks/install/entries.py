@@ -6,8 +6,10 @@ so what is built here must stay the same from release to release.
 
 import os
 import re
+import shlex
 import shutil
 import sysconfig
+from pathlib import Path
 from typing import Any
 
 from apiary_hooks import home
@@ -19,6 +21,9 @@ from apiary_hooks.install.hosts import Host
 
 _TOOL_MOMENTS = ("before_tool", "after_tool", "tool_failed")
 _PROGRAM = re.compile(r"(^|[/\\])apiary-hook(\.exe)?$", re.IGNORECASE)
+_STATUS_LINE = re.compile(
+    r"(\S*|'.*)/apiary(\.exe)?'? statusline( --home (\S+|'.*'))?", re.IGNORECASE
+)
 
 
 def program(name: str = "apiary-hook") -> str:
@@ -60,6 +65,16 @@ def items(host: Host, hook: str, options: list[str], shell: str) -> dict[str, di
         is_grouped = install.layout == "grouped"
         by_event[row.name] = filters | {"hooks": [handler]} if is_grouped else handler | filters
     return by_event
+
+
+def status_line(template: Any) -> Any:
+    words = [Path(program("apiary")).as_posix(), "statusline", *home_option()]
+    return fill(template, {"$command": shlex.join(words)})
+
+
+def is_own_status_line(entry: Any) -> bool:
+    values = entry.values() if isinstance(entry, dict) else ()
+    return any(isinstance(value, str) and _STATUS_LINE.fullmatch(value) for value in values)
 
 
 def is_ours(handler: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -80,6 +80,20 @@ class PendingEdits:
                     self._open(hooks), server.approve_in, old, wanted=wanted
                 )
 
+    def set_status_line(self, host: Host, file: Path, *, adds: bool, keeps: bool) -> None:
+        for key, template in (host.install.status_line or {}).items():
+            with naming(file):
+                opened, ours = self._open(file), entries.status_line(template)
+                if adds:
+                    opened.ensure((key,), ours)
+                elif entries.is_own_status_line(old := opened.document.data.get(key)) and not keeps:
+                    opened.document.remove((key,))
+                elif entries.is_own_status_line(old) and old | ours != old:  # apiary has moved
+                    opened.document.replace((key,), old | ours)
+
+    def has_setting(self, file: Path, key: str) -> bool:
+        return key in self._open(file).document.data
+
     def server_in(self, server: ServerEntry, file: Path) -> Any:
         if file.suffix == ".toml":
             return toml_file.table_in(read(file) or "", server.under, server_entry.NAME)
@@ -125,13 +139,25 @@ def changes(
     *,
     hooks: bool,
     mcp: bool,
+    statusline: bool = False,
 ) -> list[FileEdit]:
     draft, file = PendingEdits(), host.config_file(scope, checkout)
     draft.set_hooks(host, file, wanted=hooks)
+    draft.set_status_line(host, file, adds=statusline, keeps=hooks)
     if (server := host.dialect.server) and (server_file := host.server_file(scope, checkout)):
         draft.set_server(server, server_file, file, wanted=mcp)
     # The first file to be written made the folder, and so is the last to go.
     return draft.changes()[:: 1 if hooks else -1]
+
+
+def lacks_status_line(host: Host, checkout: Checkout) -> bool:
+    """In all of its files, since one would hide another's."""
+    files = [host.config_file(scope, checkout) for scope in ("user", "project")]
+    files += [Path(checkout.root, other) for other in host.install.also_reads]
+    keys, draft = host.install.status_line or {}, PendingEdits()
+    with suppress(ConfigError):
+        return bool(keys) and not any(draft.has_setting(x, key) for x in files for key in keys)
+    return False
 
 
 def read(file: Path) -> str | None:

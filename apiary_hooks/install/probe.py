@@ -26,7 +26,7 @@ def problem_with(dialect: Dialect, event: str, command: list[str] | str, shell: 
         # Settings have a check of their own, and must not show up as a broken entry.
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("APIARY_", "SUCCUBUS_"))}
         (payload := Path(folder, "payload")).write_text(
-            json.dumps(_payload(dialect, event, folder))
+            json.dumps(dialect.payload_for(event, "doctor", folder))
         )
         try:
             done = subprocess.run(
@@ -78,16 +78,3 @@ def last_result(command: list[str], requests: list[dict[str, Any]]) -> Any:
         finally:
             timer.cancel()
             server.terminate()
-
-
-def _payload(dialect: Dialect, event: str, cwd: str) -> dict[str, Any]:
-    payload: dict[str, Any] = {}
-    fields = dialect.payload
-    for paths, value in ((fields.session, "doctor"), (fields.event, event), (fields.cwd, cwd)):
-        for path in paths[:1]:
-            *parents, key = path.split(".")
-            holder = payload
-            for parent in parents:
-                holder = holder.setdefault(parent, {})
-            holder[key] = value
-    return payload

@@ -1,5 +1,6 @@
 """Changes one line of a settings file, keeping its comments and line ends."""
 
+import json
 import re
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def put(file: Path, key: str, value: str | None) -> None:
         kept = written.items() if isinstance(written, dict) else ()
         # The old value is not checked, since this is how a wrong one gets corrected.
         others = {name: old for name, old in kept if settings.spelt(name) != key}
-        wanted = settings.check_document(others) | ({key: value} if value else {})
+        wanted = settings.check_document(others) | ({} if value is None else {key: value})
         if settings.parse(after.encode()) != wanted:
             raise ConfigError(f"{key} is not on a line of its own.")
         if after != before:
@@ -26,13 +27,16 @@ def put(file: Path, key: str, value: str | None) -> None:
 
 
 def _edited(text: str, key: str, value: str | None) -> str:
-    name = key.replace("_", "[-_]")
+    name, is_text = key.replace("_", "[-_]"), not settings.SETTINGS[key].choices
+    # A text runs to the end of its line, and a list on over the lines of its items.
+    old = r"[^\r\n]*(?:\r?\n[ \t]*- [^\r\n]*)*" if is_text else r"[^\s#]*"
     line = re.compile(
-        rf"""^(\ufeff?)([ \t]*["']?{name}["']?[ \t]*:)[ \t]*[^\s#]*([^\n]*\n?)""",
+        rf"""^(\ufeff?)([ \t]*["']?{name}["']?[ \t]*:)[ \t]*{old}([^\n]*\n?)""",
         re.IGNORECASE | re.MULTILINE,
     )
+    written = json.dumps(value, ensure_ascii=False) if is_text else value
     if line.search(text) or value is None:
-        return line.sub(rf"\1\2 {value}\3" if value else r"\1", text)
+        return line.sub(lambda x: x[1] if value is None else f"{x[1]}{x[2]} {written}{x[3]}", text)
     newline = "\r\n" if "\r\n" in text else "\n"
     gap = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
-    return f"{text}{gap}{key}: {value}{newline}"
+    return f"{text}{gap}{key}: {written}{newline}"

@@ -16,8 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from apiary_hooks.errors import ApiaryError, RefusedError
-from apiary_hooks.journal import background
-from apiary_hooks.workspace import git, git_files, status
+from apiary_hooks.workspace import detached, git, git_files, status
 from apiary_hooks.workspace.status import ABSENT
 
 _INDEX_TIMEOUT = 30
@@ -30,7 +29,9 @@ Unstaged = dict[
 def move(root: str, old: str, old_tree: str, new: str) -> Unstaged | None:
     """None if the branch is no longer at `old`, which is empty before the first commit."""
     with _signals_held():
-        child = background.start("branch_update", root, old, old_tree, new, stdout=subprocess.PIPE)
+        child = detached.start(
+            "journal.branch_update", root, old, old_tree, new, stdout=subprocess.PIPE
+        )
         answer = json.loads(
             child.communicate()[0] or '{"error": "Look at `git log`: the commit was cut short."}'
         )

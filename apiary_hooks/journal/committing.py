@@ -23,7 +23,7 @@ from apiary_hooks.journal import (
     snapshots,
     writing,
 )
-from apiary_hooks.journal.blame import Mark
+from apiary_hooks.journal.blame import Blame, Mark
 from apiary_hooks.journal.causes import Cause
 from apiary_hooks.journal.contents import UnmergeableError
 from apiary_hooks.journal.git_hooks import Clone
@@ -47,6 +47,7 @@ class CommitRequest:
     message: str
     trailer: str
     fixer: Cause  # of what a git hook fixes
+    narrowed: Callable[[TrackedFile], Blame] = lambda file: file.blame  # with some lines set aside
 
 
 @dataclass
@@ -120,9 +121,10 @@ class _Attempt:
                 if (file := self._journal.file(tx, path)).head != self._dirty[path].in_head:
                     return False
                 self._marks.update(filter(is_chosen, file.marks))
-                if others := file.blame.touching(is_chosen):
-                    self._touching[path] = others
                 try:
+                    file.blame = self._request.narrowed(file)
+                    if others := file.blame.touching(is_chosen):
+                        self._touching[path] = others
                     state = _committed_state(file, is_chosen)
                     is_on_disk = state == file.state and snapshots.is_withheld(state)
                     self._chosen[path] = (state, None if is_on_disk else file.contents.of(state))

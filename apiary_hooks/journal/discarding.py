@@ -11,19 +11,19 @@ from apiary_hooks.journal.undoing import Undo
 from apiary_hooks.journal.writing import WritePlan
 
 
-def plan(file: TrackedFile, authors: set[str | None]) -> WritePlan:
+def plan(file: TrackedFile, authors: set[str | None], *, with_inferred: bool = False) -> WritePlan:
     """Others' lines that they had rewritten, moved or reformatted come back as they were.
 
-    What was only inferred to be theirs is left as it is, in the file or out of it.
+    What was only inferred to be theirs is usually left as it is, in the file or out of it.
     """
 
     def is_chosen(mark: Mark) -> bool:
-        return mark.author in authors and not mark.is_inferred
+        return mark.author in authors and (with_inferred or not mark.is_inferred)
 
     steps = _steps_over_others(file, authors, is_chosen)
     moves = (file.tx.all("removals.moves_of_step", step=step["seq"]) for step in steps)
     numbers = {step["seq"] for step in chain(steps, *moves)}
-    undo = Undo(file, steps, numbers, lambda mark: mark.author in authors and mark.is_inferred)
+    undo = Undo(file, steps, numbers, lambda mark: mark.author in authors and not is_chosen(mark))
     dependent_lines.check(file, blame := undo.blame(), is_chosen)
     return WritePlan(blame.without(is_chosen), [file.base], undo.note_returns)
 

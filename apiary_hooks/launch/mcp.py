@@ -8,7 +8,7 @@ import click
 
 from apiary_hooks import home as homes
 from apiary_hooks.errors import InputError
-from apiary_hooks.hosts import catalog, config_files
+from apiary_hooks.hosts import catalog, config_files, inbox
 from apiary_hooks.mcp import front, toolsets
 from apiary_hooks.mcp.handshake_cache import HandshakeCache
 
@@ -42,4 +42,5 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
     model = homes.path("model")  # with one, a search takes another argument
     cache = HandshakeCache(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
     command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
+    inbox.listen([dialect.wake for dialect in catalog.usable() if dialect.wake])
     front.run(command, cache)

@@ -1,8 +1,6 @@
 """Finds the memories to give an agent that has not asked. None of it waits for the index."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Collection
 
@@ -15,7 +13,7 @@ from apiary_hooks.knowledge.memory.index import MemoryIndex
 from apiary_hooks.knowledge.search import terms
 from apiary_hooks.session.report import CheckoutSummary
 from apiary_hooks.team import leases, projects, tasks
-from apiary_hooks.workspace import git, status
+from apiary_hooks.workspace import detached, git, status
 from apiary_hooks.workspace.checkout import Checkout
 
 _MAX_RELEVANT = 20
@@ -121,6 +119,4 @@ def _rebuild_in_background(index: MemoryIndex) -> None:
     if os.path.exists(stamp) and 0 <= time.time() - os.path.getmtime(stamp) < _REBUILD_EVERY:
         return
     home.publish(stamp, b"")
-    nowhere = subprocess.DEVNULL  # some hosts wait for whatever holds the hook's output open
-    command = [sys.executable, "-P", "-m", "apiary_hooks.knowledge.memory.index", index.project_id]
-    subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+    detached.start("knowledge.memory.index", index.project_id)

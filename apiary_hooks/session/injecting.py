@@ -26,7 +26,9 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
     if not (is_turn_start or warnings or has_news(tx, agent, with_cards="nag" in report.actions)):
         return HookResult(agent=agent)  # an ordinary edit
     review = _review_notice(tx, agent, report) if agent.briefing_due else ""
-    for_person = " ".join([*notices.take_for_person(tx, agent.id), review]).strip()
+    is_new = agent.briefing_due and report.moment != "compact" and not agent.parent_id
+    name = f"This is {agent.name}." if is_new and report.reaches_person else ""
+    for_person = " ".join([name, *notices.take_for_person(tx, agent.id), review]).strip()
     if for_person and not report.reaches_person:
         warnings = [*warnings, f"Tell the person, once: {for_person}"]
     context = _context(tx, agent, report, warnings, is_turn_start=is_turn_start)
@@ -49,7 +51,7 @@ def _context(
 
     # First, since on a hub another event may add to the log while this one reads it.
     told_seq = log.newest(tx) if is_turn_start else 0
-    briefing = Briefing(tx, agent, warnings)
+    briefing = Briefing(tx, agent, warnings, (report.lease_scope, report.shared_files))
     if not is_turn_start:
         briefing.urgent(with_cards="nag" in report.actions)
     elif not agent.briefing_due:

@@ -1,10 +1,10 @@
 """The one function behind the hook: what an interface saw goes in, and a decision comes out."""
 
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.session import tool_calls
+from apiary_hooks.session import identity, tool_calls
 from apiary_hooks.session.injecting import inject
 from apiary_hooks.session.report import HookResult, Report
-from apiary_hooks.team import agents, leases, presence, projects, waiting, wording
+from apiary_hooks.team import agents, leases, presence, projects, waiting, waking, wording
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.projects import Place
 
@@ -19,7 +19,7 @@ def respond(tx: Transaction, report: Report, agent: Agent | None = None) -> Hook
     agent = agent or agents.by_session(tx, report.host, report.session)
     if settled := _without_a_turn(tx, agent, report):
         return settled
-    agent = agent or _register(tx, place, report)
+    agent = agent or identity.register(tx, place, report)
     if report.moment == "turn_end" and _extends_turn(tx, agent, report):
         _attend(tx, agent, place, report)
         agents.set_in_turn(tx, agent, in_turn=True)
@@ -30,7 +30,10 @@ def respond(tx: Transaction, report: Report, agent: Agent | None = None) -> Hook
     verdict = _around_tool(tx, agent, report)
     if verdict.denial or verdict.question:
         return verdict
-    return inject(tx, agent, report, list(verdict.warnings or report.warnings))
+    decision = inject(tx, agent, report, list(verdict.warnings or report.warnings))
+    if report.moment == "turn_end":
+        decision.for_person = decision.for_person or waking.at_turn_end(tx, agent)
+    return decision
 
 
 def keep_watch(tx: Transaction, report: Report) -> HookResult:
@@ -39,7 +42,7 @@ def keep_watch(tx: Transaction, report: Report) -> HookResult:
     agent = agents.by_session(tx, report.host, report.session)
     if settled := _without_a_turn(tx, agent, report):
         return settled
-    _attend(tx, agent := agent or _register(tx, place, report), place, report)
+    _attend(tx, agent := agent or identity.register(tx, place, report), place, report)
     return _around_tool(tx, agent, report)
 
 
@@ -83,18 +86,6 @@ def _was_briefed_for_this_start(agent: Agent, report: Report, now: float) -> boo
     return now - agent.briefed_at < _ECHO_WINDOW and agent.start_source in (None, report.source)
 
 
-def _register(tx: Transaction, place: Place, report: Report) -> Agent:
-    parent = None
-    if session := report.parent_session:
-        parent = agents.by_session(tx, report.host, session)
-        if not parent:  # the hooks were installed while this subagent ran
-            parent = agents.register(tx, place, report.host, session)
-            parent.process, parent.process_shared = report.process, int(report.process_shared)
-            presence.hear_from(tx, parent)
-        agents.own(tx, parent)
-    return agents.register(tx, place, report.host, report.session, parent=parent)
-
-
 def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None:
     # An agent that steps into another repository stays in its project; a resumed one moves.
     if report.moment == "start" and agent.project_id != place.project_id:
@@ -110,7 +101,14 @@ def _attend(tx: Transaction, agent: Agent, place: Place, report: Report) -> None
     agent.hooked_at, agent.hook_level = tx.now, report.level
     if report.moment != "start" or agent.briefing_due:  # or it would hide the prompt's echo
         agent.hook_entry, agent.hook_moment = report.entry, report.moment
+    agent.asked_at = (agent.asked_at or tx.now) if report.moment == "asking" else None
     presence.hear_from(tx, agent)
+    _follow_turn(tx, agent, report)
+
+
+def _follow_turn(tx: Transaction, agent: Agent, report: Report) -> None:
+    if report.moment in ("start", "prompt"):
+        waking.note_prompt(tx, agent, report.prompted_by)
     if report.moment == "turn_end":
         agents.set_in_turn(tx, agent, in_turn=False)
     elif report.moment in _IN_A_TURN or agent.parent_id:
@@ -133,6 +131,8 @@ def _extends_turn(tx: Transaction, agent: Agent, report: Report) -> bool:
 
 def _end_turn(tx: Transaction, agent: Agent, report: Report) -> None:
     waiting.end_turn(tx, agent)
+    if report.interrupts:  # which also closes the dialogs of its subagents
+        tx.run("agents.stop_asking", lineage=agent.lineage)
     if report.running_subagents is not None:
         # An interrupted subagent reports nothing. One that does still run renews its leases.
         for member in agents.live_family(tx, agent):

@@ -43,6 +43,13 @@ class Report(Policy):
     work: Work | None = None
     process: str | None = None
     process_shared: bool = False
+    terminals: Sequence[str] = ()
+    shared_files: Sequence[str] = ()
+    interrupts: bool = False
+    prompted_by: str = ""  # person, wake or host
+    # Of a new session: the name that it is to have, and the session whose place it takes.
+    wish: str | None = None
+    cleared: str | None = None
     # What the guard has found already, when a hub is to decide the rest.
     objection: str = ""
     question: str = ""

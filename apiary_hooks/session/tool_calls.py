@@ -5,14 +5,14 @@ from apiary_hooks.db.store import Transaction
 from apiary_hooks.guard import judging, verdict
 from apiary_hooks.guard.work import Work
 from apiary_hooks.session.report import HookResult, LivenessNeeded, LookNeeded, Report
-from apiary_hooks.team import leases, notices, waiting, wording
+from apiary_hooks.team import leases, notices, patterns, waiting, wording
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.leases import ClaimOutcome, Overlap, Slot
 
 
 def before(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookResult:
     decision = _verdict(tx, agent, report, work)
-    slots = leases.slots_for(tx, report.targets)
+    slots = _slots(tx, report)
     if decision.denial:  # no lease is taken for a call that will not run
         conflicts = leases.check(tx, agent, slots, report.lease_scope).conflicts
     else:
@@ -32,11 +32,18 @@ def before(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookRes
 
 
 def after(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookResult:
-    slots = leases.slots_for(tx, report.targets)
+    slots = _slots(tx, report)
     judging.record_reads(tx, agent, work)
     warnings = _after_write(tx, agent, slots, report)
-    _release_unused(tx, agent, [x for x in leases.slots_for(tx, report.spent) if x not in slots])
+    unused = [x for x in leases.slots_for(tx, report.spent) if x not in slots]
+    _release_unused(tx, agent, unused + [slot for slot in slots if slot.is_shared])
     return HookResult(warnings=warnings)
+
+
+def _slots(tx: Transaction, report: Report) -> list[Slot]:
+    for slot in (slots := leases.slots_for(tx, report.targets)):
+        slot.is_shared = patterns.is_shared(slot.kind, slot.path, report.shared_files)
+    return slots
 
 
 def _verdict(tx: Transaction, agent: Agent, report: Report, work: Work) -> HookResult:
@@ -60,6 +67,7 @@ def _deny_held(
         log.append(tx, "edit.denied", lease.project_id, agent.id, lease.agent_id, conflict.path)
     denial = wording.denial(agent, conflicts, tx.now, by_shell=report.by_shell)
     cycle = waiting.join(tx, agent, slots, report.lease_scope)
+    denial += "" if agent.can_wake or agent.parent_id else f" {wording.NO_WAKE}"
     return f"{denial} {wording.deadlock(cycle)}" if cycle else denial
 
 
@@ -67,7 +75,7 @@ def _claim(
     tx: Transaction, agent: Agent, slots: list[Slot], report: Report, term: str
 ) -> ClaimOutcome:
     # Only a call that can still be denied has to wait its turn.
-    claim = waiting.claim if term == "edit" and report.level == "block" else leases.claim
+    claim = waiting.claim if "block" in report.actions and report.level == "block" else leases.claim
     outcome = claim(tx, agent, slots, report.lease_scope, term)
     if outcome.conflicts and not report.liveness_checked:
         raise LivenessNeeded
@@ -83,9 +91,9 @@ def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Repor
 
     conflicts, late = [], []
     for slot in slots:
-        outcome = _claim(tx, agent, [slot], report, "turn")
+        outcome = _claim(tx, agent, [slot], report, "edit" if slot.is_shared else "turn")
         conflicts += outcome.conflicts
-        late += outcome.unforeseen
+        late += [] if slot.is_shared else outcome.unforeseen
     for conflict in conflicts:
         lease = conflict.lease
         log.append(tx, "edit.trespassed", lease.project_id, agent.id, lease.agent_id, conflict.path)
@@ -97,7 +105,7 @@ def _after_write(tx: Transaction, agent: Agent, slots: list[Slot], report: Repor
 
 
 def _release_unused(tx: Transaction, agent: Agent, slots: list[Slot]) -> None:
-    """A call that failed, or left a file as it was, has no more need of its lease."""
+    """A call that failed, changed nothing, or edited a shared file, needs its lease no more."""
     for lease in (lease for slot in slots for lease in leases.within(tx, slot)):
         if lease.agent_id == agent.id and lease.term == "edit":
             leases.release(tx, agent, lease)

@@ -10,7 +10,8 @@ from apiary_hooks.errors import ForbiddenError, RefusedError
 from apiary_hooks.formats.records import build
 from apiary_hooks.team.projects import Place
 
-SILENCE_LIMIT = 30 * 60
+SILENCE_LIMIT, SILENCE_LIMIT_IF_WATCHED = 30 * 60, 12 * 3600
+MAX_WAKES = 10  # in a row. Each costs money, and two agents could keep each other going
 
 # Why an agent ended.
 SAID_SO = "its session ended"
@@ -53,6 +54,10 @@ class Agent:
     hook_moment: str | None
     hook_level: str | None
     token: str | None
+    asked_at: float | None
+    can_wake: int
+    woken_at: float | None
+    wakes: int
 
 
 @dataclass(kw_only=True)
@@ -129,7 +134,7 @@ def enrol(
     # A host without hooks has no lasting session, and gets its old name back by asking.
     is_back = former and former.host == host == UNHOOKED and former.status == "ended"
     if former and is_back and former.token == tx.access.token:
-        tx.run("agents.take_over", id=former.id, session=session)
+        tx.run("agents.take_over", id=former.id, host=host, session=session)
         return build(Agent, tx.one("agents.by_id", id=former.id))
     is_free = wish and names.for_an_agent(wish) not in names_in_use(tx, place.project_id)
     return register(tx, place, host, session, parent=parent, name=wish if is_free else None)

@@ -1,7 +1,7 @@
 """Leases: advisory, expiring rights to edit a path in a checkout."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from apiary_hooks.db import log
@@ -49,6 +49,7 @@ class Slot:
     kind: str
     path: str
     path_key: str
+    is_shared: bool = field(default=False, compare=False)  # so no folder's lease takes it in
 
 
 class Overlap(NamedTuple):
@@ -141,6 +142,8 @@ def judge(
     for slot, near in found:
         for lease in near:
             if lease.expires_at <= tx.now or (agent and f"/{lease.agent_id}/" in agent.lineage):
+                continue
+            if slot.is_shared and lease.kind != "file":
                 continue
             elsewhere = lease.checkout_id != slot.checkout_id
             is_risk = elsewhere and scope != "project"

@@ -1,11 +1,12 @@
 """Who owns a task, how its status moves, and the leases that go with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from apiary_hooks import names
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import RefusedError
+from apiary_hooks.formats.records import build
 from apiary_hooks.team import ids, leases, notices, patterns, task_wording, tasks, waiting
 from apiary_hooks.team import wording as lease_wording
 from apiary_hooks.team.agents import Agent
@@ -19,8 +20,11 @@ DEFAULT_TTL = 4 * 3600
 class TaskOwnership:
     """What one agent does to the ownership of tasks. A refusal must roll the transaction back."""
 
-    def __init__(self, tx: Transaction, by: Agent, checkout_id: str, scope: str) -> None:
+    def __init__(
+        self, tx: Transaction, by: Agent, checkout_id: str, scope: str, shared_files: Sequence[str]
+    ) -> None:
         self._tx, self._by, self._checkout_id, self._scope = tx, by, checkout_id, scope
+        self._shared = shared_files
 
     def claim(self, task: Task, ttl: float | None = None) -> None:
         is_own = task.owner_id == self._by.id
@@ -31,7 +35,7 @@ class TaskOwnership:
         """The first ready task whose paths are free."""
         ready = [task for task in candidates if tasks.is_ready(task)]
         for task in ready:
-            slots = _slots(task, self._checkout_id, task.paths)
+            slots = self._slots(task, self._checkout_id, task.paths)
             if not waiting.check(self._tx, self._by, slots, self._scope).conflicts:
                 self.claim(task, ttl)
                 return task
@@ -50,13 +54,15 @@ class TaskOwnership:
             raise RefusedError(f"{recipient.name} is not a live agent. See `apiary agents`.")
         # Paths that are held go with the task, past anyone who has queued for them since.
         claim = leases.claim if task.owner_id else waiting.claim
-        self._let_go(task, "todo" if task.status not in tasks.CLOSED else task.status)
+        given = f"gave your task {ids.short(task.id)} to {recipient.name}"
+        self._let_go(task, "todo" if task.status not in tasks.CLOSED else task.status, given)
         place = self._checkout_id if recipient.id == self._by.id else recipient.checkout_id
         self._give(task, recipient, place, task.ttl or DEFAULT_TTL)
         self._lease(task, recipient, task.paths, claim)
         if recipient.id != self._by.id:
+            self._tx.run("notices.drop", agent_id=recipient.id, topic=f"task {task.id}")
             told = task_wording.handed_over(self._tx, task, self._by, recipient)
-            notices.add(self._tx, recipient.id, f"task {task.id}", told)
+            notices.add(self._tx, recipient.id, f"given {task.id}", told)
 
     def move(self, task: Task, status: str) -> None:
         if status == "in_progress" and not (task.owner_id and self._by.name == names.PERSON):
@@ -76,7 +82,7 @@ class TaskOwnership:
         """New paths are leased before old ones go, so that no waiter gets in between."""
         self._require_a_say(task)
         if task.owner_id and task.status not in tasks.CLOSED:
-            owner = Agent(**self._tx.one("agents.by_id", id=task.owner_id))
+            owner = build(Agent, self._tx.one("agents.by_id", id=task.owner_id))
             new = [path for path in paths if path not in task.paths]
             self._lease(task, owner, new if owner.status != "ended" else [], waiting.claim, ttl)
         self._release(task, keeping=paths)
@@ -86,7 +92,7 @@ class TaskOwnership:
     def renew(self, task: Task) -> list[Overlap]:
         """Progress renews the owner's leases. Returns those that others have taken meanwhile."""
         is_in_hand = task.owner_id == self._by.id and task.status not in tasks.CLOSED
-        slots = _slots(task, str(task.checkout_id), task.paths) if is_in_hand else []
+        slots = self._slots(task, str(task.checkout_id), task.paths) if is_in_hand else []
         tries = (
             waiting.claim(self._tx, self._by, [x], self._scope, "timed", task.ttl) for x in slots
         )
@@ -116,7 +122,7 @@ class TaskOwnership:
         claim: Callable[..., ClaimOutcome],
         ttl: float | None = None,
     ) -> None:
-        slots = _slots(task, str(task.checkout_id), paths)
+        slots = self._slots(task, str(task.checkout_id), paths)
         outcome = claim(self._tx, owner, slots, self._scope, "timed", ttl or task.ttl)
         if outcome.conflicts:
             raise RefusedError(
@@ -125,11 +131,13 @@ class TaskOwnership:
                 f"{lease_wording.ask_holder(outcome.conflicts)}."
             )
 
-    def _let_go(self, task: Task, status: str) -> None:
+    def _let_go(self, task: Task, status: str, deed: str = "") -> None:
         """A closed task keeps its last owner's name."""
         self._release(task, keeping=[])
         if task.owner_id not in (None, self._by.id) and task.status not in tasks.CLOSED:
-            told = f"{self._by.name} moved your task {ids.short(task.id)} to {status}."
+            deed = deed or f"moved your task {ids.short(task.id)} to {status}"
+            told = f"{self._by.name} {deed}. Its paths are no longer yours."
+            self._tx.run("notices.drop", agent_id=task.owner_id, topic=f"given {task.id}")
             notices.add(self._tx, str(task.owner_id), f"task {task.id}", told)
         task.status, task.owner_id = status, task.owner_id if status in tasks.CLOSED else None
         tasks.save(self._tx, task)
@@ -159,7 +167,34 @@ class TaskOwnership:
                 f'ask: `apiary say --to {task.owner} "..."`.'
             )
 
+    def _slots(self, task: Task, checkout_id: str, paths: list[list[str]]) -> list[Slot]:
+        own = (x for x in paths if not patterns.is_shared(x[0], x[1], self._shared))
+        return [Slot(task.project_id, checkout_id, kind, path, key) for kind, path, key in own]
 
-def _slots(task: Task, checkout_id: str, paths: list[list[str]]) -> list[Slot]:
-    place = {"project_id": task.project_id, "checkout_id": checkout_id}
-    return [Slot(kind=kind, path=path, path_key=key, **place) for kind, path, key in paths]
+
+def note_holders(
+    tx: Transaction,
+    found: Sequence[Task],
+    viewer: Agent | None,
+    checkout_id: str,
+    scope: str,
+    shared_files: Sequence[str],
+) -> None:
+    """A task is not ready for someone who could not claim its paths."""
+    ready = [task for task in found if task.paths and tasks.is_ready(task)]
+    held = [
+        lease
+        for lease in (leases.in_project(tx, ready[0].project_id) if ready else ())
+        if scope == "project" or lease.checkout_id == checkout_id
+        if not (viewer and f"/{lease.agent_id}/" in viewer.lineage)
+    ]
+    for task in ready if held else ():
+        needed = [x for x in task.paths if not patterns.is_shared(x[0], x[1], shared_files)]
+        in_the_way = (
+            lease.holder
+            for lease in held
+            if any(
+                patterns.overlap(kind, key, lease.kind, lease.path_key) for kind, _, key in needed
+            )
+        )
+        task.held_by = next(in_the_way, None)

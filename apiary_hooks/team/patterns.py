@@ -19,6 +19,12 @@ def overlap(kind: str, path: str, other_kind: str, other_path: str) -> bool:
     return _meet(_parse(kind, path), _parse(other_kind, other_path), _names_meet)
 
 
+def is_shared(kind: str, path: str, shared_files: Sequence[str]) -> bool:
+    """As in .gitignore, a name with no slash is meant in any folder."""
+    globs = (x if "/" in x else f"**/{x}" for x in shared_files)
+    return kind == "file" and any(overlap("glob", glob, kind, path) for glob in globs)
+
+
 def _parse(kind: str, path: str) -> list[Name | int]:
     names = [name for name in path.split("/") if name not in ("", ".")]
     anything_below: list[Name | int] = [(_MANY,), _MANY]

@@ -9,7 +9,7 @@ from apiary_hooks import names
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, RefusedError
-from apiary_hooks.team import board, ids, notices
+from apiary_hooks.team import agents, board, ids, notices, waking
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.board import Card
 from apiary_hooks.text import TextChecker, duration
@@ -101,13 +101,15 @@ def post(tx: Transaction, author: Agent, draft: NewCard) -> Posted:
     called = mentions(summary) | set(filter(None, [recipient]))
     if answered and first:
         tx.run("cards.prolong", id=first.id, expires_at=posted.card.expires_at)
-        called |= {answered.author} - {author.name, names.SCRIPT}
+        called |= _taking_part(tx, first) - {author.name, names.SCRIPT}
     if card.ttl != draft.ttl:
         posted.notes.append(f"The lifetime was held to {duration(card.ttl)}.")
     if absent := _call_on(tx, posted.card, called):
         posted.notes.append(
             f"No live agent is called {', '.join(absent[:5])}; see `apiary agents`."
         )
+    recipients = filter(None, (agents.by_name(tx, project_id, name) for name in sorted(called)))
+    posted.notes += filter(None, (waking.warn_sender(tx, author, x) for x in recipients))
     return posted
 
 
@@ -116,6 +118,8 @@ def resolve(tx: Transaction, by: Agent, card: Card, *, quietly: bool = False) ->
     question = board.thread(tx, card)[0]
     if question.kind != "question":
         raise InputError(f"{question.id} is not a question. `apiary board --open` lists those.")
+    if board.is_open(question) and not may_resolve(tx, by, question):
+        raise RefusedError(f"{question.id} was put to the person, and only they can close it.")
     if board.is_open(question):
         tx.run("cards.resolve", id=question.id, name=by.name)
         tx.run("cards.start_clocks", id=question.id)
@@ -126,6 +130,19 @@ def resolve(tx: Transaction, by: Agent, card: Card, *, quietly: bool = False) ->
             told = f"{by.name} resolved your question: `apiary board {question.id}`."
             notices.add(tx, question.author_id, f"resolved {question.id}", told)
     return board.get(tx, question.project_id, question.id)
+
+
+def may_resolve(tx: Transaction, by: Agent, card: Card) -> bool:
+    called = tx.all("cards.called", id=card.thread_id or card.id)
+    return by.host == "person" or names.PERSON not in (row["name"] for row in called)
+
+
+def _taking_part(tx: Transaction, first: Card) -> set[str]:
+    """Whoever has written in a thread, and the agents on whom its first card called."""
+    called = (row["name"] for row in tx.all("cards.called", id=first.id))
+    known = (agents.by_name(tx, first.project_id, name) for name in called)
+    listening = {x.name for x in known if x and x.status != "ended" and x.host != "person"}
+    return listening | {card.author for card in board.thread(tx, first)}
 
 
 def mentions(text: str) -> set[str]:

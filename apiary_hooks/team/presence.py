@@ -26,6 +26,7 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
     for member in sorted(family, key=lambda member: -len(member.lineage)):
         leases.end_session(tx, member)
         agents.set_status(tx, member, "ended", reason)
+        tx.run("agents.save_waking", id=member.id, can_wake=0, woken_at=None, wakes=0)
         tx.run("waits.tidy", ended_id=member.id)
         notices.wind_up(tx, member)
         tx.run("recollections.forget_shown", agent_id=member.id)
@@ -54,10 +55,8 @@ def absent(tx: Transaction, alive: dict[str, bool | None]) -> list[tuple[Agent, 
     hosting = [row["process"] for row in live if not row["parent_id"]]
     found = []
     for row in live:
-        if (
-            alive.get(row["process"]) is not False
-            and tx.now - row["seen_at"] <= agents.SILENCE_LIMIT
-        ):
+        limit = agents.SILENCE_LIMIT_IF_WATCHED if row["can_wake"] else agents.SILENCE_LIMIT
+        if alive.get(row["process"]) is not False and tx.now - row["seen_at"] <= limit:
             continue
         agent = build(Agent, tx.one("agents.by_id", id=row["id"]))
         seen = alive.get(agent.process or "")

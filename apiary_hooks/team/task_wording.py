@@ -1,5 +1,7 @@
 """What agents are told about tasks, the plan and decisions."""
 
+from collections.abc import Iterator
+
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.team import ids, tasks
 from apiary_hooks.team.agents import Agent
@@ -38,6 +40,30 @@ def handed_over(tx: Transaction, task: Task, by: Agent, to: Agent) -> str:
         f"{by.name} handed you a task: {quoted(task.title, 60)} (`apiary task show {name}`)."
         + " ".join([last_note(tx, task, 120), *left])
     )
+
+
+def changes(
+    tx: Transaction, by: Agent, before: Task, task: Task, has_note: bool
+) -> Iterator[tuple[str, str]]:
+    """Topics and notices, for the owner of a task that someone else has changed."""
+    name = ids.short(task.id)
+    deeds = {}
+    if has_note:
+        (note,) = tasks.notes(tx, task, limit=1)
+        deeds[f"note {note.created_at}"] = (
+            f"added a note to your task {name}: {quoted(note.body, 600)}"
+        )
+    if task.title != before.title:
+        deeds["title"] = f"renamed your task {name} to {quoted(task.title, 200)}"
+    if task.body != before.body:
+        deeds["body"] = f"rewrote your task {name}"
+    if task.paths != before.paths:
+        deeds["paths"] = f"changed the paths of your task {name}"
+    if task.unmet > before.unmet:
+        deeds["needs"] = f"made your task {name} depend on one that is unfinished"
+    if task.status != before.status and task.status not in tasks.CLOSED:
+        deeds["task"] = f"moved your task {name} to {task.status}"
+    return ((x, f"{by.name} {deed} (`apiary task show {name}`).") for x, deed in deeds.items())
 
 
 def leftovers(left: list[Leftover], readers_checkout: str | None, room: int) -> list[str]:

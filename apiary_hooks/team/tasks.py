@@ -41,6 +41,7 @@ class Task:
     created_at: float
     updated_at: float
     plain: dict[str, Any]  # the other columns, such as priority, on which no rule here depends
+    held_by: str | None = None  # who holds a path that it needs, once `note_holders` has looked
 
 
 @dataclass
@@ -105,7 +106,7 @@ def in_project(tx: Transaction, project_id: str, *, closed: bool = False) -> lis
 
 
 def is_ready(task: Task) -> bool:
-    return task.status == "todo" and not task.unmet
+    return task.status == "todo" and not (task.unmet or task.held_by)
 
 
 def leased_with(tx: Transaction, project_id: str, owner_id: str) -> set[tuple[str, str]]:

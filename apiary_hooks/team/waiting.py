@@ -11,7 +11,7 @@ from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.formats.records import build
 from apiary_hooks.team import leases, notices, patterns, projects, wording
-from apiary_hooks.team.agents import Agent
+from apiary_hooks.team.agents import MAX_WAKES, Agent
 from apiary_hooks.team.leases import ClaimOutcome, Lease, Overlap, Slot, Wait
 
 KEPT_FOR = 120  # seconds
@@ -37,7 +37,7 @@ def end_turn(tx: Transaction, agent: Agent) -> None:
 
 def _rows(tx: Transaction, file: str | None, agent: Agent | None) -> list[Any]:
     about = {"all": int(not (file or agent)), "path_key": file, "agent_id": agent and agent.id}
-    return [] if tx.has_no_queue else tx.all("waits.queue", **about)
+    return [] if tx.has_no_queue else tx.all("waits.queue", max_wakes=MAX_WAKES, **about)
 
 
 def _brought_up_to_date(tx: Transaction, rows: list[Any]) -> list[Wait]:
@@ -194,7 +194,12 @@ def _kept_for_others(
                 host=wait.host,
                 term="queue",
                 expires_at=(wait.offered_at or 0) + KEPT_FOR,
-                **vars(kept),
+                ttl_ends_at=None,
+                project_id=kept.project_id,
+                checkout_id=kept.checkout_id,
+                kind=kept.kind,
+                path=kept.path,
+                path_key=kept.path_key,
             )
             elsewhere = kept.checkout_id != asked.checkout_id
             found.append(Overlap(path=asked.path, lease=lease, elsewhere=elsewhere))

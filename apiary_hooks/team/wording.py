@@ -13,6 +13,7 @@ EXTENSION = (
     "`board` tool or `apiary board`, answer if it needs that, and then end your turn."
 )
 QUEUED = "You are in the queue, and will be told when it is free."
+NO_WAKE = "Once your turn ends, nothing can wake you for it."
 
 
 def denial(agent: Agent, conflicts: list[Overlap], now: float, *, by_shell: bool) -> str:

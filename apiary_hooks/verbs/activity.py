@@ -28,10 +28,12 @@ from apiary_hooks.verbs.views import (
 )
 
 _QUOTED = 90
+_MOST = 100_000
 _SENTENCES = {
     "agent.joined": "{agent} joined ({detail})",
     "agent.ended": "{agent} left: {detail}",
     "agent.renamed": "{detail} took the name {agent}",
+    "agent.woken": "{agent} was woken",
     "turn.began": "{agent} began a turn",
     "turn.ended": "{agent} finished its turn",
     "lease.taken": "{agent} took {detail}",
@@ -45,6 +47,7 @@ _SENTENCES = {
     "change.lost": "{agent}'s uncommitted work in {detail} vanished",
     "change.adopted": "{agent} adopted the change to {detail}",
     "change.restored": "{agent} restored {detail}",
+    "change.rejected": "{agent} rejected a change to {detail}",
     "change.undone": "{agent} undid a turn's change to {detail}",
     "change.dismissed": "{agent} let the lost work in {detail} go",
     "change.committed": "{agent} committed {detail}",
@@ -101,12 +104,15 @@ class EventView(TypedDict):
 @verb("events.recent", Outage.READ_HERE)
 def recent(
     ctx: Context,
-    limit: Annotated[int, Arg("How many events.", between=(1, 100_000))] = 50,
+    limit: Annotated[int, Arg("How many events: 50, or with --since all.", between=(1, _MOST))]
+    | None = None,
     agent: OnlyAgent = "",
+    since: Annotated[float, Arg("Only what came after this.", "WHEN")] = 0,
 ) -> list[EventView]:
     """Show what has happened in the project, oldest first."""
     with ctx.store.read() as tx:
-        return list(map(_event_view, reversed(_before(ctx, tx, log.END, limit, agent))))
+        found = _before(ctx, tx, log.END, limit or (_MOST if since else 50), agent, since)
+    return list(map(_event_view, reversed(found)))
 
 
 @verb("list_events", route="GET /events")
@@ -166,10 +172,10 @@ def _event_view(event: LoggedEvent, thing: View | None = None) -> EventView:
 
 
 def _before(
-    ctx: Context, tx: Transaction, seq: int, limit: int, name: str | None
+    ctx: Context, tx: Transaction, seq: int, limit: int, name: str | None, since: float = 0
 ) -> list[LoggedEvent]:
     agent_id = ctx.agent_named(tx, name).id if name else None
-    return log.before(tx, ctx.project_id, seq, limit, agent_id)
+    return log.before(tx, ctx.project_id, seq, limit, agent_id, since)
 
 
 def _thing(tx: Transaction, topic: str, project_id: str | None, key: str | None) -> View | None:
@@ -183,7 +189,7 @@ def _view(tx: Transaction, topic: str, project_id: str, key: str) -> Mapping[str
     match topic:
         case "agent":
             return (
-                views.agent(build(ListedAgent, row))
+                views.agent(tx, build(ListedAgent, row))
                 if (row := tx.one("agents.listed", id=key))
                 else None
             )

@@ -61,7 +61,8 @@ class Reading(Generic[Shown]):
 def say(
     ctx: Context,
     summary: Annotated[str, Arg(metavar="TEXT", stdin_limit=posting.MAX_SUMMARY)],
-    to: Annotated[str, Arg("Who it is for. Everyone can still read it.", "NAME")] | None = None,
+    to: Annotated[str, Arg("Who it is for. Others are not told, and can look it up.", "NAME")]
+    | None = None,
     kind: Annotated[
         str, Arg("What it is. A question stays until it is resolved.", choices=board.KINDS)
     ] = board.KINDS[0],
@@ -103,6 +104,9 @@ def _post(ctx: Context, draft: NewCard, resolves: bool) -> Result[PostedCard]:
     with ctx.store.write() as tx:
         author = ctx.actor(tx)
         posted = posting.post(tx, author, draft)
+        if resolves and not posting.may_resolve(tx, author, posted.card):
+            resolves = False
+            posted.notes.append("The question stays open, since it was put to the person.")
         if resolves:
             posting.resolve(tx, author, posted.card, quietly=True)
         card = board.get(tx, posted.card.project_id, posted.card.id)

@@ -13,6 +13,7 @@ from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import RefusedError, UsageError
 from apiary_hooks.journal import causes, changes, committing, wording
 from apiary_hooks.journal.blame import Mark
+from apiary_hooks.journal.hunks import SET_ASIDE, FileHunks
 from apiary_hooks.team import notices
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import some_paths
@@ -39,6 +40,8 @@ def commit(
     paths: Paths = (),
     inferred: Annotated[bool, Arg("Include changes that were only inferred to be yours.")] = False,
     agent: Annotated[str, Arg("For the person: this agent's lines instead.", "NAME")] = "",
+    *,
+    hunks: dict[str, list[str]] | None = None,  # only these, by path
 ) -> Result[CommitView]:
     """Commit your own lines as they stand in the files, and nobody else's."""
     if not message.strip():
@@ -51,6 +54,7 @@ def commit(
             found = tx.all("changes.all", checkout_id=ctx.place.checkout_id)
             fixer = authors.cause(tx, author, causes.FIX, "a git hook")
         mine = [row for row in found if row["agent_id"] in own and wanted(row["path"])]
+        mine = [row for row in mine if hunks is None or row["path"] in hunks]
         chosen = {row["path"] for row in mine if inferred or row["grade"] == "observed"}
         left_out = sorted(
             row["path"] for row in mine if row["grade"] == "inferred" and not inferred
@@ -64,11 +68,14 @@ def commit(
             raise RefusedError(_nothing_to_commit(author) + note)
 
         def is_chosen(mark: Mark) -> bool:
-            return mark.author in own and (inferred or not mark.is_inferred)
+            is_own = mark.author in own and (inferred or not mark.is_inferred)
+            return is_own and mark.step != SET_ASIDE
 
         journal.look(chosen, force=True)  # in case their snapshots are gone
         trailer = f"{TRAILER}: {author.name} ({author.host})" if author else ""
         request = committing.CommitRequest(chosen, is_chosen, message, trailer, fixer)
+        if hunks:
+            request.narrowed = lambda file: FileHunks(file, own).keeping(hunks[file.path])
         made = committing.commit(journal, request)
         with ctx.store.write() as tx:
             _record(tx, ctx, caller, author, made, fixer.turn)

@@ -17,6 +17,7 @@ from apiary_hooks.errors import (
     ForbiddenError,
     InputError,
     NotFoundError,
+    RefusedError,
     UnreachableError,
     UnwritableError,
 )
@@ -110,6 +111,14 @@ class Context:
         presence.hear_from(tx, agent)
         return agent
 
+    def viewer(self, tx: Transaction) -> Agent | None:
+        """The caller, if it is known already. Nothing is written."""
+        with suppress(RefusedError):
+            if isinstance(who := self.caller.identify(), SessionFile):
+                return agents.by_session(tx, who.host, who.session)
+            return agents.by_name(tx, self.project_id, who)
+        return None
+
     def holder(self, tx: Transaction) -> Agent:
         """The caller, who must be someone in particular: two scripts could not share a lease."""
         if (agent := self.actor(tx)).name == names.SCRIPT:
@@ -168,6 +177,9 @@ class Context:
         for problem in in_force.problems:
             self.caller.warn(problem)
         return in_force.values["lease_scope"]
+
+    def shared_files(self) -> Sequence[str]:
+        return settings.load(self.checkout.policy_roots).shared_files
 
     def slots(self, tx: Transaction, found: Sequence[Target]) -> tuple[list[Slot], str]:
         """With the lease scope that applies to them."""

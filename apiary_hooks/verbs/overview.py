@@ -10,7 +10,7 @@ from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.session import auto_recall
 from apiary_hooks.session.briefing import Briefing
 from apiary_hooks.session.report import CheckoutSummary
-from apiary_hooks.team import agents, board, leases, tasks, waiting
+from apiary_hooks.team import agents, attention, board, leases, tasks, waiting
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.verbs import projects, views
 from apiary_hooks.verbs.arguments import Arg
@@ -28,6 +28,7 @@ class ProjectDetail(TypedDict):
     id: str
     name: str
     checkouts: list[CheckoutView]
+    needs: list[views.NeedView]
     waiting: list[WaitView]
     tasks: dict[str, int]
     open_questions: int
@@ -46,13 +47,29 @@ def status(ctx: Context) -> View:
         person = agents.named(tx, ctx.place, names.PERSON)
         return {
             "project": {"id": project_id, "name": ctx.place.project_name},
-            "agents": [views.agent(agent) for agent in agents.roster(tx, project_id)],
+            "needs": views.needs(tx, project_id),
+            "agents": [views.agent(tx, agent) for agent in agents.roster(tx, project_id)],
             "leases": [views.lease(lease) for lease in leases.in_project(tx, project_id)],
             "waiting": [views.wait(x) for x in waiting.queue(tx) if x.project_id == project_id],
             "tasks": Counter(task.status for task in tasks.in_project(tx, project_id)),
             "open_questions": board.read(tx, person, "open", limit=1).unread,
             "memories": {x: entries.count(tx, project_id, x) for x in entries.STATES[:2]},
             "cards_for_person": board.unread(tx, person, limit=1, mentions_only=True)[1],
+        }
+
+
+@verb("project.glance", Outage.READ_HERE)
+def glance(ctx: Context, name: str) -> View:
+    """For a status line."""
+    with ctx.store.write() as tx:
+        live = agents.roster(tx, ctx.project_id)
+        own = next((agent for agent in live if agent.name == name), None)
+        task = attention.task_of(tx, own) if own else None
+        return {
+            "name": name or None,
+            "task": task[1] if task else None,
+            "agents": len(live),
+            "needs": views.needs(tx, ctx.project_id),
         }
 
 
@@ -64,6 +81,7 @@ def project(ctx: Context) -> ProjectDetail:
         "id": ctx.project_id,
         "name": ctx.place.project_name,
         "checkouts": projects.checkouts(ctx.store, ctx.project_id),
+        "needs": found["needs"],
         "waiting": found["waiting"],
         "tasks": found["tasks"],
         "open_questions": found["open_questions"],
@@ -77,7 +95,7 @@ def roster(
 ) -> list[AgentView]:
     """List the project's live agents."""
     with ctx.store.read() as tx:
-        return [views.agent(x) for x in agents.roster(tx, ctx.project_id, ended=ended)]
+        return [views.agent(tx, x) for x in agents.roster(tx, ctx.project_id, ended=ended)]
 
 
 @verb("agents.myself", Outage.READ_HERE)
@@ -115,7 +133,9 @@ def _context(
     with ctx.store.write() if delivers else ctx.store.read() as tx:
         if delivers:
             waiting.tell(tx, agents.own(tx, agent))
-        briefing = Briefing(tx, agent).full(relevant, around)
+        briefing = Briefing(tx, agent, (), (ctx.lease_scope(), ctx.shared_files())).full(
+            relevant, around
+        )
         if delivers:
             briefing.mark_delivered()
     return Result({"name": agent.name, "context": briefing.text}, briefing.text)

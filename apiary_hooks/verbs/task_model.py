@@ -43,6 +43,7 @@ class TaskView(PlainFields):
     plan: str | None
     depends_on: list[str]
     waiting_for: list[str]
+    held_by: str | None
     paths: list[str]
     author: str
     created: str
@@ -88,6 +89,7 @@ def view_of(task: Task, needs: list[Dependency]) -> TaskView:
         "plan": task.plan_id and ids.short(task.plan_id),
         "depends_on": [ids.short(need.needed_id) for need in needs],
         "waiting_for": [ids.short(x.needed_id) for x in needs if x.status not in tasks.CLOSED],
+        "held_by": task.held_by,
         "paths": [path for _, path, _ in task.paths],
         "author": task.author,
         "created": iso(task.created_at),
@@ -96,6 +98,8 @@ def view_of(task: Task, needs: list[Dependency]) -> TaskView:
 
 
 def state_of(view: TaskView) -> str:
+    if view["held_by"]:
+        return f"waits for {view['held_by']}'s files"
     waits = view["status"] == "todo" and view["waiting_for"]
     return f"waits for {', '.join(waits)}" if waits else view["status"]
 

@@ -2,13 +2,25 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Unpack
 
 from apiary_hooks import names, text
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, UsageError
-from apiary_hooks.team import ids, leases, ownership, patterns, plans, task_wording, tasks, wording
+from apiary_hooks.team import (
+    ids,
+    leases,
+    notices,
+    ownership,
+    patterns,
+    plans,
+    task_wording,
+    tasks,
+    waking,
+    wording,
+)
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.ownership import TaskOwnership
 from apiary_hooks.team.tasks import Task
@@ -135,7 +147,8 @@ def _claim(
 def show(ctx: Context, task: Id) -> Result[TaskDetail]:
     """Show a task, its notes, and what earlier owners left uncommitted."""
     with ctx.store.read() as tx:
-        return _in_full(tx, tasks.get(tx, ctx.project_id, task), ctx.place.checkout_id)
+        _note_holders(ctx, tx, [found := tasks.get(tx, ctx.project_id, task)])
+        return _in_full(tx, found, ctx.place.checkout_id)
 
 
 @verb("list_tasks", Outage.READ_HERE, "GET /tasks", order=("created", "id"))
@@ -145,6 +158,7 @@ def listing(
     """List tasks."""
     with ctx.store.read() as tx:
         found = _in_plan(ctx, tx, plan, closed=status in ("all", *tasks.CLOSED))
+        _note_holders(ctx, tx, found)
         owner_id = ctx.agent_named(tx, owner).id if owner else None
         needs = tasks.dependencies(tx, ctx.project_id)
     return [
@@ -164,7 +178,12 @@ def _resolved(ctx: Context, fields: TaskFields) -> tuple[TaskFields, list[Target
 
 
 def _owning(ctx: Context, tx: Transaction, agent: Agent) -> TaskOwnership:
-    return TaskOwnership(tx, agent, ctx.place.checkout_id, ctx.lease_scope())
+    return TaskOwnership(tx, agent, ctx.place.checkout_id, ctx.lease_scope(), ctx.shared_files())
+
+
+def _note_holders(ctx: Context, tx: Transaction, found: Sequence[Task]) -> None:
+    rules = (ctx.place.checkout_id, ctx.lease_scope(), ctx.shared_files())
+    ownership.note_holders(tx, found, ctx.viewer(tx), *rules)
 
 
 def _tell_of_other_changes(ctx: Context, paths: list[list[str]], owner: str | None) -> None:
@@ -199,7 +218,7 @@ def _apply(
     checker: TextChecker,
     prefix: str = "",
 ) -> Result[TaskDetail]:
-    owner_before = task.owner_id
+    before = replace(task)
     _warn_of_emptying(ctx, task, fields, found)
     _rewrite(tx, agent, task, fields, checker)
     if "note" in fields:
@@ -211,7 +230,9 @@ def _apply(
     if "assignee" in fields:
         if fields.get("status") not in (None, "in_progress"):
             raise InputError("A task that is handed over is in progress. Leave the status out.")
-        owning.hand_over(task, ctx.agent_named(tx, fields["assignee"]))
+        owning.hand_over(task, recipient := ctx.agent_named(tx, fields["assignee"]))
+        if asleep := waking.warn_sender(tx, agent, recipient):
+            ctx.caller.warn(asleep)
     elif fields.get("status"):
         if fields.get("status") == "in_progress":
             ctx.holder(tx)
@@ -219,12 +240,20 @@ def _apply(
     for conflict in owning.renew(task) if fields.get("note") else ():
         ctx.caller.warn(f"A lease of this task was not renewed. {wording.held(conflict, tx.now)}")
     task = tasks.get(tx, task.project_id, task.id)
+    _tell_owner(tx, agent, before, task, has_note="note" in fields)
+    _note_holders(ctx, tx, [task])
     result = _in_full(tx, task, ctx.place.checkout_id)
-    if task.owner_id == agent.id != owner_before:
+    if task.owner_id == agent.id != before.owner_id:
         return result
     return Result(
         result.view, f"{prefix}{task_model.heading(result.view)}{_now_ready(tx, task, fields)}"
     )
+
+
+def _tell_owner(tx: Transaction, by: Agent, before: Task, task: Task, *, has_note: bool) -> None:
+    if task.owner_id and task.owner_id == before.owner_id != by.id:
+        for topic, told in task_wording.changes(tx, by, before, task, has_note):
+            notices.add(tx, task.owner_id, f"{topic} {task.id}", told)
 
 
 def _stored(named: list[Target]) -> list[list[str]]:

@@ -5,9 +5,11 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+from apiary_hooks.db.store import Transaction
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
-from apiary_hooks.team import board
+from apiary_hooks.team import attention, board, waking
 from apiary_hooks.team.agents import ListedAgent
+from apiary_hooks.team.attention import WaitsFor
 from apiary_hooks.team.board import Card
 from apiary_hooks.team.leases import Lease, Overlap, Wait
 
@@ -40,9 +42,14 @@ class AgentView(TypedDict):
     branch: str | None
     joined_at: str
     seen_at: str
+    waits_for: WaitsFor | None
+    task: str | None
+    task_title: str | None
+    can_be_woken: bool
 
 
-def agent(agent: ListedAgent) -> AgentView:
+def agent(tx: Transaction, agent: ListedAgent) -> AgentView:
+    task = attention.task_of(tx, agent) if agent.status != "ended" else None
     return {
         "id": agent.id,
         "name": agent.name,
@@ -53,7 +60,26 @@ def agent(agent: ListedAgent) -> AgentView:
         "branch": agent.branch,
         "joined_at": iso(agent.joined_at),
         "seen_at": iso(agent.seen_at),
+        "waits_for": attention.waits_for(tx, agent),
+        "task": task[0] if task else None,
+        "task_title": task[1] if task else None,
+        "can_be_woken": not waking.obstacle(agent, tx.now),
     }
+
+
+class NeedView(TypedDict):
+    agent: str
+    kind: str
+    since: str
+    text: str
+    command: str
+
+
+def needs(tx: Transaction, project_id: str) -> list[NeedView]:
+    return [
+        NeedView(agent=x.agent, kind=x.kind, since=iso(x.since), text=x.text, command=x.command)
+        for x in attention.needs(tx, project_id)
+    ]
 
 
 class LeaseView(TypedDict):

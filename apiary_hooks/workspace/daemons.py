@@ -46,7 +46,7 @@ def running() -> list[int]:
         with suppress(OSError, ValueError):
             if (is_alive := processes.is_alive(token := record.read_text())) is False:
                 record.unlink()
-            found += [int(token.split()[0])] if is_alive else []
+            found += [processes.pid_of(token)] if is_alive else []
     return found
 
 

@@ -35,6 +35,10 @@ class Process(NamedTuple):
         return names[0] if names else ""
 
 
+def pid_of(token: str) -> int:
+    return int(token.split()[0])
+
+
 def ancestors(parent: int = 0) -> Iterator[Process]:
     """That process or else this one's parent, its parent, and so on, as far as they can be seen."""
     pid = parent or os.getppid()

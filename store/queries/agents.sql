@@ -16,8 +16,8 @@ SELECT * FROM agents WHERE id = :id;
 UPDATE agents SET former_name = name, name = :name WHERE id = :id;
 
 -- name: take_over
--- Give an ended agent that no hook knows to a new session.
-UPDATE agents SET session = :session WHERE id = :id;
+-- A new session goes on as this agent.
+UPDATE agents SET host = :host, session = :session WHERE id = :id;
 
 -- name: adopt
 -- An agent that came with a store that was moved, or that has the token's own name.
@@ -57,7 +57,7 @@ UPDATE agents SET
     start_source = :start_source, told_seq = :told_seq, extended = :extended,
     extended_seq = :extended_seq,
     hooked_at = :hooked_at, hook_entry = :hook_entry, hook_moment = :hook_moment,
-    hook_level = :hook_level, seen_at = :now
+    hook_level = :hook_level, asked_at = :asked_at, seen_at = :now
 WHERE id = :id;
 
 -- name: set_status
@@ -74,7 +74,7 @@ SELECT * FROM agents WHERE status <> 'ended' AND lineage LIKE :lineage || '%';
 
 -- name: live
 -- Every live agent in the store.
-SELECT id, process, parent_id, seen_at FROM agents WHERE status <> 'ended' AND host <> 'person';
+SELECT id, process, parent_id, seen_at, can_wake FROM agents WHERE status <> 'ended' AND host <> 'person';
 
 -- name: roster
 -- A project's live agents, or with :ended all of them.
@@ -132,3 +132,10 @@ UPDATE agents SET turn = turn + 1 WHERE id = :id AND parent_id IS NULL;
 -- name: family
 -- An agent and all its descendants.
 SELECT id FROM agents WHERE lineage LIKE :lineage || '%';
+
+-- name: save_waking
+-- Apart from `save`, since none of this means that the agent was heard from.
+UPDATE agents SET can_wake = :can_wake, woken_at = :woken_at, wakes = :wakes WHERE id = :id;
+
+-- name: stop_asking
+UPDATE agents SET asked_at = NULL WHERE status <> 'ended' AND lineage LIKE :lineage || '%';

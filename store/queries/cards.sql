@@ -57,6 +57,7 @@ UPDATE cards SET expires_at = :now + ttl WHERE id = :id OR thread_id = :id;
 
 -- name: unread
 -- Others' cards that an agent has not seen: those for it first, then those for all, then the rest.
+-- Not those that are addressed to someone else, or are replies to such a one.
 SELECT c.*, a.name AS author, count(*) OVER () AS total, CASE
     WHEN EXISTS (SELECT 1 FROM card_mentions m WHERE m.name = :name AND m.card_id = c.id) THEN 2
     WHEN EXISTS (SELECT 1 FROM card_mentions m WHERE m.name = 'ALL' AND m.card_id = c.id) THEN 1
@@ -64,7 +65,9 @@ SELECT c.*, a.name AS author, count(*) OVER () AS total, CASE
 FROM cards c JOIN agents a ON a.id = c.author_id
 WHERE c.project_id = :project_id AND c.expires_at > :now AND c.author_id <> :reader_id
   AND c.archived = 0
-  AND (:mentions_only = 0 OR c.id IN (SELECT card_id FROM card_mentions WHERE name = :name))
+  AND (c.id IN (SELECT card_id FROM card_mentions WHERE name = :name) OR (:mentions_only = 0 AND (
+      c.id IN (SELECT card_id FROM card_mentions WHERE name = 'ALL') OR NOT EXISTS (
+          SELECT 1 FROM cards t WHERE t.id IN (c.id, c.thread_id) AND t.recipient <> 'ALL'))))
   AND c.id NOT IN (SELECT card_id FROM card_reads WHERE agent_id = :reader_id)
 ORDER BY urgency DESC, c.seq LIMIT :limit;
 

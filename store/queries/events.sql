@@ -68,3 +68,7 @@ ORDER BY seq DESC LIMIT :limit;
 
 -- name: pruned
 SELECT pruned_seq AS seq FROM store;
+
+-- name: last_before
+-- The newest event from before a time.
+SELECT seq FROM events WHERE created_at < :at ORDER BY seq DESC LIMIT 1;

@@ -1,9 +1,9 @@
 -- name: queue
 -- First comer first. Unless :all, only the files that bear on a path or an agent: while each wait is
--- for one file, no other can matter. An agent between turns could not use a file kept for it.
+-- for one file, no other can matter. An idle agent that cannot be woken could not use a kept file.
 SELECT w.*, a.name, a.host, a.lineage,
-       CASE WHEN w.blocking = 1 OR a.status = 'active' OR a.hooked_at IS NULL THEN 1 ELSE 0 END
-       AS attentive
+       CASE WHEN w.blocking = 1 OR a.status = 'active' OR a.hooked_at IS NULL
+                 OR (a.can_wake = 1 AND a.wakes < :max_wakes) THEN 1 ELSE 0 END AS attentive
 FROM waits w JOIN agents a ON a.id = w.agent_id
 WHERE w.expires_at > :now AND a.status <> 'ended' AND (
     :all = 1 OR w.only_file = :path_key
@@ -38,3 +38,6 @@ DELETE FROM waits WHERE seq = :seq;
 -- name: tidy
 -- Drop what has lapsed, and the waits of an agent that has ended.
 DELETE FROM waits WHERE expires_at <= :now OR agent_id = :ended_id;
+
+-- name: unmet
+SELECT seq FROM waits WHERE agent_id = :agent_id AND expires_at > :now AND told = 0 LIMIT 1;

@@ -21,7 +21,13 @@ DRIVERS = {
     "droid": droid.run,
     "copilot": copilot.run,
 }
-TUIS = {"claude": claude.tui, "gemini": gemini.tui, "copilot": copilot.tui}
+TUIS = {
+    "claude": claude.tui,
+    "codex": codex.tui,
+    "opencode": opencode.tui,
+    "gemini": gemini.tui,
+    "copilot": copilot.tui,
+}
 
 _TIMEOUT = 150
 
@@ -77,8 +83,8 @@ class Stage(ExitStack):
         assert run.returncode == 0, run.stderr + run.stdout
         return run
 
-    def tui(self, host, steps):
-        return self.enter_context(TUIS[host](steps, **self._places(host)))
+    def tui(self, host, steps, **options):
+        return self.enter_context(TUIS[host](steps, **self._places(host) | options))
 
     def _places(self, host):
         # Copilot unpacks 235 MB into its cache, so a worker's tests share one.

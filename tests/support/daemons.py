@@ -9,12 +9,13 @@ from tests.support.world import ROOT
 
 
 def processes_in(folder):
-    """Daemons and their workers, for each home under `folder`."""
+    """Daemons, their workers and wakers, for each home under `folder`."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             words = process.cmdline()
-            if words[-3:-2] == ["--daemon"] and words[-2].startswith(f"{folder}/"):
+            is_ours = "--daemon" in words or "apiary_hooks.launch.waker" in words
+            if is_ours and any(word.startswith(f"{folder}/") for word in words[-2:]):
                 found.append(process)
     return found
 

@@ -44,10 +44,15 @@ COMMANDS = {
         whoami
         context
         log
+        catchup
+        statusline
+        status --all
+        daemon status
     """,
     "journal": """
         changes --diff
         blame src/a.py
+        review
         check --staged
         conflicts
         restore --list --diff
@@ -147,6 +152,7 @@ ROUTES = """
     GET tasks
     GET tasks/{task}
     GET tasks/none
+    GET hunks
     GET plans
     GET plans/{plan}
     GET decisions

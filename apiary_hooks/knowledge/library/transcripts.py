@@ -5,6 +5,7 @@ Tool results are left out: they are most of the bytes, and where secrets and who
 
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +29,7 @@ class TranscriptLine:
     at: str | None = None
     id: str | None = None
     place: str | None = None  # the working directory, or a hash of it
+    said: str = ""  # the text without the actions
 
 
 @dataclass
@@ -53,6 +55,11 @@ def exchanges(file: Path, reader: str, is_here: Callable[[str], bool]) -> list[P
                 found.append(PromptTurn(line.at))
             found[-1].parts.append(f"{line.role}: {text}")
     return found
+
+
+def last_words(file: Path, reader: str) -> str | None:
+    said = (x.said for x in _lines(file, READERS[reader]) if x.role == "Agent" and x.said.strip())
+    return next((redact(words)[0] for words in deque(said, maxlen=1)), None)
 
 
 def _lines(file: Path, read: Callable[[Any], TranscriptLine]) -> Iterator[TranscriptLine]:
@@ -82,7 +89,7 @@ def _message(row: Any) -> TranscriptLine:
         calls = [x for x in content if isinstance(x, dict) and x["type"] == "tool_use"]
         actions = [_action(call["name"], lookup_text(call["input"], _SUBJECTS)) for call in calls]
         line.role = "User" if row["type"] == "user" else "Agent"
-        line.text = "\n".join(_texts(content) + actions)
+        line.text, line.said = "\n".join(_texts(content) + actions), "\n".join(_texts(content))
     return line
 
 
@@ -94,7 +101,7 @@ def _rollout(row: Any) -> TranscriptLine:
         "User" if item["type"] == "UserMessage" else "Agent", at=row.get("timestamp")
     )
     if item["type"] in ("UserMessage", "AgentMessage"):
-        line.text = "\n".join(_texts(item["content"]))
+        line.text = line.said = "\n".join(_texts(item["content"]))
     elif item["type"] == "FileChange":
         line.text = _action("edit", ", ".join(item["changes"]))
     elif item["type"] == "CommandExecution":
@@ -109,9 +116,9 @@ def _chat(row: Any) -> TranscriptLine:
     actions = [
         _action(x["name"], lookup_text(x["args"], _SUBJECTS)) for x in row.get("toolCalls", [])
     ]
-    return TranscriptLine(
-        role, "\n".join(_texts(row["content"]) + actions), row.get("timestamp"), row["id"]
-    )
+    texts = _texts(row["content"])
+    at, text = row.get("timestamp"), "\n".join(texts + actions)
+    return TranscriptLine(role, text, at, row["id"], said="\n".join(texts))
 
 
 READERS = {"messages": _message, "rollout": _rollout, "chat": _chat}

@@ -9,6 +9,7 @@ from apiary_hooks import names
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.formats.records import build
 from apiary_hooks.knowledge.memory import entries, vault_records
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
 from apiary_hooks.text import TextChecker
@@ -101,7 +102,7 @@ def preview(checked: Proposal, author: str, now: float) -> Memory:
     """The entry that it would be, before any store has it."""
     unset = ("superseded_by", "stale", "forgotten_by", "confirmed_at", "private_to")
     facts = {"state": "pending", "author": author, "created_at": now, "revision": 0, "pinned": 0}
-    return Memory(**vars(checked), **facts, **dict.fromkeys(unset), copied=0)  # type: ignore[arg-type]
+    return build(Memory, vars(checked), **facts, **dict.fromkeys(unset), copied=0)
 
 
 def insert(

@@ -1,5 +1,6 @@
 """Who a client says that it is, held against its token."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apiary_hooks import names
@@ -36,6 +37,7 @@ class RemoteContext(Context):
     token: Token
     who: CallerId | str
     scope: str
+    shared: Sequence[str]
     agent: Agent | None = None  # once a verb has asked who calls
 
     def actor(self, tx: Transaction) -> Agent:
@@ -44,6 +46,12 @@ class RemoteContext(Context):
         self.agent = admit(tx, self.place, self.who, self.token)
         presence.hear_from(tx, self.agent)
         return self.agent
+
+    def viewer(self, tx: Transaction) -> Agent | None:
+        return None if isinstance(self.who, str) else known(tx, self.place, self.who)
+
+    def shared_files(self) -> Sequence[str]:
+        return self.shared
 
     def lease_scope(self, found: object = ()) -> str:
         return self.scope

@@ -14,7 +14,7 @@ from apiary_hooks.hub import tokens
 from apiary_hooks.hub.messages import EventRequest, HubAnswer
 from apiary_hooks.hub.tokens import Token
 from apiary_hooks.knowledge.memory import freshness
-from apiary_hooks.session import lifecycle
+from apiary_hooks.session import identity, lifecycle
 from apiary_hooks.team import projects, waiting
 from apiary_hooks.web.hub import backlog, callers, independence
 
@@ -82,6 +82,7 @@ def token_in_force(tx: Transaction, secret: str) -> Token:
 def _decide(tx: Transaction, message: EventRequest, token: Token) -> HubAnswer:
     tx.access, report, who = token.access, message.report, message.who
     place = projects.locate(tx, report.checkout)
+    identity.carry_over(tx, report)
     agent = backlog.take(tx, place, message.backlog, who, token, report.lease_scope)
     if not (who and report.moment != "end"):
         agent = None

@@ -94,7 +94,9 @@ def _context_for(
     caller = Caller(lambda: token.name, "", here, False, told.append, is_remote=True)
     caller = replace(caller, require_person=lambda *_: None) if is_person else caller
     place, who, scope = projects.find(store, here), call.who, call.lease_scope
-    return RemoteContext(store, caller, place, site.keys, token=token, who=who, scope=scope)
+    return RemoteContext(
+        store, caller, place, site.keys, token=token, who=who, scope=scope, shared=call.shared_files
+    )
 
 
 def _perform(store: Store, ctx: RemoteContext, call: RpcCall) -> object:

@@ -124,8 +124,10 @@ def converse(steps: list[Step], prompts: list[str], *, cwd: Path, home: Path) ->
 
 
 @contextmanager
-def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Iterator[Terminal]:
-    """At its first prompt, in the mode that asks least."""
+def tui(
+    steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str], flags: Sequence[str] = BYPASS
+) -> Iterator[Terminal]:
+    """At its first prompt, and without `flags` in the mode that asks least."""
     state = {
         "hasCompletedOnboarding": True,
         "bypassPermissionsModeAccepted": True,
@@ -135,10 +137,16 @@ def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Ite
     file = home / ".claude.json"
     file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | state))
     with (
-        model_server(Model(steps)) as url,
-        running([BINARY, *BYPASS], cwd=cwd, home=home, env=host_env(url, home, env)) as terminal,
+        model_server(model := Model(steps)) as url,
+        running(
+            [BINARY, *flags],
+            cwd=cwd,
+            home=home,
+            env=host_env(url, home, env),
+            requests=model.requests,
+        ) as terminal,
     ):
-        terminal.wait_for("bypass permissions on")
+        terminal.wait_for("bypass permissions on" if flags == BYPASS else "for shortcuts")
         yield terminal
 
 

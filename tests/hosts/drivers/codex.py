@@ -16,11 +16,15 @@ import json
 import shlex
 import subprocess
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from .common import HOSTS_DIR, Reply, Run, Script, Step, clean_env, model_server
+from .terminal import Terminal, running
 
 BINARY = HOSTS_DIR / "codex" / "node_modules" / ".bin" / "codex"
 YOLO = ("--dangerously-bypass-approvals-and-sandbox",)
@@ -132,6 +136,44 @@ def host_env(home: Path, extra: dict[str, str] | None = None) -> dict[str, str]:
     scratch = Path(home) / "tmp"
     scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
     return clean_env(home, {"MOCK_API_KEY": "dummy", "TMPDIR": str(scratch), **(extra or {})})
+
+
+@contextmanager
+def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Iterator[Terminal]:
+    """At its first prompt, with the hooks approved as a person would. One model serves a home."""
+    model, config = Model(steps), home / ".codex/config.toml"
+
+    def answer(path: str, body: dict[str, Any]) -> Reply:
+        """The request for a title runs no hooks, and must not use up a step."""
+        return model(path, body) if "<apiary>" in json.dumps(body) else Model([])(path, body)
+
+    with model_server(answer) as url:
+        settings = tomlkit.parse(config.read_text() if config.exists() else "")
+        settings.update(
+            model_provider="mock",
+            check_for_update_on_startup=False,
+            approval_policy="never",
+            sandbox_mode="danger-full-access",
+            analytics={"enabled": False},
+            model_providers={
+                "mock": {"name": "mock", "base_url": f"{url}/v1", "env_key": "MOCK_API_KEY"}
+            },
+            projects={str(cwd): {"trust_level": "trusted"}},
+        )
+        config.write_text(tomlkit.dumps(settings))
+        places = {"cwd": cwd, "home": home, "env": host_env(home, env)}
+        try:
+            with running([BINARY], **places, requests=model.requests) as terminal:
+                terminal.wait_for("Trust all and continue")
+                terminal.press("Down")
+                terminal.wait_for("2. Trust all")
+                terminal.press("Enter")
+                terminal.until(lambda: not terminal.shows("Trust all"))
+                terminal.wait_for("for shortcuts")
+                yield terminal
+        finally:
+            stop = [BINARY, "app-server", "daemon", "stop"]
+            subprocess.run(stop, env=places["env"], capture_output=True, timeout=60)
 
 
 def run(

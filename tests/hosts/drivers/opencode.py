@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .common import HOSTS_DIR, Reply, Run, Script, Step, clean_env, model_server
+from .terminal import Terminal, running
 
 BINARY = HOSTS_DIR / "opencode" / "node_modules" / ".bin" / "opencode"  # npm opencode-ai
 BINARY_2 = HOSTS_DIR / "opencode2" / "node_modules" / ".bin" / "opencode"  # npm @opencode/cli
@@ -110,6 +111,21 @@ def serving(
                 yield requests
             finally:
                 server.terminate()
+
+
+@contextmanager
+def tui(steps: list[Step], *, cwd: Path, home: Path, env: dict[str, str]) -> Iterator[Terminal]:
+    script, requests = Script(steps), []
+
+    def answer(path: str, body: dict[str, Any]) -> Reply:
+        requests.append(body)
+        return reply(script.next_tool_step() if body.get("tools") else None)
+
+    with model_server(answer) as url:
+        env = clean_env(home, QUIET | {"OPENCODE_CONFIG_CONTENT": config(url, "scripted")} | env)
+        with running([BINARY], cwd=cwd, home=home, env=env, requests=requests) as terminal:
+            terminal.wait_for("Ask anything")
+            yield terminal
 
 
 def run(

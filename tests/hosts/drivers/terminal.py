@@ -1,5 +1,7 @@
 """A host's terminal interface, run in a tmux server of its own."""
 
+import itertools
+import json
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -7,6 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 _TIMEOUT = 90
+_numbers = itertools.count()
 
 
 class Terminal:
@@ -31,6 +34,9 @@ class Terminal:
         """Wherever its lines wrap, and whatever frames them."""
         return _letters(text) in _letters(self.screen)
 
+    def model_saw(self, text):
+        return json.dumps(text)[1:-1] in json.dumps(self.requests)
+
     def wait_for(self, text):
         self.until(lambda: self.shows(text))
 
@@ -45,8 +51,10 @@ class Terminal:
 
 
 @contextmanager
-def running(command, *, cwd, home, env):
-    terminal = Terminal(str(home / "t"), env | {"TERM": "xterm-256color"})
+def running(command, *, cwd, home, env, requests=()):
+    """`requests` is the list in which its model notes what it is asked."""
+    terminal = Terminal(str(home / f"t{next(_numbers)}"), env | {"TERM": "xterm-256color"})
+    terminal.requests = requests
     terminal.tmux("new-session", "-d", "-x", 150, "-y", 50, "-c", cwd, *command)
     server = psutil.Process(int(terminal.tmux("display", "-p", "#{pid}")))
     try:
