@@ -57,6 +57,7 @@ _SECTIONS = {
         "resolve": "verbs.board:resolve",
     },
     "Tasks": {"task": "cli.tasks:task", "plan": "cli.plans:plan", "decision": "cli.plans:decision"},
+    "Worktrees": {"start": "cli.worktrees:start", "land": "cli.worktrees:land"},
     "Knowledge": {
         "memory": "cli.memory:memory",
         "vault": "cli.vault:vault",

@@ -28,6 +28,9 @@ SETTINGS = {
     ),
     "lease_scope": Setting("checkout", ("checkout", "project"), ("APIARY_LEASE_SCOPE",)),
     "shared_files": Setting("CHANGELOG*, CHANGES*"),
+    "main_branch": Setting(""),
+    "setup": Setting(""),
+    "test": Setting(""),
     "wake": Setting("on", ("on", "off")),
     "notifications": Setting("on", ("off", "on"), is_personal=True),
     "daemon": Setting("on", ("on", "off"), ("APIARY_DAEMON",), is_personal=True),
@@ -96,6 +99,7 @@ def check_value(key: str, value: object) -> str:
 def _check_text(key: str, value: object) -> str:
     is_list = isinstance(value, list) and key == "shared_files"
     parts = value if isinstance(value, list) and is_list else [value]
+    parts = [str(x).lower() if isinstance(x, bool) else x for x in parts]  # as in `test: true`
     if not all(isinstance(part, str) and len(part) <= _MAX_TEXT for part in parts):
         raise ConfigError(f"{key} cannot be {value!r:.40}. Give a text, in quotes.")
     return ", ".join(map(str, parts)).strip()
@@ -109,6 +113,8 @@ def _may_project_set(key: str, value: str, in_force: str) -> bool:
     """Its file arrives with a clone, and so may only tighten a policy, or name files of its own."""
     if key == "shared_files":
         return not any(item.rpartition("/")[2][:1] in ("", "*", "?", "[") for item in _items(value))
+    if not SETTINGS[key].choices:
+        return True  # a command in it runs only once the person has approved it
     return not (SETTINGS[key].is_personal or is_looser(key, value, than=in_force))
 
 

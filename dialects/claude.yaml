@@ -116,3 +116,11 @@ wake:
 
 # No hook fires for Esc, nor for the answer to a permission prompt.
 status_file: {user: [$CLAUDE_CONFIG_DIR/sessions, ~/.claude/sessions], field: status, idle: idle, working: busy}
+
+launch:
+  program: claude
+  interactive: [$prompt]
+  headless: [--print, --output-format, json, --max-turns, $turns, --max-budget-usd, $dollars]
+  checked: [--permission-mode, acceptEdits, --permission-prompts, none]
+  unchecked: [--permission-mode, bypassPermissions]
+  resume: [--resume, $session]

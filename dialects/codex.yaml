@@ -96,3 +96,11 @@ transcripts:
   reader: rollout
 
 wake: {by: command, arguments: [queue, --thread, $session, --message, $text]}
+
+launch:
+  program: codex
+  interactive: [$prompt]
+  headless: [exec, --json]
+  checked: [--sandbox, workspace-write]
+  unchecked: [--dangerously-bypass-approvals-and-sandbox]
+  resume: [resume, $session]

@@ -79,3 +79,12 @@ transcripts:
   files: "*/chats/**/*.jsonl"
   of_session: "*/chats/session-*-$short.jsonl"
   reader: chat
+
+launch:
+  program: gemini
+  interactive: [--prompt-interactive, $prompt]
+  headless: [--output-format, stream-json]
+  checked: [--approval-mode, auto_edit]
+  unchecked: [--approval-mode, yolo]
+  resume: [--resume, $session]
+  headless_prompt: [--prompt, $prompt]

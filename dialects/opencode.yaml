@@ -78,3 +78,10 @@ server:
   project: opencode.json
   under: mcp
   entry: {type: local, command: $words}
+
+launch:
+  program: opencode
+  interactive: [--prompt, $prompt]
+  headless: [run, --format, json]
+  unchecked: [--auto]
+  resume: [--session, $session]

@@ -15,9 +15,9 @@ from apiary_hooks.cli.options import json_option
 from apiary_hooks.hosts.caller import UnidentifiedError
 from apiary_hooks.journal import changes as owned
 from apiary_hooks.journal import git_hooks
-from apiary_hooks.text import counted, printable
+from apiary_hooks.text import printable
+from apiary_hooks.verbs import branches, commits, starting
 from apiary_hooks.verbs import changes as api
-from apiary_hooks.verbs import commits
 
 
 def _changes_text(rows: list[api.ChangeView]) -> str:
@@ -39,7 +39,25 @@ def _blame_text(rows: list[api.LineView]) -> str:
     return output.drawn(("Line", "By", "Turn", "Text"), cells, "It has no uncommitted lines.")
 
 
-list_changes = command("changes", api.listing, show=_changes_text, even_if_unwritable=True)
+@click.command("changes", help=api.listing.__doc__)
+@flags_of(api.listing)
+@click.option("--all", "everywhere", is_flag=True, help="Of every checkout of the project.")
+def list_changes(everywhere: bool, as_json: bool, **values: Any) -> None:
+    with open_context(even_if_unwritable=True) as ctx:
+        if not everywhere:
+            output.draw(as_json, api.listing(ctx, **given(values)), _changes_text)
+            return
+        places = [starting.elsewhere(ctx, root) for root in branches.roots(ctx)]
+        found = [(x.checkout, api.listing(x, **given(values))) for x in places]
+    rows = [{**row, "checkout": x.root, "branch": x.branch} for x, each in found for row in each]
+    texts = [
+        f"{printable(x.root)} ({printable(x.branch or 'detached')})\n{_changes_text(each)}"
+        for x, each in found
+        if each
+    ]
+    output.draw(as_json, rows, lambda _: output.Styled("\n\n".join(texts) or _changes_text([])))
+
+
 blame = command("blame", api.blame, show=_blame_text, even_if_unwritable=True)
 adopt = command("adopt", api.adopt, "paths")
 
@@ -57,15 +75,15 @@ def commit(paragraphs: tuple[str, ...], as_json: bool, **values: Any) -> None:
 @click.command()
 @json_option
 def conflicts(as_json: bool) -> None:
-    """Forecast merge conflicts between live checkouts. Exits 1 if there are any."""
+    """Forecast conflicts between checkouts and unmerged branches. Exits 1 if there are any."""
     with open_context() as ctx:
-        forecast = api.conflicts(ctx)
+        forecast = branches.conflicts(ctx)
     rows = forecast.conflicts
     if as_json:
         output.emit(rows)
     else:
         cells = ((x["path"], ", ".join(x["agents"]), " and ".join(x["checkouts"])) for x in rows)
-        empty = f"No conflicts among {counted(forecast.checkouts, 'live checkout')}."
+        empty = f"No conflicts among {forecast.checkouts:,} checkouts and branches."
         output.table(("Path", "Agents", "Between"), cells, empty)
     sys.exit(1 if rows else 0)
 

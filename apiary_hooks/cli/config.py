@@ -16,6 +16,7 @@ from apiary_hooks.install import settings_file
 from apiary_hooks.install.hosts import SCOPES
 from apiary_hooks.settings import SETTINGS, Settings
 from apiary_hooks.workspace import daemons
+from apiary_hooks.worktrees import commands
 
 _key = click.argument("key", type=click.Choice(list(SETTINGS), case_sensitive=False))
 _scope = click.option(
@@ -89,17 +90,23 @@ def _change(key: str, value: str | None, scope: str, as_json: bool) -> None:
         if settings.is_looser(key, default if value is None else value, than=saved):
             raise RefusedError(f"An agent may not loosen {key} ({sign}). Ask the person.")
     settings_file.put(Path(file), key, value)
+    if key in commands.KEYS and value and scope == "project" and not sign:
+        commands.approve(working_checkout(), key, value)
     if key == "daemon" and daemons.note_setting(settings.load().values[key]) == "off":
         daemons.stop()
     view = _view(_load(), key)
     output.report(as_json, view, f"{key} is {view['value']} ({view['source']}).")
     if value and view["value"] != value:
-        reason = "a project's file counts only where it is stricter than your own setting"
-        if key == "shared_files":
-            reason = "in a project's file, no name may be a folder's or begin with a wildcard"
-        if view["source"] in SETTINGS[key].variables:
-            reason = f"{view['source']} overrides it"
+        reason = _why_not_in_force(key, view["source"])
         output.warn(f"{value} was saved in {file}, and is not in force here: {reason}.")
+
+
+def _why_not_in_force(key: str, source: str) -> str:
+    if source in SETTINGS[key].variables or (source != "default" and not SETTINGS[key].choices):
+        return f"{source} overrides it"
+    if key == "shared_files":
+        return "in a project's file, no name may be a folder's or begin with a wildcard"
+    return "a project's file counts only where it is stricter than your own setting"
 
 
 def _load() -> Settings:

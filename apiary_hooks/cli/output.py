@@ -36,7 +36,7 @@ def diff(text: str, *, to_errors: bool = False) -> None:
 def asks(question: str) -> bool:
     """No answer at all is no."""
     try:
-        return click.confirm(question, err=True)
+        return click.confirm(printable(question), err=True)
     except click.Abort:
         click.echo(err=True)
         return False

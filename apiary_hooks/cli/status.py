@@ -15,7 +15,7 @@ from apiary_hooks.cli.overview import agents_table, events_table
 from apiary_hooks.db import log
 from apiary_hooks.errors import ApiaryError
 from apiary_hooks.text import counted, duration, listing, one_line, printable, storable
-from apiary_hooks.verbs import activity, losses, projects, views
+from apiary_hooks.verbs import activity, branches, losses, projects, views
 from apiary_hooks.verbs import overview as api
 from apiary_hooks.verbs.context import Context
 from apiary_hooks.verbs.views import View
@@ -71,6 +71,7 @@ def _status(ctx: Context) -> View:
     view = api.status(ctx)
     view["project"]["root"] = ctx.checkout.root
     view["mode"], view["losses"] = ctx.mode, losses.listing(ctx)
+    view["branches"] = branches.listing(ctx)
     if ctx.hub:
         view |= {"hub": ctx.hub.url, "machine": ctx.hub.machine}
     return view | {"enforcement": settings.load(ctx.checkout.policy_roots).values["enforcement"]}
@@ -115,6 +116,7 @@ def _status_text(view: View, rows: int | None = None, *, in_brief: bool = False)
         needs,
         printable(heading),
         agents,
+        _branches_table(view["branches"][:rows]) + _more(view["branches"], rows),
         "\n".join([leases, *map(printable, waits)]),
         work and f"Tasks: {', '.join(f'{n} {x}' for x, n in work.items())}: `apiary task list`",
         questions and f"{counted(questions, 'open question')}: `apiary board --open`",
@@ -158,6 +160,19 @@ def _loss_text(loss: View) -> str:
 
 def _more(items: list[View], rows: int | None) -> str:
     return f"\n({len(items) - rows:,} more)" if rows and items[rows:] else ""
+
+
+def _branches_table(listed: list[View]) -> str:
+    rows = (
+        (
+            x["name"],
+            f"{x['ahead']} ahead, {x['behind']} behind",
+            listing([one_line(path, 60) for path in x["conflicts"]], 80) if x["conflicts"] else "",
+            x["task"] and f"{x['task']} {one_line(x['task_title'], 40)}",
+        )
+        for x in listed
+    )
+    return output.drawn(("Branch", "From main", "Conflicts", "Task"), rows, "")
 
 
 def _leases_table(held: list[View], root: str) -> str:

@@ -8,7 +8,7 @@ from apiary_hooks import home
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError, InputError, StoreError
 from apiary_hooks.guard import verdict
-from apiary_hooks.hook import events, observe
+from apiary_hooks.hook import events, main_branch, observe
 from apiary_hooks.hook.after_tool import AfterTool
 from apiary_hooks.hook.before_tool import BeforeTool
 from apiary_hooks.hook.reply import Reply
@@ -90,6 +90,7 @@ def _handle(
     elif report.moment in _BETWEEN_TURNS:
         problems += _look_between_turns(store, report, reply.deadline - _TO_DECIDE)
     head = _follow_head(store, report, call, session_file, reply.deadline - _TO_DECIDE)
+    main = main_branch.follow(store, report, session_file)
     if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
         report.prompted_memories = _recall(reply, _prompted, store, report, prompt)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
@@ -106,7 +107,7 @@ def _handle(
         call.settle(is_denied=bool(decision.denial), host_process=report.process)
     if decision.agent:
         observe.renew_session_file(
-            event, report, decision.agent, session_file, link.url if link else "", head
+            event, report, decision.agent, session_file, link.url if link else "", head, main
         )
     _tidy(store, report, decision)
     return store

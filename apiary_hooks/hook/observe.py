@@ -64,7 +64,13 @@ def observe(
 
 
 def renew_session_file(
-    event: Event, report: Report, agent: Agent, old: SessionFile | None, hub: str, head: str
+    event: Event,
+    report: Report,
+    agent: Agent,
+    old: SessionFile | None,
+    hub: str,
+    head: str,
+    main: str,
 ) -> None:
     """Leave what a command in the agent's shell needs in order to know who it is."""
     if old and report.moment != "start" and old.process == report.process:
@@ -91,6 +97,7 @@ def renew_session_file(
         last_root=report.checkout.root,
         branch=report.checkout.branch,
         head=head,
+        main=main,
         terminals=list(report.terminals),
         state="asking" if agent.asked_at else "working" if agent.status == "active" else "idle",
     )

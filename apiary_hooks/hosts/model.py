@@ -131,6 +131,18 @@ class Wake(NamedTuple):
     own_prompts: Sequence[str] = ()  # how those begin that the host makes up itself
 
 
+class Launch(NamedTuple):
+    """A worker's arguments are `headless`, `checked` or `unchecked`, any `resume`, and the last."""
+
+    program: str
+    interactive: Sequence[str]  # with $prompt
+    headless: Sequence[str]  # with $turns and $dollars, if it has such limits
+    checked: Sequence[str] = ()  # it may edit in its worktree, and is refused what needs asking
+    unchecked: Sequence[str] = ()
+    resume: Sequence[str] = ()  # with $session
+    headless_prompt: Sequence[str] = ("$prompt",)
+
+
 class StatusFile(NamedTuple):
     """Where a host notes what each of its processes is doing, in PID.json."""
 
@@ -179,6 +191,7 @@ class Dialect:
         self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
         self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
         self.wake = Wake(**table["wake"]) if "wake" in table else None
+        self.launch = Launch(**table["launch"]) if "launch" in table else None
         self.status_file = StatusFile(**table["status_file"]) if "status_file" in table else None
         self.install = Install(**table["install"]) if "install" in table else None
 

@@ -204,6 +204,13 @@ _DIALECT = _table(
         arguments=_texts,
         own_prompts=_texts,
     ),
+    launch=_table(
+        {"program": _text, "interactive": _texts, "headless": _texts},
+        checked=_texts,
+        unchecked=_texts,
+        resume=_texts,
+        headless_prompt=_texts,
+    ),
     status_file=_table({"user": _texts, "field": _text, "idle": _text, "working": _text}),
     bundle=_table({"manifest": _text}, marketplace=_text, servers=_text),
 )

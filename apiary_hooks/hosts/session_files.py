@@ -33,6 +33,7 @@ class SessionFile:
     last_root: str = ""
     branch: str | None = None
     head: str = ""
+    main: str = ""  # the main branch's commit, for an agent in a linked worktree
     # The process at whose terminal the person sees it, or several if that is not known.
     terminals: list[str] = field(default_factory=list)
     state: str = "idle"  # or working, or asking

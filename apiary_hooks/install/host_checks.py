@@ -114,7 +114,7 @@ def _check_file(host: Host, file: Path, scope: str, checkout: Checkout) -> Itera
         if scope != _BY_HAND:
             yield from _check_currency(host, file, installed[0].words, again)
     if host.install.approval:
-        yield _check_approval(host, file, checkout)
+        yield check_approval(host, file, checkout)
 
 
 def _hardest_shell(host: Host) -> str:
@@ -122,6 +122,10 @@ def _hardest_shell(host: Host) -> str:
     runners = hosts.named(host.install.heredoc_from)
     is_appended = any(x.dialect.name == host.dialect.name or x.is_present() for x in runners)
     return "heredoc" if is_appended and shells.of(host) == "posix_group" else shells.of(host)
+
+
+def has_entries(host: Host, file: Path) -> bool:
+    return bool(_installed(host, file))
 
 
 def _installed(host: Host, file: Path) -> list[_Entry]:
@@ -183,7 +187,7 @@ def _again(host: Host, scope: str) -> str:
     return f"Run `apiary install --host {host.dialect.name}{where}`."
 
 
-def _check_approval(host: Host, file: Path, checkout: Checkout) -> Finding:
+def check_approval(host: Host, file: Path, checkout: Checkout) -> Finding:
     name, title, step = host.dialect.name, host.dialect.title, host.install.next_step or ""
     program = next(filter(None, map(shutil.which, host.install.commands)), None)
     approved = approval.is_approved(program, checkout.root, file) if program else None

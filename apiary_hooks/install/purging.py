@@ -12,7 +12,8 @@ _OURS = (
     "apiary.db apiary.db-wal apiary.db-shm apiary.db.used apiary.db.lock apiary.db.damaged-* "
     "snapshots snapshots.pruned badges cache hubs index index-???????????? model outages residents "
     "tickets watches clock tidied pruning.paused resident.key hook.log hook.log.1 server.json "
-    "server.log server.lock config.lock catching-up.lock daemons wakes commit.*.lock"
+    "server.log server.lock config.lock catching-up.lock "
+    "daemons wakes branches approved commit.*.lock"
 )
 
 

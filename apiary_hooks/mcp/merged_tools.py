@@ -7,7 +7,16 @@ from pydantic import WithJsonSchema
 
 from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.mcp.tool import compact_json
-from apiary_hooks.verbs import changes, leases, plans, recovery, task_model, tasks, versions
+from apiary_hooks.verbs import (
+    branches,
+    changes,
+    leases,
+    plans,
+    recovery,
+    task_model,
+    tasks,
+    versions,
+)
 from apiary_hooks.verbs.arguments import Arg, SomePaths, refuse_with
 from apiary_hooks.verbs.context import Context, Result
 from apiary_hooks.verbs.plans import PlanStatus
@@ -88,7 +97,7 @@ def list_changes(ctx: Context, agent: str = "", diff: bool = False, conflicts: b
     """Uncommitted changes by owner, or merge conflicts with other checkouts."""
     if conflicts:
         refuse_with("conflicts", agent=agent or None, diff=diff)
-        return _rows(changes.conflicts(ctx).conflicts, "No conflicts are forecast.")
+        return _rows(branches.conflicts(ctx).conflicts, "No conflicts are forecast.")
     return _rows(changes.listing(ctx, agent, diff), "No uncommitted changes.")
 
 

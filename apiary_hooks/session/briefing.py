@@ -202,7 +202,7 @@ class Briefing:
         latest, total = plans.decisions(tx, agent.project_id, limit=1)
         self._lines += [task_wording.decision_line(decision, total) for decision in latest]
         found = tasks.in_project(tx, agent.project_id)
-        self._note_holders(found)
+        self._note_obstacles(found)
         found.sort(key=lambda x: (x.owner_id != agent.id, not tasks.is_ready(x), not x.owner_id))
         rows = [task_wording.task_line(task, agent) for task in found[:_MAX_ROWS]]
         if found and found[0].owner_id == agent.id:
@@ -230,13 +230,14 @@ class Briefing:
             needs = tasks.dependencies(tx, agent.project_id) if finished else {}
             freed = {key for key in needs if any(x.needed_id in finished for x in needs[key])}
             moved = [x for x in found if x.id in subjects or (x.id in freed and tasks.is_ready(x))]
-            self._note_holders(moved)
+            self._note_obstacles(moved)
             rows = [task_wording.task_line(task, agent) for task in moved[:_MAX_ROWS]]
             self._add("Tasks that changed:", rows, len(moved), _TASK_NEWS, "`apiary task list`")
 
-    def _note_holders(self, found: list[Task]) -> None:
+    def _note_obstacles(self, found: list[Task]) -> None:
         me = self._agent
-        ownership.note_holders(self._tx, found, me, me.checkout_id, *self._rules)
+        outlook = ownership.Outlook(me, me.checkout_id, me.branch, *self._rules)
+        ownership.note_obstacles(self._tx, found, outlook)
 
     def _add_open_questions(self) -> None:
         page = board.read(self._tx, self._agent, "open", limit=board.MAX_PAGE)
@@ -259,7 +260,8 @@ class Briefing:
         found = notices.waiting(self._tx, self._agent.id).items()
         waiting = {topic: body for topic, body in found if not topic.startswith(notices.FOR_PERSON)}
         bodies = list(waiting.values())
-        shown = self._add("Notices:", bodies, len(bodies), _NOTICES, "they will follow")
+        room = _NOTICES + len(waiting.get(notices.OWN_TASK, ""))
+        shown = self._add("Notices:", bodies, len(bodies), room, "they will follow")
         self._topics = list(waiting)[:shown]
 
     def _add_cards(self, *, mentions_only: bool) -> None:
@@ -319,8 +321,10 @@ def _label(agent: ListedAgent, me: Agent) -> str:
 
 
 def _is_whole(card: Card) -> bool:
-    """What the person says to an agent, and an answer, are no use in part."""
-    return card.urgency == board.FOR_READER and bool(card.author == names.PERSON or card.thread_id)
+    """What the person or a script says to an agent, and an answer, are no use in part."""
+    return card.urgency == board.FOR_READER and bool(
+        card.author in (names.PERSON, names.SCRIPT) or card.thread_id
+    )
 
 
 def _card_line(tx: Transaction, card: Card) -> str:

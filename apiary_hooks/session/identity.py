@@ -17,6 +17,10 @@ def carry_over(tx: Transaction, report: Report) -> None:
 
 
 def register(tx: Transaction, place: Place, report: Report) -> Agent:
+    is_first = not report.parent_session and report.checkout.root != report.checkout.main_root
+    awaited = agents.awaited_in(tx, place.checkout_id) if is_first else None
+    if awaited and agents.is_own(tx, awaited):
+        return _take_over(tx, awaited, report)
     if report.wish and not report.parent_session:
         return _named(tx, place, report, names.for_an_agent(report.wish))
     parent = None
@@ -30,6 +34,12 @@ def register(tx: Transaction, place: Place, report: Report) -> Agent:
     return agents.register(tx, place, report.host, report.session, parent=parent)
 
 
+def _take_over(tx: Transaction, agent: Agent, report: Report) -> Agent:
+    agent.host, agent.session = report.host, report.session
+    tx.run("agents.take_over", **vars(agent))
+    return agent
+
+
 def _named(tx: Transaction, place: Place, report: Report, wish: str) -> Agent:
     """It goes on as an ended agent of that name. Beside a live one it is NAME-2."""
     name, number = wish, 1
@@ -37,9 +47,7 @@ def _named(tx: Transaction, place: Place, report: Report, wish: str) -> Agent:
         if former.status != "ended" and not report.liveness_checked:
             raise LivenessNeeded
         if former.status == "ended" and not former.parent_id and agents.is_own(tx, former):
-            former.host, former.session = report.host, report.session
-            tx.run("agents.take_over", **vars(former))
-            return former
+            return _take_over(tx, former, report)
         number += 1
         name = f"{wish[: names.MAX_LENGTH - 4]}-{number}"
     return agents.register(tx, place, report.host, report.session, name=name)

@@ -19,6 +19,7 @@ PROCESS_GONE = "its host is gone"
 SILENT = "it fell silent"
 
 UNHOOKED = "mcp"  # the host of an agent that only the MCP server knows
+AWAITED = "awaited"  # and of one that `apiary start` has made, until a session begins for it
 BY_NAME = ("cli", "person", "script")  # the hosts of callers that have no session
 
 # Callers of the command line that no hook registered, by name; any other name is host `cli`.
@@ -74,6 +75,11 @@ def by_session(tx: Transaction, host: str, session: str) -> Agent | None:
 def by_name(tx: Transaction, project_id: str, name: str) -> Agent | None:
     key = {"project_id": project_id, "name": name}
     row = tx.one("agents.by_name", **key) or tx.one("agents.by_former_name", **key)
+    return build(Agent, row) if row else None
+
+
+def awaited_in(tx: Transaction, checkout_id: str) -> Agent | None:
+    row = tx.one("agents.awaited_in", checkout_id=checkout_id)
     return build(Agent, row) if row else None
 
 

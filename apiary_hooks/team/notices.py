@@ -4,6 +4,7 @@ from apiary_hooks.db.store import Transaction
 from apiary_hooks.team.agents import Agent
 
 FOR_PERSON = "person "  # begins a topic
+OWN_TASK = "own task"  # the one topic that may be of any length
 
 _MAX_FOR_PERSON = 3
 

@@ -1,6 +1,7 @@
 """Who owns a task, how its status moves, and the leases that go with it."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from apiary_hooks import names
 from apiary_hooks.db import log
@@ -17,14 +18,22 @@ from apiary_hooks.text import counted
 DEFAULT_TTL = 4 * 3600
 
 
+class Outlook(NamedTuple):
+    """From where someone would take a task, and under which settings."""
+
+    viewer: Agent | None
+    checkout_id: str
+    branch: str | None
+    scope: str
+    shared_files: Sequence[str]
+
+
 class TaskOwnership:
     """What one agent does to the ownership of tasks. A refusal must roll the transaction back."""
 
-    def __init__(
-        self, tx: Transaction, by: Agent, checkout_id: str, scope: str, shared_files: Sequence[str]
-    ) -> None:
-        self._tx, self._by, self._checkout_id, self._scope = tx, by, checkout_id, scope
-        self._shared = shared_files
+    def __init__(self, tx: Transaction, by: Agent, outlook: Outlook) -> None:
+        self._tx, self._by, self._outlook = tx, by, outlook
+        self._checkout_id, self._scope = outlook.checkout_id, outlook.scope
 
     def claim(self, task: Task, ttl: float | None = None) -> None:
         is_own = task.owner_id == self._by.id
@@ -33,6 +42,7 @@ class TaskOwnership:
 
     def claim_next(self, candidates: list[Task], ttl: float | None) -> Task:
         """The first ready task whose paths are free."""
+        _note_unlanded(self._tx, candidates, self._outlook.branch)
         ready = [task for task in candidates if tasks.is_ready(task)]
         for task in ready:
             slots = self._slots(task, self._checkout_id, task.paths)
@@ -72,6 +82,8 @@ class TaskOwnership:
             return
         if not (task.status == "review" and status in ("todo", *tasks.CLOSED)):
             self._require_a_say(task)
+        if status in tasks.CLOSED:
+            self._note_branch(task, status)
         if status in ("todo", *tasks.CLOSED) or task.status in tasks.CLOSED:
             self._let_go(task, status)
         task.status = status
@@ -98,6 +110,13 @@ class TaskOwnership:
         )
         return [conflict for outcome in tries for conflict in outcome.conflicts]
 
+    def _note_branch(self, task: Task, status: str) -> None:
+        """Whether that is the main branch, only a machine that has the repository can tell."""
+        owner = self._tx.one("agents.by_id", id=task.owner_id)
+        is_own = not owner or (owner["id"] == self._by.id and task.checkout_id == self._checkout_id)
+        branch = task.branch or (self._outlook.branch if is_own else owner["branch"])
+        self._tx.run("tasks.set_branch", id=task.id, branch=branch if status == "done" else None)
+
     def _give(self, task: Task, owner: Agent, checkout_id: str, ttl: float) -> None:
         tx, name = self._tx, ids.short(task.id)
         if task.status in tasks.CLOSED:
@@ -109,6 +128,9 @@ class TaskOwnership:
             needs = tasks.dependencies(tx, task.project_id)[task.id]
             unmet = ", ".join(ids.short(x.needed_id) for x in needs if x.status not in tasks.CLOSED)
             raise RefusedError(f"{name} waits for {unmet}. Claim the next ready task instead.")
+        _note_unlanded(tx, [task], self._outlook.branch if owner is self._by else owner.branch)
+        if task.unlanded and task.owner_id != owner.id:
+            raise RefusedError(f"{task_wording.waits_to_land(task)} Claim another task meanwhile.")
         tx.run("tasks.add_owner", task_id=task.id, agent_id=owner.id)
         if (task.owner_id, task.status) != (owner.id, "in_progress"):
             log.append(tx, "task.claimed", task.project_id, owner.id, task.id)
@@ -168,19 +190,21 @@ class TaskOwnership:
             )
 
     def _slots(self, task: Task, checkout_id: str, paths: list[list[str]]) -> list[Slot]:
-        own = (x for x in paths if not patterns.is_shared(x[0], x[1], self._shared))
+        own = (x for x in paths if not patterns.is_shared(x[0], x[1], self._outlook.shared_files))
         return [Slot(task.project_id, checkout_id, kind, path, key) for kind, path, key in own]
 
 
-def note_holders(
-    tx: Transaction,
-    found: Sequence[Task],
-    viewer: Agent | None,
-    checkout_id: str,
-    scope: str,
-    shared_files: Sequence[str],
-) -> None:
-    """A task is not ready for someone who could not claim its paths."""
+def _note_unlanded(tx: Transaction, found: Sequence[Task], branch: str | None) -> None:
+    needs = tasks.dependencies(tx, found[0].project_id) if found else {}
+    for task in found:
+        done = (need for need in needs.get(task.id, []) if need.status == "done")
+        task.unlanded = [need for need in done if need.branch not in (None, branch)]
+
+
+def note_obstacles(tx: Transaction, found: Sequence[Task], outlook: Outlook) -> None:
+    """A task is not ready for someone who lacks the code that it needs, or its paths."""
+    viewer, checkout_id, branch, scope, shared_files = outlook
+    _note_unlanded(tx, found, branch)
     ready = [task for task in found if task.paths and tasks.is_ready(task)]
     held = [
         lease

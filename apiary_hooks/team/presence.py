@@ -37,6 +37,8 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
 
 def _free_tasks(tx: Transaction, agent: Agent) -> None:
     tx.run("tasks.give_back", agent_id=agent.id, parent_id=agent.parent_id)
+    for task in tx.all("tasks.hand_in", agent_id=agent.id) if agent.hooked_at else ():
+        log.append(tx, "task.moved", task["project_id"], agent.id, task["id"], "review")
     for task in tx.all("tasks.free", agent_id=agent.id):
         log.append(tx, "task.freed", task["project_id"], agent.id, task["id"])
         name = ids.short(task["id"])
@@ -55,7 +57,8 @@ def absent(tx: Transaction, alive: dict[str, bool | None]) -> list[tuple[Agent, 
     hosting = [row["process"] for row in live if not row["parent_id"]]
     found = []
     for row in live:
-        limit = agents.SILENCE_LIMIT_IF_WATCHED if row["can_wake"] else agents.SILENCE_LIMIT
+        is_watched = row["can_wake"] or row["host"] == agents.AWAITED
+        limit = agents.SILENCE_LIMIT_IF_WATCHED if is_watched else agents.SILENCE_LIMIT
         if alive.get(row["process"]) is not False and tx.now - row["seen_at"] <= limit:
             continue
         agent = build(Agent, tx.one("agents.by_id", id=row["id"]))

@@ -42,6 +42,23 @@ def handed_over(tx: Transaction, task: Task, by: Agent, to: Agent) -> str:
     )
 
 
+def waits_to_land(task: Task) -> str:
+    need = task.unlanded[0]
+    return (
+        f"{ids.short(task.id)} needs {ids.short(need.needed_id)}, whose code is on the branch "
+        f"{quoted(need.branch or '', 80)}. It is ready once that has landed."
+    )
+
+
+def in_full(tx: Transaction, task: Task) -> str:
+    """For an agent that was started for this task, and may have no leave to run apiary."""
+    name, paths = ids.short(task.id), [inline(path) for _, path, _ in task.paths]
+    told = f"Your task is {name}, by {task.author}: {quoted(task.title, 200)}."
+    told += f" {quoted(task.body, 3500)}" if task.body else ""
+    told += f" Its paths: {listing(paths, 300)}." if paths else ""
+    return f"{told}{last_note(tx, task, 1500)} (`apiary task show {name}`)"
+
+
 def changes(
     tx: Transaction, by: Agent, before: Task, task: Task, has_note: bool
 ) -> Iterator[tuple[str, str]]:

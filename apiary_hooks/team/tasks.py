@@ -40,15 +40,19 @@ class Task:
     author: str
     created_at: float
     updated_at: float
+    branch: str | None
     plain: dict[str, Any]  # the other columns, such as priority, on which no rule here depends
-    held_by: str | None = None  # who holds a path that it needs, once `note_holders` has looked
+    # What stands in one reader's way, once `ownership.note_obstacles` has looked.
+    held_by: str | None = None  # who holds a path that it needs
+    unlanded: Sequence["Dependency"] = ()  # done, on another branch
 
 
 @dataclass
 class Dependency:
     task_id: str
     needed_id: str
-    status: str  # of the task that is needed
+    status: str  # this and the next are of the task that is needed
+    branch: str | None
 
 
 @dataclass
@@ -106,7 +110,7 @@ def in_project(tx: Transaction, project_id: str, *, closed: bool = False) -> lis
 
 
 def is_ready(task: Task) -> bool:
-    return task.status == "todo" and not (task.unmet or task.held_by)
+    return task.status == "todo" and not (task.unmet or task.held_by or task.unlanded)
 
 
 def leased_with(tx: Transaction, project_id: str, owner_id: str) -> set[tuple[str, str]]:

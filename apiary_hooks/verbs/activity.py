@@ -51,6 +51,7 @@ _SENTENCES = {
     "change.undone": "{agent} undid a turn's change to {detail}",
     "change.dismissed": "{agent} let the lost work in {detail} go",
     "change.committed": "{agent} committed {detail}",
+    "change.landed": "{agent} landed {detail}",
     "work.protected": "{agent} was stopped from harming {other}'s work ({detail})",
     "card.posted": "{agent} posted {it}",
     "card.imported": "{agent}'s {it} was imported",
@@ -149,7 +150,10 @@ def told(tx: Transaction, events: Iterable[LoggedEvent]) -> list[EventView]:
         topic = event.kind.partition(".")[0]
         if topic in ("agent", "turn", "wait"):
             thing = look_up(tx, "agent", event.project_id, event.agent_id)
-        elif topic in ("change", "edit", "work") and event.kind != "change.committed":
+        elif topic in ("change", "edit", "work") and event.kind not in (
+            "change.committed",
+            "change.landed",
+        ):
             thing = {"type": "file", "path": event.detail}
         else:
             thing = look_up(tx, topic, event.project_id, event.subject_id)

@@ -2,19 +2,17 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Annotated, NotRequired
 
 from typing_extensions import TypedDict
 
 from apiary_hooks.db import log
 from apiary_hooks.errors import InputError, UsageError
-from apiary_hooks.guard import forecast
 from apiary_hooks.journal import changes, contents, diff_text, wording
 from apiary_hooks.journal.blame import REMOVED, Line, Mark
 from apiary_hooks.journal.changes import Change
 from apiary_hooks.journal.tracked_file import TrackedFile
-from apiary_hooks.team import agents, notices
+from apiary_hooks.team import notices
 from apiary_hooks.text import some_paths
 from apiary_hooks.verbs import authors, paging, rewrites
 from apiary_hooks.verbs.arguments import Arg, OnlyAgent, Paths
@@ -25,12 +23,6 @@ from apiary_hooks.verbs.views import (
     View,
 )
 from apiary_hooks.workspace.status import StatusEntry
-
-
-@dataclass
-class Forecast:
-    checkouts: int
-    conflicts: list[View]
 
 
 class ChangeView(TypedDict):
@@ -151,23 +143,6 @@ def adopt(ctx: Context, paths: Paths = (), agent: OnlyAgent = "") -> Result[list
             notices.add(tx, owner, topic, wording.adopted(caller.name, theirs))
     text = f"{caller.name} now answers for {some_paths(adopted)}."
     return Result([{"path": path} for path in adopted], text)
-
-
-def conflicts(ctx: Context) -> Forecast:
-    working: dict[str, list[str]] = {ctx.git_root(): []}
-    with ctx.store.read() as tx:
-        everyone = agents.roster(tx, ctx.project_id)
-        sitting = [(x.root, x.name) for x in everyone if os.path.isabs(x.root)]  # not HOST:PATH
-        busy = tx.all("changes.busy_roots", project_id=ctx.project_id)
-        writing = [(row["root"], row["name"]) for row in busy]
-    for root, name in dict.fromkeys([*sitting, *writing]):
-        working.setdefault(root, []).append(name)
-    rows: list[View] = [
-        {"path": path, "checkouts": [one, other], "agents": working[one] + working[other]}
-        for one, other, paths in forecast.conflicts(list(working))
-        for path in paths
-    ]
-    return Forecast(len(working), rows)
 
 
 def _view(path: str, entry: StatusEntry | None, found: list[Change]) -> ChangeView:

@@ -113,7 +113,8 @@ def verb(
     route: such as `GET /tasks/{task}`, under the project's address.
     order: the fields by which that route pages a list. They must never change.
     person_only: ends the sentence "Only the person can".
-    is_idempotent: a hub applies a write once for each key, and keeps its answer for a while.
+    is_idempotent: a server applies a write once for each key, in one transaction, and keeps its
+        answer for a while. A verb that takes long must do without.
     """
 
     def define(function: Callable[Concatenate[Context, Given], Found]) -> Verb[Given, Found]:

@@ -44,6 +44,8 @@ class TaskView(PlainFields):
     depends_on: list[str]
     waiting_for: list[str]
     held_by: str | None
+    branch: str | None
+    waits_to_land: list[str]
     paths: list[str]
     author: str
     created: str
@@ -90,6 +92,8 @@ def view_of(task: Task, needs: list[Dependency]) -> TaskView:
         "depends_on": [ids.short(need.needed_id) for need in needs],
         "waiting_for": [ids.short(x.needed_id) for x in needs if x.status not in tasks.CLOSED],
         "held_by": task.held_by,
+        "branch": task.branch,
+        "waits_to_land": sorted({need.branch or "" for need in task.unlanded}),
         "paths": [path for _, path, _ in task.paths],
         "author": task.author,
         "created": iso(task.created_at),
@@ -98,6 +102,8 @@ def view_of(task: Task, needs: list[Dependency]) -> TaskView:
 
 
 def state_of(view: TaskView) -> str:
+    if view["waits_to_land"] and view["status"] == "todo":
+        return f"waits for {', '.join(view['waits_to_land'])} to land"
     if view["held_by"]:
         return f"waits for {view['held_by']}'s files"
     waits = view["status"] == "todo" and view["waiting_for"]

@@ -25,7 +25,7 @@ from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.ownership import TaskOwnership
 from apiary_hooks.team.tasks import Task
 from apiary_hooks.text import TextChecker, blockquote, inline
-from apiary_hooks.verbs import authors, changes, task_model, views
+from apiary_hooks.verbs import authors, changes, task_branches, task_model, views
 from apiary_hooks.verbs.arguments import Arg, Id, OnlyAgent
 from apiary_hooks.verbs.context import Context, Result
 from apiary_hooks.verbs.definition import Outage, verb
@@ -74,7 +74,21 @@ def update(ctx: Context, task: Id, **fields: Unpack[TaskFields]) -> Result[TaskD
     """Change a task or note progress. What is left out stays, and a list replaces the old one."""
     if not fields:
         raise InputError("There is nothing to change. Give a status, a note or another field.")
-    return _update(ctx, task, *_resolved(ctx, fields))
+    result = _update(ctx, task, *_resolved(ctx, fields))
+    if fields.get("status") == "done":
+        task_branches.settle(ctx)
+    return result
+
+
+@verb("tasks.finish_landed", Outage.REFUSE)
+def finish_landed(ctx: Context, task_id: str) -> None:
+    """Whoever lands a task's branch may finish it, as anyone may close one that is in review."""
+    with ctx.store.write() as tx:
+        task = tasks.get(tx, ctx.project_id, task_id)
+        if task.status not in tasks.CLOSED:
+            task.status = "review"
+            _owning(ctx, tx, ctx.actor(tx)).move(task, "done")
+        tx.run("tasks.set_branch", id=task.id, branch=None)
 
 
 @verb("tasks.update", Outage.REFUSE)
@@ -121,6 +135,7 @@ def claim(
     task = "" if task == "next" else task
     if task and plan:
         raise UsageError("Give an id or a plan, and not both.")
+    task_branches.settle(ctx)
     result, inherited = _claim(ctx, task, plan, ttl)
     if inherited:
         _tell_of_other_changes(ctx, inherited, result.view["owner"])
@@ -143,22 +158,34 @@ def _claim(
     return result, task.paths if had_others else []
 
 
-@verb("get_task", Outage.READ_HERE, "GET /tasks/{task}")
+@verb("get_task", route="GET /tasks/{task}")
 def show(ctx: Context, task: Id) -> Result[TaskDetail]:
     """Show a task, its notes, and what earlier owners left uncommitted."""
+    task_branches.settle(ctx)
+    return _show(ctx, task)
+
+
+@verb("tasks.show", Outage.READ_HERE)
+def _show(ctx: Context, task: str) -> Result[TaskDetail]:
     with ctx.store.read() as tx:
-        _note_holders(ctx, tx, [found := tasks.get(tx, ctx.project_id, task)])
+        _note_obstacles(ctx, tx, [found := tasks.get(tx, ctx.project_id, task)])
         return _in_full(tx, found, ctx.place.checkout_id)
 
 
-@verb("list_tasks", Outage.READ_HERE, "GET /tasks", order=("created", "id"))
+@verb("list_tasks", route="GET /tasks", order=("created", "id"))
 def listing(
     ctx: Context, status: TaskFilter = FILTERS[0], owner: OnlyAgent = "", plan: InPlan = ""
 ) -> list[TaskView]:
     """List tasks."""
+    task_branches.settle(ctx)
+    return _listing(ctx, status, owner, plan)
+
+
+@verb("tasks.list", Outage.READ_HERE)
+def _listing(ctx: Context, status: str, owner: str, plan: str) -> list[TaskView]:
     with ctx.store.read() as tx:
         found = _in_plan(ctx, tx, plan, closed=status in ("all", *tasks.CLOSED))
-        _note_holders(ctx, tx, found)
+        _note_obstacles(ctx, tx, found)
         owner_id = ctx.agent_named(tx, owner).id if owner else None
         needs = tasks.dependencies(tx, ctx.project_id)
     return [
@@ -177,13 +204,17 @@ def _resolved(ctx: Context, fields: TaskFields) -> tuple[TaskFields, list[Target
     return fields, found
 
 
+def _outlook(ctx: Context, viewer: Agent | None) -> ownership.Outlook:
+    place = ctx.place.checkout_id, ctx.checkout.branch
+    return ownership.Outlook(viewer, *place, ctx.lease_scope(), ctx.shared_files())
+
+
 def _owning(ctx: Context, tx: Transaction, agent: Agent) -> TaskOwnership:
-    return TaskOwnership(tx, agent, ctx.place.checkout_id, ctx.lease_scope(), ctx.shared_files())
+    return TaskOwnership(tx, agent, _outlook(ctx, agent))
 
 
-def _note_holders(ctx: Context, tx: Transaction, found: Sequence[Task]) -> None:
-    rules = (ctx.place.checkout_id, ctx.lease_scope(), ctx.shared_files())
-    ownership.note_holders(tx, found, ctx.viewer(tx), *rules)
+def _note_obstacles(ctx: Context, tx: Transaction, found: Sequence[Task]) -> None:
+    ownership.note_obstacles(tx, found, _outlook(ctx, ctx.viewer(tx)))
 
 
 def _tell_of_other_changes(ctx: Context, paths: list[list[str]], owner: str | None) -> None:
@@ -241,7 +272,7 @@ def _apply(
         ctx.caller.warn(f"A lease of this task was not renewed. {wording.held(conflict, tx.now)}")
     task = tasks.get(tx, task.project_id, task.id)
     _tell_owner(tx, agent, before, task, has_note="note" in fields)
-    _note_holders(ctx, tx, [task])
+    _note_obstacles(ctx, tx, [task])
     result = _in_full(tx, task, ctx.place.checkout_id)
     if task.owner_id == agent.id != before.owner_id:
         return result

@@ -115,7 +115,8 @@ class _VerbRoute:
             status, body = json.loads(kept)
             return Response(body, status, media_type=Json.media_type)
 
-        key = self._method != "GET" and request.headers.get("idempotency-key")
+        is_keyed = self._method != "GET" and self._verb.is_idempotent
+        key = is_keyed and request.headers.get("idempotency-key")
         response: Response = await site.with_store_as(token.access, run_once if key else run)
         return response
 

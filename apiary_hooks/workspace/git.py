@@ -22,7 +22,7 @@ def run(
 ) -> bytes:
     """What git prints. It never takes the index lock just to look."""
     command = ["git", "--no-optional-locks", *arguments]
-    verb = arguments[2 if arguments[0] == "-c" else 0]
+    verb = next(word for word in arguments[::2] if word != "-c")
     try:
         done = subprocess.run(
             command,

@@ -68,9 +68,11 @@ def head(root: str) -> str:
     git = git_folder(root) or ""
     line = first_line(os.path.join(git, "HEAD"))
     name = line.partition("ref: ")[2]
-    if not name:
-        return line
-    common = common_folder(git)
+    return commit_of(root, name) if name else line
+
+
+def commit_of(root: str, name: str) -> str:
+    common = common_folder(git_folder(root) or "")
     return first_line(os.path.join(common, name)) or _packed(common, name)
 
 

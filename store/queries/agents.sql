@@ -74,7 +74,7 @@ SELECT * FROM agents WHERE status <> 'ended' AND lineage LIKE :lineage || '%';
 
 -- name: live
 -- Every live agent in the store.
-SELECT id, process, parent_id, seen_at, can_wake FROM agents WHERE status <> 'ended' AND host <> 'person';
+SELECT id, host, process, parent_id, seen_at, can_wake FROM agents WHERE status <> 'ended' AND host <> 'person';
 
 -- name: roster
 -- A project's live agents, or with :ended all of them.
@@ -139,3 +139,9 @@ UPDATE agents SET can_wake = :can_wake, woken_at = :woken_at, wakes = :wakes WHE
 
 -- name: stop_asking
 UPDATE agents SET asked_at = NULL WHERE status <> 'ended' AND lineage LIKE :lineage || '%';
+
+-- name: awaited_in
+SELECT * FROM agents WHERE status <> 'ended' AND host = 'awaited' AND checkout_id = :checkout_id;
+
+-- name: last_by_entry
+SELECT id FROM agents WHERE hook_entry = :entry LIMIT 1;

@@ -150,3 +150,9 @@ SELECT seq FROM steps WHERE checkout_id = :checkout_id LIMIT 1;
 -- name: by_person_since
 SELECT 1 AS found FROM steps
 WHERE checkout_id = :checkout_id AND path = :path AND seq > :after AND agent_id IS NULL LIMIT 1;
+
+-- name: writers
+-- The agents who have changed a path in a checkout, named by its root, or on a branch.
+SELECT DISTINCT a.name FROM checkouts c
+JOIN steps s ON s.checkout_id = c.id AND s.path = :path JOIN agents a ON a.id = s.agent_id
+WHERE c.project_id = :project_id AND (c.root = :side OR a.branch = :side) ORDER BY a.name;

@@ -16,7 +16,7 @@ WHERE id = :id;
 -- Gives an open task to the claimant unless another has it. The affected-row count is the verdict.
 UPDATE tasks SET
     owner_id = :agent_id, checkout_id = :checkout_id, ttl = :ttl, status = 'in_progress',
-    updated_at = :now
+    updated_at = :now, branch = CASE WHEN checkout_id = :checkout_id THEN branch END
 WHERE id = :id AND status NOT IN ('done', 'cancelled')
   AND (owner_id IS NULL OR :lineage LIKE '%/' || owner_id || '/%'
        OR (SELECT status FROM agents WHERE agents.id = tasks.owner_id) = 'ended');
@@ -50,7 +50,7 @@ ORDER BY priority, seq;
 
 -- name: dependencies
 -- Every dependency in a project.
-SELECT d.task_id, d.needed_id, needed.status
+SELECT d.task_id, d.needed_id, needed.status, needed.branch
 FROM task_dependencies d JOIN tasks needed ON needed.id = d.needed_id
 WHERE needed.project_id = :project_id ORDER BY needed.seq;
 
@@ -83,3 +83,17 @@ JOIN agents writer ON writer.id = v.agent_id AND writer.lineage LIKE former.line
 JOIN checkouts c ON c.id = v.checkout_id
 WHERE o.task_id = :task_id AND o.agent_id <> :owner_id AND v.agent_id <> :owner_id
 ORDER BY agent, v.path;
+
+-- name: hand_in
+-- A task with a worktree of its own waits to be landed, and is not for the next agent to take.
+UPDATE tasks SET status = 'review', updated_at = :now
+WHERE owner_id = :agent_id AND status = 'in_progress' AND branch IS NOT NULL
+RETURNING id, project_id;
+
+-- name: set_branch
+UPDATE tasks SET branch = :branch WHERE id = :id;
+
+-- name: on_branches
+SELECT t.id, t.title, t.status, t.branch, t.owner, c.root
+FROM listed_tasks t LEFT JOIN checkouts c ON c.id = t.checkout_id
+WHERE t.project_id = :project_id AND t.branch IS NOT NULL ORDER BY t.seq;
