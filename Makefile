@@ -3,10 +3,13 @@ PYTHON ?= python3
 ROUNDS ?= 50
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser test-postgres test-hook-managers test-packaging test-dense lint soak fuzz bench bench-search fit-recall screenshot
+.PHONY: demo bundle test test-hosts test-browser test-postgres test-hook-managers test-packaging test-dense lint soak fuzz bench bench-search fit-recall screenshot
 
 demo: .venv/ready
 	$(BIN)/apiary demo
+
+bundle:
+	$(PYTHON) bundle/build.py dist/apiary.mcpb
 
 test: .venv/ready-test
 	$(BIN)/python -m pytest
@@ -33,8 +36,10 @@ test-hook-managers: .venv/ready-hook-managers
 screenshot: .venv/ready-browser
 	$(BIN)/python docs/images/screenshot.py
 
-test-packaging: .venv/ready-test
-	$(BIN)/python -m pytest -m packaging tests/test_packaging.py
+# It needs npm.
+test-packaging: .venv/ready-packaging
+	tests/hosts/install mcpb
+	$(BIN)/python -m pytest -m packaging tests/test_packaging.py tests/test_bundle.py
 
 # It downloads a model of 90 MB.
 test-dense: .venv/ready-test .venv/ready-dense
@@ -75,7 +80,7 @@ bench-search:
 	.venv/bench-search/bin/python -m pip install --quiet '.[dense]' apiary-memory==0.2.0
 	.venv/bench-search/bin/python benchmarks/search_speed.py $(SETS)
 	.venv/bench-search/bin/python benchmarks/retrieval.py $(SETS)
-	.venv/bench-search/bin/python benchmarks/prompt_recall.py
+	.venv/bench-search/bin/python benchmarks/prompt_recall.py --model Xenova/all-MiniLM-L6-v2
 
 fit-recall: .venv/ready-fit
 	$(BIN)/python benchmarks/fit_recall.py

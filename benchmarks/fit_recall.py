@@ -25,7 +25,7 @@ Hits = list[tuple[dict[str, float], bool]]  # the clues of each, and whether it 
 
 
 def usage(names: Iterable[str]) -> dict[str, list[int]]:
-    """Without the shop, some of whose prompts check the result."""
+    """Without the shop, whose three sets would count its memories three times."""
     texts: dict[str, list[set[str]]] = {"unrelated": [], "related": [], "memory": []}
     projects: Counter[str] = Counter()
     for name in set(names) - set(recall_sets.SHOP):

@@ -10,10 +10,10 @@ from pathlib import Path
 SHOP = ("tuning-1", "tuning-2", "tuning-3")
 TUNING = (*SHOP, "chat", "compiler", "data", "devices", "game")
 TUNING += ("lending", "payroll", "school", "travel", "video")
-# Nothing is fitted to these, but their totals have been looked at between changes to the rule.
-CHECKING = ("held-out-1", "held-out-2", "clinic", "editor", "energy", "freight", "news")
-HELD_OUT = ("crops", "tickets")  # written after the rule and its threshold were fixed
-FOREIGN = ("german", "chinese")
+# These are about real public repositories, and have prompts of 3 to 12 words. No table is fitted to
+# them. The first chose the thresholds for short prompts and for a model; the second chose nothing.
+DEVELOPMENT = ("click", "excalidraw", "excalidraw-de", "excalidraw-zh")
+HELD_OUT = ("gh", "gh-es", "gh-ja")
 
 
 def project_of(name: str) -> str:

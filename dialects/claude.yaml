@@ -124,3 +124,9 @@ launch:
   checked: [--permission-mode, acceptEdits, --permission-prompts, none]
   unchecked: [--permission-mode, bypassPermissions]
   resume: [--resume, $session]
+
+instructions:
+  project: [CLAUDE.md, .claude/CLAUDE.md, ".claude/rules/**/*.md"]
+  private: [CLAUDE.local.md]
+  user: [$CLAUDE_CONFIG_DIR/CLAUDE.md, ~/.claude/CLAUDE.md]
+  notes: [$CLAUDE_CONFIG_DIR/projects/$project/memory/MEMORY.md, ~/.claude/projects/$project/memory/MEMORY.md]

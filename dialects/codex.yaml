@@ -104,3 +104,7 @@ launch:
   checked: [--sandbox, workspace-write]
   unchecked: [--dangerously-bypass-approvals-and-sandbox]
   resume: [resume, $session]
+
+instructions:
+  project: [AGENTS.md]
+  user: [$CODEX_HOME/AGENTS.md, ~/.codex/AGENTS.md]

@@ -72,3 +72,6 @@ server:
   project: .github/mcp.json
   under: mcpServers
   entry: {type: local, command: $program, args: $arguments, tools: ["*"]}
+
+instructions:
+  project: [AGENTS.md, .github/copilot-instructions.md]

@@ -64,3 +64,6 @@ server:
   project: .cursor/mcp.json
   under: mcpServers
   entry: {command: $program, args: $arguments}
+
+instructions:
+  project: [AGENTS.md, .cursorrules, ".cursor/rules/**/*.mdc"]

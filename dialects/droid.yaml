@@ -62,3 +62,6 @@ server:
   project: .factory/mcp.json
   under: mcpServers
   entry: {type: stdio, command: $program, args: $arguments}
+
+instructions:
+  project: [AGENTS.md]

@@ -88,3 +88,7 @@ launch:
   unchecked: [--approval-mode, yolo]
   resume: [--resume, $session]
   headless_prompt: [--prompt, $prompt]
+
+instructions:
+  project: [GEMINI.md]
+  user: [$GEMINI_CLI_HOME/.gemini/GEMINI.md, ~/.gemini/GEMINI.md]

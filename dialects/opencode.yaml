@@ -85,3 +85,7 @@ launch:
   headless: [run, --format, json]
   unchecked: [--auto]
   resume: [--session, $session]
+
+instructions:
+  project: [AGENTS.md]
+  user: [$XDG_CONFIG_HOME/opencode/AGENTS.md, ~/.config/opencode/AGENTS.md]

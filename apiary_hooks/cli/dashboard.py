@@ -7,7 +7,6 @@ import click
 from apiary_hooks.cli import output
 from apiary_hooks.cli.caller import require_person
 from apiary_hooks.cli.options import json_option
-from apiary_hooks.db import engines
 from apiary_hooks.hub import tokens
 from apiary_hooks.workspace import local_server
 
@@ -36,13 +35,7 @@ def dashboard(no_open: bool, stop: bool, as_json: bool) -> None:
     if not (running := local_server.find()):
         running = local_server.start()
         output.warn("Started a server in the background. `apiary dashboard --stop` ends it.")
-    link = signed_in(running.url)
+    link = tokens.sign_in_link(running.url)
     output.report(as_json, {"url": link}, f"{link}\nThis link works once, within ten minutes.")
     if not no_open:
         webbrowser.open(link)
-
-
-def signed_in(url: str) -> str:
-    """A browser sends no fragment to a server, and the page removes it from the history."""
-    with engines.served_store() as store, store.write() as tx:
-        return f"{url}/#pass={tokens.create_pass(tx)}"

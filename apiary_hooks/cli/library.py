@@ -13,8 +13,9 @@ from apiary_hooks.cli.from_verb import command, flags_of, given
 from apiary_hooks.cli.library_search import arguments_in, checked, collection_argument, pairs
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.errors import InputError
+from apiary_hooks.formats import text_files
 from apiary_hooks.hosts import catalog
-from apiary_hooks.knowledge.library import documents, folders
+from apiary_hooks.knowledge.library import documents
 from apiary_hooks.text import counted
 from apiary_hooks.verbs import library as api
 from apiary_hooks.verbs import library_sync
@@ -112,7 +113,7 @@ def conversations(hosts: tuple[str, ...], name: str, as_json: bool) -> None:
 def index(name: str, doc_id: str, file: BinaryIO, metadata: dict[str, Any], as_json: bool) -> None:
     """Add or replace one document, from FILE or standard input."""
     try:
-        text, _ = folders.decode(_read(file, documents.MAX_TEXT_BYTES))
+        text, _ = text_files.decode(_read(file, documents.MAX_TEXT_BYTES))
     except InputError as error:
         raise InputError(f"Nothing was indexed: {error}. Give a text file.") from error
     with open_context() as ctx:

@@ -134,7 +134,11 @@ def set_up_dense(model: str | None, off: bool, as_json: bool) -> None:
     else:
         model_files.require_extra()
         _embed_all(model or model_files.DEFAULT_MODEL)
-    text = "Dense ranking is off." if off else "Ready. Search with --dense-alpha 0.2."
+    text = (
+        "Dense ranking is off."
+        if off
+        else "Ready. Prompts and memory searches use it. Search the library with --dense-alpha 0.2."
+    )
     output.report(as_json, {"enabled": not off}, text)
 
 

@@ -9,20 +9,21 @@ from typing import Any
 
 import click
 
-from apiary_hooks import home
-from apiary_hooks.cli import memory_review, output, passphrases
+from apiary_hooks import home, names
+from apiary_hooks.cli import memory_review, memory_sync, output, passphrases
 from apiary_hooks.cli.caller import open_context, require_person
 from apiary_hooks.cli.from_verb import command, flags_of, given
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.db.store import store_file
-from apiary_hooks.importers import apiary_memory
+from apiary_hooks.importers import apiary_memory, instructions
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.knowledge.memory.entries import Memory
-from apiary_hooks.text import counted, one_line
+from apiary_hooks.text import blockquote, counted, one_line
 from apiary_hooks.verbs import (
     memories,
     memory_history,
     memory_transfer,
+    memory_why,
     memory_writes,
     recall,
     views,
@@ -37,19 +38,26 @@ _WHAT_IS_ENCRYPTED = (
     "its entries' ids, states, authors, dates and rough lengths."
 )
 
-_FLAGS = {"tags": "--tag", "paths": "--path", "client_id": None, "confirm": None}
+_FLAGS = {
+    "tags": "--tag",
+    "paths": "--path",
+    "commands": "--on",
+    "client_id": None,
+    "confirm": None,
+}
 
 _ids = click.argument("ids", nargs=-1, required=True)
 _pin = click.option("--pin", is_flag=True, help="Put it first in every briefing.")
 _vaults = click.option("--vault", "vaults", multiple=True, help="Only this vault. Repeatable.")
 
 
-@click.group(commands=[memory_review.review])
+@click.group(commands=[memory_review.review, memory_sync.sync])
 def memory() -> None:
     """Facts that agents are told unasked. Agents propose; only the person confirms."""
 
 
 memory.add_command(command("journal", memory_history.of_last))
+memory.add_command(command("why", memory_why.why))
 
 
 @memory.command()
@@ -65,6 +73,17 @@ def add(**fields: Any) -> None:
 def propose(**fields: Any) -> None:
     """Suggest something to remember. No agent is told of it until the person approves."""
     _store(**fields)
+
+
+@memory.command()
+@flags_of(memories.edit, content="--text", pin=None, **_FLAGS)
+def edit(memory: str, as_json: bool, **fields: Any) -> None:
+    """Correct a memory in place; with no option, in your editor. An empty value clears a field."""
+    require_person("edit a memory", "Propose one with `--supersedes ID`.")
+    with open_context() as ctx:
+        if not given(fields):
+            memory_review.edited(ctx, recall.get(ctx, memory))
+        output.finish(as_json, memories.edit(ctx, memory, **given(fields)))
 
 
 @memory.command("list")
@@ -151,10 +170,19 @@ def forget(ids: tuple[str, ...], as_json: bool) -> None:
 
 @memory.command()
 @_ids
+@click.option("--yes", is_flag=True, help="Discard the memory that has replaced it, if one has.")
 @json_option
-def restore(ids: tuple[str, ...], as_json: bool) -> None:
+def restore(ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
     """Undo `forget`. What was never confirmed, or is the person's to confirm again, is pending."""
-    _decide(ids, MemoryAction("restore"), as_json)
+    with open_context() as ctx:
+        is_choice = not (yes or as_json) and ctx.caller.identify() == names.PERSON
+        for memory_id in ids if is_choice else ():
+            if rival := recall.rival(ctx, memory_id):
+                output.say(f"{rival.id} has replaced it, and says:\n{blockquote(rival.text)}")
+                question = f"Only one can be in force. Discard that, and restore {memory_id}?"
+                output.confirm(question, is_given=False)
+        action = MemoryAction("restore", replace=yes or is_choice)
+        _show(ctx, memory_writes.decide(ctx, ids, action), as_json, "")
 
 
 @memory.command()
@@ -238,14 +266,28 @@ def export(out: str | None, as_json: bool) -> None:
 
 
 @memory.command("import")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--detect", is_flag=True, help="Find the hosts' instruction files, and read them all."
+)
 @click.option("--as-pending", is_flag=True, help="Leave all to be confirmed again.")
 @json_option
-def import_entries(file: Path, as_pending: bool, as_json: bool) -> None:
-    """Read an export, or apiary-memory's hive.db, into this project. Nothing comes twice."""
+def import_entries(file: Path | None, detect: bool, as_pending: bool, as_json: bool) -> None:
+    """Read a file of rules such as AGENTS.md, a folder of them, an export, or a hive.db.
+
+    Each rule becomes a proposal. Nothing comes twice.
+    """
+    if bool(file) == detect:
+        raise click.UsageError("Give a file, or --detect.")
     require_person("import memories")
     with open_context() as ctx:
-        output.finish(as_json, apiary_memory.import_file(ctx, file, as_pending=as_pending))
+        if not file:
+            done = instructions.detect(ctx)
+        elif instructions.is_one(file):
+            done = instructions.import_path(ctx, file)
+        else:
+            done = apiary_memory.import_file(ctx, file, as_pending=as_pending)
+        output.finish(as_json, done)
 
 
 @memory.command()

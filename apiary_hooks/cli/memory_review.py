@@ -1,14 +1,17 @@
 """`apiary memory review`, and how one memory is shown."""
 
+from typing import Any
+
 import click
 
 from apiary_hooks.cli import output, passphrases
 from apiary_hooks.cli.caller import open_context, require_person
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
-from apiary_hooks.knowledge.memory import changing, entries
+from apiary_hooks.knowledge.memory import changing, entries, memory_file
 from apiary_hooks.knowledge.memory.entries import Memory
+from apiary_hooks.knowledge.memory.memory_file import MemoryFile
 from apiary_hooks.text import blockquote, one_line
-from apiary_hooks.verbs import memory_writes, recall, views
+from apiary_hooks.verbs import memories, memory_writes, recall, views
 from apiary_hooks.verbs.context import Context
 
 _SIMILAR = 3
@@ -52,6 +55,8 @@ def described(memory: Memory, view: views.MemoryView) -> str:
         "Vault": memory.vault != entries.DEFAULT_VAULT and memory.vault,
         "Tags": ", ".join(memory.tags),
         "Paths": ", ".join(view["paths"]),
+        "Told before": ", ".join(memory.commands),
+        "Source": memory.source,
         "Possibly stale": view["stale"],
         "Supersedes": memory.supersedes,
         "Superseded by": memory.superseded_by,
@@ -67,15 +72,15 @@ def _review(ctx: Context, memory: Memory) -> bool:
     while True:
         output.say(described(memory, recall.in_full(ctx, [memory])[0]))
         _show_neighbours(ctx, memory)
-        keys = click.Choice([*_CHOICES, *(choice[0] for choice in _CHOICES)], case_sensitive=False)
-        question = "(a)pprove, (e)dit, (r)eject, (s)kip or (q)uit"
-        answer = click.prompt(question, type=keys, default="s", show_choices=False)[0]
+        answer = output.choice("(a)pprove, (e)dit, (r)eject, (s)kip or (q)uit", _CHOICES)
         try:
             if answer == "e":
-                memory = _edited(ctx, memory)
+                memory = edited(ctx, memory)
                 continue
             if answer in "ar":
-                action = memory_writes.MemoryAction("approve" if answer == "a" else "forget")
+                action = memory_writes.MemoryAction(
+                    "approve" if answer == "a" else "forget", replace=True
+                )
                 output.say(
                     f"Now {memory_writes.decide(ctx, [memory.id], action)[0].state}.", "green"
                 )
@@ -92,11 +97,26 @@ def _show_neighbours(ctx: Context, memory: Memory) -> None:
         output.say(f"Similar, and confirmed: {other.id}  {one_line(other.text, 200)}")
 
 
-def _edited(ctx: Context, memory: Memory) -> Memory:
+def edited(ctx: Context, memory: Memory) -> Memory:
+    """In the person's editor, with all that agents are told. What they type is never dropped."""
     if memory.sealed:  # an editor would write its text to a file
         raise RefusedError(changing.NOT_EDITED)
-    if (text := click.edit(memory.content, extension=".md")) is None:
-        return memory
-    return memory_writes.decide(
-        ctx, [memory.id], memory_writes.MemoryAction("edit", content=str(text))
-    )[0]
+    old = memory_file.of(memory, recall.ties(ctx, [memory.id])[0])
+    text = old.text(with_empty_fields=True)
+    while True:
+        text = str(click.edit(text, extension=".md", require_save=False))
+        try:
+            _save(ctx, memory, old, memory_file.parse(text))
+            return recall.get(ctx, memory.id)
+        except (InputError, RefusedError) as error:
+            if not output.asks(f"That cannot be stored: {error}\nEdit it again?"):
+                raise RefusedError(
+                    f"Nothing was changed. You wrote:\n{blockquote(text)}"
+                ) from error
+
+
+def _save(ctx: Context, memory: Memory, old: MemoryFile, new: MemoryFile) -> None:
+    changed: dict[str, Any] = {k: v for k, v in vars(new).items() if v != getattr(old, k)}
+    if "paths" in changed:
+        changed["paths"] = [f":/{path}" for path in new.paths]
+    memories.edit(ctx, memory.id, pin=changed.pop("pinned", None), **changed)

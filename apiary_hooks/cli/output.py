@@ -42,6 +42,12 @@ def asks(question: str) -> bool:
         return False
 
 
+def choice(question: str, words: Sequence[str]) -> str:
+    """The first letter of the word that is typed, in full or by that letter. Enter skips."""
+    keys = click.Choice([*words, *(word[0] for word in words)], case_sensitive=False)
+    return str(click.prompt(question, type=keys, default="s", show_choices=False)[0])
+
+
 def confirm(question: str, *, is_given: bool, kept: str = "Nothing was changed.") -> None:
     if not (is_given or asks(question)):
         raise RefusedError(f"{kept} Answer y, or pass --yes.")

@@ -9,14 +9,15 @@ MAX_DEPTH = 20
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-def parse(source: bytes) -> object:
+def parse(source: bytes, *, as_text: bool = False) -> object:
+    """`as_text` leaves every value as it was written, so that 1.10 and `no` stay so."""
     try:
-        loader = _LOADER(source)
+        loader = (yaml.BaseLoader if as_text else _LOADER)(source)
         if (root := loader.get_single_node()) is None:
             return None
         _check(root, depth=0, seen=set())
         return loader.construct_document(root)
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = _where(source, mark.line) if mark else ""
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]

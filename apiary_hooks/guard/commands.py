@@ -52,11 +52,12 @@ def _describe(run: Run) -> None:
         name = os.path.basename(program).removesuffix(".exe")
         if name in WRAPPERS:
             _unwrap(name, run)
-        elif rule := _RUNNERS.get(name) or RULES.get(name):
+            continue
+        run.effects.programs.append([name, *run.words])
+        if rule := _RUNNERS.get(name) or RULES.get(name):
             return rule(run)
-        else:
-            run.is_understood = False
-            break
+        run.is_understood = False
+        break
     return None
 
 

@@ -25,6 +25,7 @@ class Effects:
         self.reads: list[str] = []
         self.intents: dict[str, object] = {}  # by path: see `journal/intents.py`
         self.git: list[GitCall] = []  # those that do more than look
+        self.programs: list[list[str]] = []  # the words of each, without wrappers
         self.git_verbs: list[str] = []  # of all
         self.folders: list[str] = []  # where programs run that may write anything
 

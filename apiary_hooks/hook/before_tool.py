@@ -39,6 +39,10 @@ class BeforeTool(ToolCall):
         return any(word in self._command for word in _DISCARDING_WORDS)
 
     @property
+    def programs(self) -> list[list[str]]:
+        return self._effects.programs
+
+    @property
     def destroying(self) -> list[Threat]:
         return [threat for threat in self._work.threats if threat.destroys]
 

@@ -21,6 +21,13 @@ IDLE_SECONDS = 30 * 60
 MAX_WORKERS = 32
 
 _CHECK_EVERY = 5  # seconds
+# The handler loads these only when it needs them.
+_LOADED_LATE = (
+    "guard.commands",
+    "session.auto_recall",
+    "knowledge.memory.instruction_files",
+    "knowledge.memory.shared_folder",
+)
 
 
 def serve(home_folder: str, socket_name: str) -> None:
@@ -46,7 +53,7 @@ def serve(home_folder: str, socket_name: str) -> None:
 def _keep_workers(listener: socket.socket, address: Path, bound: int, record: Path) -> None:
     lifeline, held = os.pipe()
     workers: list[int] = []  # the first stays, and the others end when they are idle
-    for name in ("guard.commands", "session.auto_recall"):  # the handler loads these when needed
+    for name in _LOADED_LATE:
         import_module(f"apiary_hooks.{name}")
     gc.freeze()  # or each worker's collector would copy the pages that they share
     while _is_wanted(address, bound, record):

@@ -1,14 +1,15 @@
 """Takes one event from its payload to its answer: observe, decide, render."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from apiary_hooks import home
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ApiaryError, InputError, StoreError
 from apiary_hooks.guard import verdict
-from apiary_hooks.hook import events, main_branch, observe
+from apiary_hooks.hook import events, main_branch, memory_cues, observe
 from apiary_hooks.hook.after_tool import AfterTool
 from apiary_hooks.hook.before_tool import BeforeTool
 from apiary_hooks.hook.reply import Reply
@@ -91,8 +92,10 @@ def _handle(
         problems += _look_between_turns(store, report, reply.deadline - _TO_DECIDE)
     head = _follow_head(store, report, call, session_file, reply.deadline - _TO_DECIDE)
     main = main_branch.follow(store, report, session_file)
-    if report.moment == "prompt" and (prompt := lookup_text(payload, dialect.payload.prompt)):
-        report.prompted_memories = _recall(reply, _prompted, store, report, prompt)
+    prompt = lookup_text(payload, dialect.payload.prompt)
+    programs = call.programs if isinstance(call, BeforeTool) else []
+    with _as_a_nicety(reply):
+        memory_cues.note(store, report, dialect, prompt, programs)
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
         reply.report_fault(problem)
 
@@ -234,19 +237,21 @@ def _decide_and_answer(store: Store, report: Report, reply: Reply) -> HookResult
                 liveness.check_overwritten(store, report, reply.deadline - _TO_DECIDE)
             report.liveness_checked = True
         except RecallNeeded as need:
-            report.relevant_memories = _recall(reply, _relevant, store, report, need)
+            report.relevant_memories = []
+            with _as_a_nicety(reply):
+                report.relevant_memories = _relevant(store, report, need)
         else:
             reply.send(decision)
             return decision
 
 
-def _recall(reply: Reply, find: Callable[..., list[str]], *facts: object) -> list[str]:
-    """Ranking is a nicety. Whatever stops it, pinned and recent memories still come."""
+@contextmanager
+def _as_a_nicety(reply: Reply) -> Iterator[None]:
+    """Whatever stops the choosing of memories, pinned and recent ones still come."""
     try:
-        return find(*facts)
+        yield
     except Exception as error:  # noqa: BLE001
         reply.report_fault(f"Memories were recalled without ranking: {error}")
-        return []
 
 
 def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
@@ -256,9 +261,3 @@ def _relevant(store: Store, report: Report, need: RecallNeeded) -> list[str]:
         return auto_recall.for_a_start(store, report.checkout, need.agent_id)
     auto_recall.check_freshness(store, report.checkout, need.memory_ids)
     return []
-
-
-def _prompted(store: Store, report: Report, prompt: str) -> list[str]:
-    from apiary_hooks.session import auto_recall
-
-    return auto_recall.for_a_prompt(store, report.checkout, prompt)

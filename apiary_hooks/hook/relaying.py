@@ -159,6 +159,7 @@ class Relay:
         if self._report.moment == "before_tool":
             trial = self._onward(watched) if watched else Report(**vars(self._report))
             trial.context, trial.liveness_checked = "dropped", True
+            trial.command_memories = ()  # or the command would be held at every try
             with self._store.write() as tx:
                 tx.mark("trial")
                 tried = lifecycle.respond(tx, trial)

@@ -22,6 +22,7 @@ from apiary_hooks.db.store import Store
 from apiary_hooks.hook import handler, invocation
 from apiary_hooks.hook.invocation import FINISHED, Invocation
 from apiary_hooks.hook.reply import DEADLINE, Reply
+from apiary_hooks.knowledge.search import dense
 from apiary_hooks.workspace import installation
 
 _SPARE_LASTS = 10  # seconds
@@ -40,6 +41,8 @@ class Worker:
 
     def run(self, *, is_spare: bool) -> None:
         Thread(target=self._watch, daemon=True).start()
+        if not is_spare:
+            Thread(target=dense.warm_up, daemon=True).start()
         watched = [self._listener.fileno(), self._lifeline]
         while select.select(watched, [], [], _SPARE_LASTS if is_spare else None)[0] == watched[:1]:
             with suppress(OSError), self._listener.accept()[0] as link:  # another may be first

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 
 from apiary_hooks import home
 from apiary_hooks.errors import ConfigError
@@ -11,14 +12,20 @@ from apiary_hooks.workspace import checkout
 RESIDENT_TOOL = "apiary_hook"
 
 
-def user_file(dialect: Dialect, section: Install | ServerEntry | StatusFile | Transcripts) -> str:
+def first_of(places: Sequence[str]) -> str | None:
     """The first of the places whose variable, if it has one, is set."""
-    for place in section.user:
+    for place in places:
         variable, _, rest = place.partition("/")
         if not variable.startswith("$"):
             return os.path.expanduser(place)
         if folder := os.environ.get(variable[1:]):
             return os.path.abspath(os.path.expanduser(os.path.join(folder, rest)))
+    return None
+
+
+def user_file(dialect: Dialect, section: Install | ServerEntry | StatusFile | Transcripts) -> str:
+    if place := first_of(section.user):
+        return place
     raise ConfigError(
         f"None of {', '.join(section.user)} is set for {dialect.title}. "
         "Add a path that starts with ~ to that list in its dialect."

@@ -123,6 +123,15 @@ class Transcripts(NamedTuple):
     of_session: str | None = None  # a glob, with $session or its first eight characters, $short
 
 
+class Instructions(NamedTuple):
+    """The files of rules that a host reads by itself."""
+
+    project: Sequence[str]  # globs, from the checkout's root
+    private: Sequence[str] = ()  # those there that are not for colleagues
+    user: Sequence[str] = ()
+    notes: Sequence[str] = ()  # the index of its own notes, with $project for the folder's name
+
+
 class Wake(NamedTuple):
     by: str  # inbox, command or plugin
     socket: str | None = None  # the variables that give an MCP server the inbox
@@ -190,6 +199,8 @@ class Dialect:
         self.server = ServerEntry(**table["server"]) if "server" in table else None
         self.bundle = Bundle(**table["bundle"]) if "bundle" in table else None
         self.transcripts = Transcripts(**table["transcripts"]) if "transcripts" in table else None
+        rules = table.get("instructions")
+        self.instructions = Instructions(**rules) if rules else None
         self.wake = Wake(**table["wake"]) if "wake" in table else None
         self.launch = Launch(**table["launch"]) if "launch" in table else None
         self.status_file = StatusFile(**table["status_file"]) if "status_file" in table else None

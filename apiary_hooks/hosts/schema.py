@@ -197,6 +197,7 @@ _DIALECT = _table(
         {"user": _texts, "files": _text, "reader": _one_of("messages", "rollout", "chat")},
         of_session=_text,
     ),
+    instructions=_table({"project": _texts}, private=_texts, user=_texts, notes=_texts),
     wake=_table(
         {"by": _one_of("inbox", "command", "plugin")},
         socket=_text,

@@ -4,11 +4,11 @@ The guard judges by the first two, and they stay in force through an outage. Pro
 against the last, so that none has to leave the machine.
 """
 
-import json
 from typing import Any
 
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
+from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.team import agents
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.projects import Place
@@ -52,7 +52,7 @@ def memories(tx: Transaction, project_id: str, page: dict[str, Any]) -> None:
     for memory_id in withdrawn:
         tx.run("mirror.withdraw_memory", id=memory_id, **key)
     for memory in page["confirmed"]:
-        if tx.changes("mirror.put_memory", **memory | key | {"tags": json.dumps(memory["tags"])}):
+        if tx.changes("mirror.put_memory", **entries.as_row(memory) | key):
             tx.run("memories.untie", id=memory["id"])
             for tie in memory["ties"]:
                 tx.run("memories.tie", **tie | {"memory_id": memory["id"]})

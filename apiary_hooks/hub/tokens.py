@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apiary_hooks import names
+from apiary_hooks.db import engines
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Transaction, new_id
 from apiary_hooks.errors import InputError, NotFoundError, RefusedError
@@ -112,3 +113,9 @@ def _token(row: Any) -> Token:
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def sign_in_link(url: str) -> str:
+    """A browser sends no fragment to a server, and the page removes it from the history."""
+    with engines.served_store() as store, store.write() as tx:
+        return f"{url}/#pass={create_pass(tx)}"

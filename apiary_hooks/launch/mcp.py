@@ -25,8 +25,8 @@ def _set_names(_: click.Context, __: click.Parameter, sets: str | None) -> list[
     "--tools",
     metavar="SET,...",
     callback=_set_names,
-    help=f"Which sets to offer, of {', '.join(toolsets.SETS)}. Without it: all, but of the "
-    "library only search and fetch_doc.",
+    help=f"Which sets to offer, of {', '.join(toolsets.SETS)}. Without it: the first "
+    "three, and of the library search and fetch_doc.",
 )
 @click.option("--prefix", default="", metavar="TEXT", help="Put this before each tool's name.")
 @click.option("--home", metavar="FOLDER", help="The home to use when APIARY_HOME is not set.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from apiary_hooks.importers import apiary_memory_tools, msa_tools
-from apiary_hooks.mcp import identity_tools, merged_tools
+from apiary_hooks.mcp import dashboard_tool, identity_tools, merged_tools
 from apiary_hooks.mcp.tool import McpTool
 from apiary_hooks.verbs import changes, commits, leases, tasks
 
@@ -51,6 +51,7 @@ BY_SET = {
     "coordination": _COORDINATION,
     "board": _of_apiary_memory("say", "board"),
     "memory": _of_apiary_memory("recall", "propose", "get_context", "manage"),
+    "dashboard": {"open_dashboard": McpTool(dashboard_tool.open_dashboard)},
     "library": {
         name: McpTool(run, name in msa_tools.READ_ONLY, first_argument="light context")
         for name, run in msa_tools.TOOLS.items()
@@ -59,7 +60,7 @@ BY_SET = {
 
 
 def offered(sets: Sequence[str]) -> dict[str, McpTool]:
-    """With none named: all, but of the library only what is needed to read it."""
+    """With none named: those for a coding agent, and of the library what is needed to read it."""
     if sets:
         return {name: tool for each in sets for name, tool in BY_SET[each].items()}
     reading = {name: BY_SET["library"][name] for name in ("search", "fetch_doc")}

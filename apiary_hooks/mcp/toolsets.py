@@ -2,7 +2,7 @@
 
 from apiary_hooks.errors import InputError
 
-SETS = ("coordination", "board", "memory", "library")
+SETS = ("coordination", "board", "memory", "library", "dashboard")
 
 
 def named(sets: str) -> list[str]:

@@ -10,7 +10,7 @@ from apiary_hooks.errors import StoreError
 from apiary_hooks.journal import changes
 from apiary_hooks.knowledge.memory import entries, freshness, matching
 from apiary_hooks.knowledge.memory.index import MemoryIndex
-from apiary_hooks.knowledge.search import terms
+from apiary_hooks.knowledge.search import model_files, terms
 from apiary_hooks.session.report import CheckoutSummary
 from apiary_hooks.team import leases, projects, tasks
 from apiary_hooks.workspace import detached, git, status
@@ -53,9 +53,15 @@ def for_a_start(
 
 def for_a_prompt(store: Store, checkout: Checkout, prompt: str) -> list[str]:
     """The ids of the few memories that a prompt clearly concerns. The prompt is not kept."""
-    project_id = project_with_memories(store, checkout)
-    index = _index_at_hand(store, project_id) if project_id else None
-    return matching.clear_matches(index, prompt) if index else []
+    project_id = project_with_memories(store, checkout) if prompt else None
+    if not (project_id and (index := _index_at_hand(store, project_id))):
+        return []
+    by_meaning = model_files.is_usable()
+    if by_meaning and index.vectors().backlog(_SMALL_BACKLOG) == _SMALL_BACKLOG:
+        _rebuild_in_background(index)
+        by_meaning = False
+    judged = matching.judge(index, prompt, by_meaning=by_meaning)
+    return [each.memory.id for each in matching.chosen(judged)]
 
 
 def checkout_summary(store: Store, checkout: Checkout) -> CheckoutSummary:

@@ -92,7 +92,8 @@ class Briefing:
         self._add_inbox()
         self._add_open_questions()
         wanted = [*due_memories.due(self._tx, agent), *relevant]
-        recalled, total = entries.for_a_start(self._tx, agent.project_id, wanted, _MAX_ROWS)
+        known = due_memories.loaded_by_host(self._tx, agent)
+        recalled, total = entries.for_a_start(self._tx, agent.project_id, wanted, _MAX_ROWS, known)
         self._add_memories("Memory, confirmed by the person:", recalled, total)
         return self
 
@@ -130,6 +131,12 @@ class Briefing:
         if with_cards:
             self._add_cards(mentions_only=True)
         self._add_due_memories()
+        return self
+
+    def reminder(self, memories: list[Memory]) -> Briefing:
+        self._add_memories(
+            "Memory for this command, confirmed by the person:", memories, len(memories)
+        )
         return self
 
     def mark_delivered(self) -> None:
@@ -355,4 +362,9 @@ def _memory_line(tx: Transaction, memory: Memory) -> str:
     # Without its path, "Never edit by hand" would read as a rule for the whole project.
     paths = [inline(x.path, 70) for x in entries.ties(tx, memory.id) if x.path not in words]
     about = f", about {listing(paths, 150)}" if paths else ""
-    return f"{date}{', pinned' if memory.pinned else ''}{about}{doubt}: {words}{rest}"
+    commands = [quoted(command, 70) for command in memory.commands]
+    about += f", for when you run {listing(commands, 150, 'command')}" if commands else ""
+    marks = ", pinned" * memory.pinned + ", corrected (its earlier words are void)" * bool(
+        memory.edited_at
+    )
+    return f"{date}{marks}{about}{doubt}: {words}{rest}"

@@ -7,6 +7,8 @@ from apiary_hooks.team import patterns
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.team.leases import Slot
 
+_BY_APIARY, _BY_HOST = 1, 2
+
 
 def touch(tx: Transaction, agent: Agent, slots: Iterable[Slot]) -> None:
     for slot in slots:
@@ -33,14 +35,25 @@ def due(tx: Transaction, agent: Agent) -> list[str]:
     return [row["memory_id"] for row in tx.all("recollections.due", agent_id=agent.id)]
 
 
-def mark_shown(tx: Transaction, agent: Agent, memory_ids: Iterable[str]) -> None:
+def mark_shown(
+    tx: Transaction, agent: Agent, memory_ids: Iterable[str], by: int = _BY_APIARY
+) -> None:
     for memory_id in memory_ids:
         tx.run("recollections.drop", agent_id=agent.id, memory_id=memory_id)
-        tx.run("recollections.add_shown", agent_id=agent.id, memory_id=memory_id)
+        tx.run("recollections.add_shown", agent_id=agent.id, memory_id=memory_id, shown=by)
 
 
 def start_afresh(tx: Transaction, agent: Agent) -> None:
-    tx.run("recollections.forget_shown", agent_id=agent.id)
+    tx.run("recollections.forget_shown", agent_id=agent.id, shown=_BY_APIARY)
+
+
+def mark_loaded_by_host(tx: Transaction, agent: Agent, memory_ids: Iterable[str]) -> None:
+    tx.run("recollections.forget_shown", agent_id=agent.id, shown=_BY_HOST)
+    mark_shown(tx, agent, memory_ids, _BY_HOST)
+
+
+def loaded_by_host(tx: Transaction, agent: Agent) -> set[str]:
+    return {row["memory_id"] for row in tx.all("recollections.from_host", agent_id=agent.id)}
 
 
 def holds(tx: Transaction, agent: Agent, memory_id: str) -> bool:

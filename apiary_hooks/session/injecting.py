@@ -2,12 +2,18 @@
 
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
+from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.session import due_memories
 from apiary_hooks.session.briefing import Briefing
 from apiary_hooks.session.report import HookResult, LivenessNeeded, RecallNeeded, Report
 from apiary_hooks.team import leases, notices, presence, waiting
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import counted
+
+_HELD = (
+    "apiary held this command once, so that you read this first; it is not a tool error, and "
+    "nothing ran. If the command follows it, run it again as it is."
+)
 
 
 def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -> HookResult:
@@ -16,6 +22,12 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
     is_heard = report.context != "dropped" and not is_repeat
     if agent.briefing_due and is_heard:
         due_memories.start_afresh(tx, agent)
+    if report.loaded_memories is not None:
+        due_memories.mark_loaded_by_host(tx, agent, report.loaded_memories)
+    if report.incoming_memories and not is_repeat:
+        changes = counted(report.incoming_memories, "change")
+        news = f"The team's memory has {changes} in .apiary/memory. Run `apiary memory sync`."
+        notices.add_for_person(tx, agent.id, "memory sync", news)
     due_memories.make_due(tx, agent, report.prompted_memories)
     due_memories.touch(tx, agent, leases.slots_for(tx, report.touched))
     if not is_heard:
@@ -33,6 +45,16 @@ def inject(tx: Transaction, agent: Agent, report: Report, warnings: list[str]) -
         warnings = [*warnings, f"Tell the person, once: {for_person}"]
     context = _context(tx, agent, report, warnings, is_turn_start=is_turn_start)
     return HookResult(agent=agent, context=context, for_person=for_person)
+
+
+def before_command(tx: Transaction, agent: Agent, report: Report) -> str:
+    """Why a command has to wait. Hosts pass on mere context only after it has run."""
+    tied = entries.confirmed_among(tx, agent.project_id, report.command_memories)
+    if not (unheard := [x for x in tied if not due_memories.holds(tx, agent, x.id)]):
+        return ""
+    briefing = Briefing(tx, agent).reminder(unheard)
+    briefing.mark_delivered()
+    return f"{_HELD}\n{briefing.text}"
 
 
 def has_news(tx: Transaction, agent: Agent, *, with_cards: bool) -> bool:

@@ -2,7 +2,7 @@
 
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.session import identity, tool_calls
-from apiary_hooks.session.injecting import inject
+from apiary_hooks.session.injecting import before_command, inject
 from apiary_hooks.session.report import HookResult, Report
 from apiary_hooks.team import agents, leases, presence, projects, waiting, waking, wording
 from apiary_hooks.team.agents import Agent
@@ -27,6 +27,8 @@ def respond(tx: Transaction, report: Report, agent: Agent | None = None) -> Hook
     _attend(tx, agent, place, report)
     if "release" in report.actions:
         _end_turn(tx, agent, report)
+    if reminder := before_command(tx, agent, report):
+        return HookResult(agent=agent, denial=reminder)
     verdict = _around_tool(tx, agent, report)
     if verdict.denial or verdict.question:
         return verdict

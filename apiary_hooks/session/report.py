@@ -36,6 +36,9 @@ class Report(Policy):
     spent: Sequence[Target] = ()  # leased for a call that is now over
     touched: Sequence[Target] = ()  # read or written
     prompted_memories: Sequence[str] = ()
+    command_memories: Sequence[str] = ()  # tied to what is about to run
+    loaded_memories: Sequence[str] | None = None  # the host tells these itself; None: as before
+    incoming_memories: int = 0  # changes in the shared folder that no sync has seen
     reaches_person: bool = False  # the host shows them what a hook has to say
     keeps_last_answer: bool = False
     by_shell: bool = False

@@ -15,6 +15,7 @@ _HISTORY = (
     "agents",
     "leases",
     "waits",
+    "synced_files",
     "cards",
     "tasks",
     "plans",

@@ -11,6 +11,7 @@ from typing import Annotated
 from pathspec import GitIgnoreSpec
 
 from apiary_hooks.errors import InputError, RefusedError
+from apiary_hooks.formats import text_files
 from apiary_hooks.hosts import config_files
 from apiary_hooks.hosts.model import Dialect
 from apiary_hooks.knowledge.library import collections, documents, folders, transcripts
@@ -219,7 +220,7 @@ class _Reading:
         for doc_id in doc_ids:
             try:
                 signature = _signature(self.files[doc_id])
-                text, encoding = folders.read(self.files[doc_id])
+                text, encoding = text_files.read(self.files[doc_id], documents.MAX_TEXT_BYTES)
                 document = documents.prepare(doc_id, text, {"path": doc_id})
             except (InputError, OSError) as error:
                 self.has_failed |= isinstance(error, OSError)

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from apiary_hooks.db import log
 from apiary_hooks.db.log import LoggedEvent
 from apiary_hooks.db.store import Transaction
-from apiary_hooks.knowledge.memory import entries
+from apiary_hooks.knowledge.memory import changing, entries
 from apiary_hooks.text import counted, one_line
 from apiary_hooks.verbs import paging, views
 from apiary_hooks.verbs.arguments import Arg
@@ -71,6 +71,8 @@ def _line(tx: Transaction, event: LoggedEvent) -> HistoryLine | None:
         return None
     successor = None
     what = "learned" if event.kind == "memory.confirmed" else "restored"
+    if event.detail == changing.CORRECTED:
+        what = "corrected"
     if event.kind == "memory.discarded":
         successor = entries.by_id(tx, event.detail or memory.superseded_by)
         what = "replaced" if successor else "forgotten"

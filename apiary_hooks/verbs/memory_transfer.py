@@ -26,7 +26,19 @@ from apiary_hooks.workspace.targets import is_relative
 MAX_EXPORT_BYTES = 256 * 1024 * 1024
 
 SOURCE = "apiary-memory"  # whose form it is
-_KEPT = ("id", "state", "title", "content", "vault", "tags", "client_id", "author", "supersedes")
+_KEPT = (
+    "id",
+    "state",
+    "title",
+    "content",
+    "vault",
+    "tags",
+    "client_id",
+    "author",
+    "supersedes",
+    "commands",
+    "source",
+)
 _BATCH = 200  # entries in a transaction, so that hooks get their turn
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
@@ -74,7 +86,7 @@ def read_export(file: Path) -> list[Row]:
     except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
             f"{file} is neither a hive.db nor a JSON export with a list of `memories` ({error}). "
-            "Export it again."
+            "Export it again; or if it is a file of rules, give it the ending .md."
         ) from error
 
 
@@ -142,6 +154,7 @@ def _memory(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: Tex
     given = Proposal(project_id=project_id, person=memory_writes.whose(ctx), ties=ties, **texts)
     tags = row.get("tags") or []
     given.tags = tags.split() if isinstance(tags, str) else tags
+    given.commands, given.source = row.get("commands") or [], row.get("source")
     proposal = changing.check(tx, given, checker)
     if row.get("sealed"):
         proposal.content, proposal.sealed = "", str(row["sealed"])
@@ -162,6 +175,9 @@ def _memory(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: Tex
     memory.superseded_by = successor and _id_here(tx, successor, project_id)
     if state == "discarded" and memory.confirmed_at and row.get("forgotten_by"):
         memory.forgotten_by = names.check(row["forgotten_by"])
+    if not project_id and (state == "confirmed" or memory.forgotten_by):
+        # It may be a colleague's own note, and would be told in every project here.
+        memory.state, memory.confirmed_at, memory.forgotten_by = "pending", None, None
     changing.take_as_it_was(tx, person, memory)
     return "memories"
 

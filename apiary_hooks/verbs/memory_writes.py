@@ -17,13 +17,13 @@ from apiary_hooks.errors import (
     StoreError,
 )
 from apiary_hooks.knowledge.memory import changing, entries, freshness, keyrings, vault_records
-from apiary_hooks.knowledge.memory.changing import Proposal, Proposed
+from apiary_hooks.knowledge.memory.changing import Correction, Proposal, Proposed
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
 from apiary_hooks.knowledge.memory.index import MemoryIndex
 from apiary_hooks.knowledge.memory.vault_records import Vault
 from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import TextChecker
-from apiary_hooks.verbs import recall
+from apiary_hooks.verbs import memory_ties, recall
 from apiary_hooks.verbs.context import Context
 from apiary_hooks.verbs.definition import Outage, verb
 from apiary_hooks.verbs.views import (
@@ -35,7 +35,6 @@ ActionName = Literal["approve", "edit", "pin", "unpin", "reject", "forget", "res
 _PLAIN_ACTIONS = {
     "reject": changing.reject,
     "forget": changing.discard,
-    "restore": changing.restore,
     "drop": changing.drop,
 }
 
@@ -50,6 +49,7 @@ class NewMemory:
     supersedes: str | None = None
     paths: Sequence[str] = ()
     scope: str = "project"
+    commands: Sequence[str] = ()
     id: str = field(default_factory=lambda: new_id(entries.ID_PREFIX))
 
 
@@ -57,7 +57,8 @@ class NewMemory:
 class MemoryAction:
     verb: ActionName
     pin: bool = False
-    content: str | None = None
+    correction: Correction | None = None
+    replace: bool = False  # an entry that has replaced this one
     sketches: dict[str, str | None] | None = None  # of its files as the approver has them, by path
 
 
@@ -68,15 +69,22 @@ def propose(ctx: Context, draft: NewMemory, then: MemoryAction | None = None) ->
     vault = encrypted_vault_for(ctx, draft.vault, draft.supersedes)
     if vault and ctx.hub:
         raise RefusedError(f"The vault {vault.name} stays on this machine. Set APIARY_MODE=local.")
-    if vault and draft.paths:
-        raise InputError("No hook reads a locked vault, so its memories take no paths. Give none.")
-    ties = _ties(ctx, draft) if draft.scope == "project" and not vault else []
+    if vault and (draft.paths or draft.commands):
+        raise InputError(
+            "No hook reads a locked vault, so it takes no paths or commands. Give none."
+        )
+    ties = (
+        memory_ties.for_new(ctx, draft.content, draft.paths)
+        if draft.scope == "project" and not vault
+        else []
+    )
     if then:
         then = _with_sketches(ctx, then, [draft.supersedes] if draft.supersedes else [], ties)
     proposed = _propose(ctx, replace(draft, paths=()), ties, then)
     ctx.tell_of_redaction(proposed.redacted)
-    if proposed.duplicate and (draft.paths or draft.supersedes or draft.tags or draft.client_id):
-        ctx.caller.warn(f"{proposed.memory.id} stays as it was. To change it, supersede it.")
+    has_more = draft.paths or draft.commands or draft.supersedes or draft.tags or draft.client_id
+    if proposed.duplicate and has_more:
+        ctx.caller.warn(f"{proposed.memory.id} stays as it was. `apiary memory edit` changes it.")
     return proposed
 
 
@@ -99,7 +107,9 @@ def _queued(
         given = replace(_proposal(ctx, draft, ties), supersedes=None)
         new = changing.check(tx, given, checker := TextChecker())
         memory = changing.preview(new, ctx.actor(tx).name, tx.now)
-    words = {x: getattr(new, x) for x in ("content", "title", "vault", "tags", "client_id")}
+    words = {
+        x: getattr(new, x) for x in ("content", "title", "vault", "tags", "commands", "client_id")
+    }
     arguments = {"draft": replace(draft, **words), "ties": ties, "then": None}
     return arguments, Proposed(memory, duplicate=False, redacted=checker.redacted, queued=True)
 
@@ -119,6 +129,19 @@ def _propose(
             proposed.memory = _do(ctx, tx, author, proposed.memory, then)
     index_now(ctx)
     return proposed
+
+
+@verb("memories.take_in", Outage.REFUSE, person_only="sync memories")
+def take_in(ctx: Context, draft: NewMemory, ties: list[Tie], then: MemoryAction) -> Memory:
+    """Store an entry just as it is given: it takes over nothing from the one that it replaces."""
+    with ctx.store.write() as tx:
+        person, checker = ctx.actor(tx), TextChecker()
+        new = changing.add(tx, person, changing.check(tx, _proposal(ctx, draft, ties), checker))
+        memory = _do(ctx, tx, person, new, then)
+        if memory.pinned and not then.pin:
+            changing.set_pinned(tx, person, memory, pinned=False)
+    ctx.tell_of_redaction(checker.redacted)
+    return memory
 
 
 def _propose_sealed(
@@ -193,8 +216,10 @@ def _do(ctx: Context, tx: Transaction, by: Agent, memory: Memory, action: Memory
         return _PLAIN_ACTIONS[action.verb](tx, by, memory)
     if action.verb in ("pin", "unpin"):
         return changing.set_pinned(tx, by, memory, pinned=action.verb == "pin")
-    if action.content is not None and action.content.replace("\r\n", "\n") != memory.content:
-        changing.edit(tx, by, memory, action.content, checker := TextChecker())
+    if action.verb == "restore":
+        return changing.restore(tx, by, memory, replace=action.replace)
+    if action.correction and action.correction != Correction():
+        memory = changing.edit(tx, by, memory, action.correction, checker := TextChecker())
         ctx.tell_of_redaction(checker.redacted)
     return _approve(ctx, tx, by, memory, action) if action.verb == "approve" else memory
 
@@ -204,7 +229,7 @@ def _approve(
 ) -> Memory:
     """It holds for its files as they are now. Even if one is gone."""
     may_be_gone = (memory.state == "confirmed" and memory.stale) or memory.supersedes
-    memory = changing.confirm(tx, by, memory, pin=action.pin)
+    memory = changing.confirm(tx, by, memory, pin=action.pin, replace=action.replace)
     if memory.project_id == ctx.project_id:
         ties = entries.ties(tx, memory.id)
         for tie in ties:
@@ -235,6 +260,7 @@ def _proposal(ctx: Context, draft: NewMemory, ties: list[Tie]) -> Proposal:
         title=draft.title,
         vault=draft.vault,
         tags=draft.tags,
+        commands=draft.commands,
         client_id=draft.client_id,
         supersedes=draft.supersedes,
         ties=ties,
@@ -247,15 +273,3 @@ def _warn_of_new_label(ctx: Context, tx: Transaction, label: str) -> None:
     is_named = label.strip() and entries.label(label) != entries.DEFAULT_VAULT
     if is_named and vault_records.everywhere(tx) and not vault_records.plain_entries(tx, label):
         ctx.caller.warn(f"The vault {label:.40} is new and has no passphrase: this is plain text.")
-
-
-def _ties(ctx: Context, draft: NewMemory) -> list[Tie]:
-    """The paths given or, without any, the files that the text names."""
-    paths = [(target.kind, target.path) for target in ctx.own_targets(draft.paths)]
-    if not paths and ctx.checkout.is_present:
-        named = freshness.files_named_in(draft.content[: changing.MAX_CONTENT], ctx.checkout)
-        paths = [("file", path) for path in named[: changing.MAX_TIES]]
-    ties = [freshness.tie(ctx.checkout, kind, path) for kind, path in paths]
-    for tie in (tie for tie in ties if tie.sketch is None and tie.kind != "glob"):
-        ctx.caller.warn(f"There is no {tie.path} yet. If that is a slip, supersede this memory.")
-    return ties

@@ -10,6 +10,7 @@ from apiary_hooks.errors import InputError, NotFoundError
 from apiary_hooks.knowledge.memory import entries, freshness, index, vault_records
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
 from apiary_hooks.knowledge.memory.index import MemoryIndex
+from apiary_hooks.knowledge.search import model_files
 from apiary_hooks.text import counted
 from apiary_hooks.verbs import paging, views
 from apiary_hooks.verbs.arguments import Arg, Id
@@ -80,7 +81,8 @@ def search(ctx: Context, query: str, limit: int, vaults: Sequence[str] = ()) -> 
     if len(query) > MAX_QUERY:
         raise InputError(f"The query is over {MAX_QUERY:,} characters. Ask with fewer words.")
     project_id = ctx.project_id
-    hits = MemoryIndex(ctx.store, project_id).search(query, limit, vaults)
+    by_meaning = model_files.is_usable()
+    hits = MemoryIndex(ctx.store, project_id).search(query, limit, vaults, by_meaning=by_meaning)
     with ctx.store.read() as tx:
         pending = entries.count(tx, project_id, "pending")
         sealed = [
@@ -99,6 +101,13 @@ def search(ctx: Context, query: str, limit: int, vaults: Sequence[str] = ()) -> 
 def get(ctx: Context, typed: str, *, anywhere: bool = False) -> Memory:
     with ctx.store.read() as tx:
         return entries.get(tx, typed, None if anywhere else ctx.project_id)
+
+
+@verb("memories.rival", Outage.READ_HERE)
+def rival(ctx: Context, typed: str) -> Memory | None:
+    """The entry that has replaced this one, and is in force."""
+    with ctx.store.read() as tx:
+        return entries.successor(tx, entries.get(tx, typed))
 
 
 @verb("memories.list", Outage.READ_HERE)
@@ -168,9 +177,10 @@ def opened(ctx: Context) -> dict[str, Memory]:
 
 def neighbours(ctx: Context, memory: Memory, limit: int) -> tuple[Memory | None, list[Memory]]:
     """For a review: what the entry would replace, and the confirmed ones that are most like it."""
-    former = None
+    former = rival(ctx, memory.id)
     with suppress(NotFoundError):
-        former = get(ctx, memory.supersedes, anywhere=True) if memory.supersedes else None
+        if memory.supersedes and not former:
+            former = get(ctx, memory.supersedes, anywhere=True)
     hits = search(ctx, memory.text, limit + 2).hits
     similar = [other for other, _ in hits if other.id not in (memory.id, memory.supersedes)]
     is_in_force = former and former.state != "discarded"

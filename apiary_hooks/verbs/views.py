@@ -184,6 +184,8 @@ class MemoryView(TypedDict):
     encrypted: bool
     tags: list[str]
     paths: list[str]
+    commands: list[str]
+    source: str | None
     stale: str | None
     supersedes: str | None
     superseded_by: str | None
@@ -206,6 +208,8 @@ def memory(memory: Memory, ties: list[Tie]) -> MemoryView:
         "encrypted": bool(memory.sealed),
         "tags": memory.tags,
         "paths": [tie.path for tie in ties],
+        "commands": memory.commands,
+        "source": memory.source,
         "stale": memory.stale if memory.state == "confirmed" else None,
         "supersedes": memory.supersedes,
         "superseded_by": memory.superseded_by,

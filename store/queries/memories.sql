@@ -2,10 +2,10 @@
 -- Store a proposal. Only `save` confirms.
 INSERT INTO memories (
     id, project_id, person, state, title, content, vault, tags, client_id, supersedes, author,
-    created_at, revision, sealed, private_to
+    created_at, revision, sealed, private_to, commands, source
 ) VALUES (
     :id, :project_id, :person, 'pending', :title, :content, :vault, :tags, :client_id, :supersedes,
-    :author, :created_at, :revision, :sealed, :private_to
+    :author, :created_at, :revision, :sealed, :private_to, :commands, :source
 );
 
 -- name: save
@@ -13,7 +13,8 @@ INSERT INTO memories (
 UPDATE memories SET
     title = CASE WHEN sealed IS NULL THEN CAST(:title AS TEXT) END,
     content = CASE WHEN sealed IS NULL THEN :content ELSE '' END,
-    state = :state, pinned = :pinned,
+    tags = CASE WHEN sealed IS NULL THEN :tags ELSE '[]' END,
+    commands = :commands, vault = :vault, edited_at = :edited_at, state = :state, pinned = :pinned,
     confirmed_at = :confirmed_at, superseded_by = :superseded_by, stale = :stale,
     forgotten_by = :forgotten_by, revision = :revision
 WHERE id = :id;
@@ -44,6 +45,9 @@ SELECT * FROM memories
 WHERE substr(content, 1, 80) = substr(:content, 1, 80) AND content = :content
   AND coalesce(project_id, '') = coalesce(:project_id, '')
   AND coalesce(private_to, :viewer) = :viewer;
+
+-- name: on_commands
+SELECT id, commands FROM memories WHERE commands <> '[]' AND state = 'confirmed';
 
 -- name: by_id
 SELECT * FROM memories WHERE id = :id;

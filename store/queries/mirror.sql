@@ -23,14 +23,15 @@ ON CONFLICT (checkout_id, kind, path_key) DO UPDATE SET
 -- name: put_memory
 INSERT INTO memories (
     id, project_id, person, state, title, content, vault, tags, pinned, author, created_at,
-    confirmed_at, revision, copied
+    confirmed_at, revision, copied, commands
 ) VALUES (
     :id, :project_id, :person, 'confirmed', :title, :content, :vault, :tags, :pinned, :author,
-    :created_at, :confirmed_at, :revision, 1
+    :created_at, :confirmed_at, :revision, 1, :commands
 )
 ON CONFLICT (id) DO UPDATE SET
     state = 'confirmed', title = excluded.title, content = excluded.content, tags = excluded.tags,
-    pinned = excluded.pinned, confirmed_at = excluded.confirmed_at, revision = excluded.revision
+    pinned = excluded.pinned, confirmed_at = excluded.confirmed_at, revision = excluded.revision,
+    commands = excluded.commands
 WHERE memories.project_id = excluded.project_id AND memories.sealed IS NULL;
 
 -- name: withdraw_memory

@@ -102,6 +102,10 @@ DELETE FROM waits WHERE project_id = :old;
 -- name: move_memories
 UPDATE memories SET project_id = :new, revision = :seq WHERE project_id = :old;
 
+-- name: move_synced_files
+UPDATE synced_files SET project_id = :new
+WHERE project_id = :old AND name NOT IN (SELECT name FROM synced_files WHERE project_id = :new);
+
 -- name: move_events
 UPDATE events SET project_id = :new WHERE project_id = :old;
 

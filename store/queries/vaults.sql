@@ -21,7 +21,7 @@ SELECT * FROM memories WHERE vault = :vault AND sealed IS NULL;
 -- name: seal
 UPDATE memories SET
     vault = :vault, sealed = :sealed, title = NULL, content = '', tags = '[]', client_id = NULL,
-    stale = NULL, revision = :revision
+    commands = '[]', source = NULL, stale = NULL, revision = :revision
 WHERE id = :id;
 
 -- name: sealed_entries

@@ -1,14 +1,10 @@
-"""Lists a folder's files as git would, and reads them as text."""
+"""Lists a folder's files as git would."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
-
-from apiary_hooks.errors import InputError
-from apiary_hooks.knowledge.library import documents
 from apiary_hooks.workspace import git, git_files
 
 MAX_FILES = 20_000
@@ -28,23 +24,6 @@ def walk(folder: Path, *, follow_links: bool, above: tuple[Path, ...] = ()) -> I
             yield from walk(path, follow_links=follow_links, above=(*above, real))
         elif os.path.lexists(path):
             yield path
-
-
-def read(file: Path) -> tuple[str, str]:
-    """The text, with plain line ends, and the encoding that it was read in."""
-    if file.stat().st_size > documents.MAX_TEXT_BYTES:
-        raise InputError(f"it is over {documents.MAX_TEXT_BYTES >> 20} MB")
-    return decode(file.read_bytes())
-
-
-def decode(raw: bytes) -> tuple[str, str]:
-    era = chardet.EncodingEra.MODERN_WEB
-    sample = raw.replace(b"\x1b[", b"")  # a log's colours would make it look binary
-    if not (
-        encoding := chardet.detect(sample, encoding_era=era, max_bytes=len(raw) or 1)["encoding"]
-    ):
-        raise InputError("it is binary, and not text")
-    return raw.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
 def _listed(folder: Path, *only: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Every write to a memory. Agents propose, forget and restore; only the person confirms."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,12 +11,16 @@ from apiary_hooks.errors import InputError, RefusedError
 from apiary_hooks.formats.records import build
 from apiary_hooks.knowledge.memory import entries, vault_records
 from apiary_hooks.knowledge.memory.entries import Memory, Tie
-from apiary_hooks.text import TextChecker
+from apiary_hooks.text import TextChecker, one_line
+from apiary_hooks.workspace.targets import MAX_PATH
 
 MAX_CONTENT, MAX_TITLE, MAX_VAULT, MAX_CLIENT_ID = 20_000, 120, 40, 80
 MAX_TAGS, MAX_TAG, MAX_TIES = 20, 100, 20
+MAX_COMMAND = 200
 MAX_PENDING = 1000
 NOT_EDITED = "What is in a locked vault is not edited. Add a memory that supersedes it."
+
+CORRECTED = "corrected"  # marks the event by which new words are confirmed
 
 _UNCONFIRMED = "unconfirmed"  # marks an event that changed nothing that agents are told
 
@@ -43,6 +46,20 @@ class Proposal:
     ties: Sequence[Tie] = ()
     sealed: str | None = None  # in place of its words
     id: str | None = None  # given ahead to one that waited for a hub
+    commands: Sequence[str] = ()
+    source: str | None = None
+
+
+@dataclass
+class Correction:
+    """What is None stays as it is."""
+
+    content: str | None = None
+    title: str | None = None
+    tags: Sequence[str] | None = None
+    ties: Sequence[Tie] | None = None
+    commands: Sequence[str] | None = None
+    vault: str | None = None
 
 
 @dataclass
@@ -58,6 +75,7 @@ def propose(tx: Transaction, author: Author, proposal: Proposal) -> Proposed:
     checked = check(tx, proposal, checker)
     if former := entries.by_id(tx, checked.supersedes):  # it is about the same things
         checked.tags = checked.tags or former.tags
+        checked.commands = checked.commands or former.commands
         checked.ties = checked.ties or (entries.ties(tx, former.id) if checked.project_id else [])
     if twin := _twin(tx, author, checked):
         return Proposed(twin, duplicate=True, redacted=checker.redacted)
@@ -76,13 +94,17 @@ def add(tx: Transaction, author: Author, checked: Proposal) -> Memory:
 
 def check(tx: Transaction, given: Proposal, checker: TextChecker) -> Proposal:
     """The proposal as it would be stored."""
-    if len(given.tags) > MAX_TAGS or len(given.ties) > MAX_TIES:
-        raise InputError(f"A memory takes {MAX_TAGS} tags and {MAX_TIES} paths. Give fewer.")
+    if len(given.tags) > MAX_TAGS or max(len(given.ties), len(given.commands)) > MAX_TIES:
+        limits = f"{MAX_TAGS} tags, {MAX_TIES} paths and {MAX_TIES} commands"
+        raise InputError(f"A memory takes {limits}. Give fewer.")
 
     def line(text: str | None, what: str, limit: int) -> str | None:
         return (
             " ".join(checker.accept(text, what, limit).split()) if text and text.strip() else None
         )
+
+    def lines(texts: Sequence[str], what: str, limit: int) -> list[str]:
+        return list(dict.fromkeys(filter(None, (line(text, what, limit) for text in texts))))
 
     return Proposal(
         content=checker.accept(given.content, "memory", MAX_CONTENT),
@@ -90,7 +112,9 @@ def check(tx: Transaction, given: Proposal, checker: TextChecker) -> Proposal:
         person=given.person,
         title=line(given.title, "title", MAX_TITLE),
         vault=line(given.vault, "vault", MAX_VAULT) or entries.DEFAULT_VAULT,
-        tags=list(dict.fromkeys(filter(None, (line(x, "tag", MAX_TAG) for x in given.tags)))),
+        tags=lines(given.tags, "tag", MAX_TAG),
+        commands=lines(given.commands, "command", MAX_COMMAND),
+        source=line(given.source, "source", MAX_PATH),
         client_id=line(given.client_id, "client id", MAX_CLIENT_ID),
         supersedes=given.supersedes and entries.get(tx, given.supersedes, given.project_id).id,
         ties=given.ties,
@@ -100,7 +124,7 @@ def check(tx: Transaction, given: Proposal, checker: TextChecker) -> Proposal:
 
 def preview(checked: Proposal, author: str, now: float) -> Memory:
     """The entry that it would be, before any store has it."""
-    unset = ("superseded_by", "stale", "forgotten_by", "confirmed_at", "private_to")
+    unset = ("superseded_by", "stale", "forgotten_by", "confirmed_at", "private_to", "edited_at")
     facts = {"state": "pending", "author": author, "created_at": now, "revision": 0, "pinned": 0}
     return build(Memory, vars(checked), **facts, **dict.fromkeys(unset), copied=0)
 
@@ -113,21 +137,33 @@ def insert(
     revision = log.append_numbered(tx, "memory.proposed", proposal.project_id, by.id, memory_id)
     origin = {"id": memory_id, "author": author, "created_at": created_at, "revision": revision}
     origin["private_to"] = tx.access.keeper_of(proposal.project_id)
-    tx.run("memories.add", **vars(proposal) | origin | {"tags": json.dumps(proposal.tags)})
-    for tie in proposal.ties:
-        tx.run("memories.tie", **vars(tie) | {"memory_id": memory_id})
+    tx.run("memories.add", **entries.as_row(vars(proposal)) | origin)
+    _tie(tx, memory_id, proposal.ties)
     return entries.get(tx, memory_id)
 
 
 def confirm(
-    tx: Transaction, by: Author, memory: Memory, *, pin: bool = False, at: float | None = None
+    tx: Transaction,
+    by: Author,
+    memory: Memory,
+    *,
+    pin: bool = False,
+    at: float | None = None,
+    replace: bool = False,
 ) -> Memory:
+    """With `replace`, it takes the place of an entry that had replaced it."""
     _require_person(by)
     if memory.state != "confirmed":
+        if (rival := entries.successor(tx, memory)) and not replace:
+            raise RefusedError(
+                f"{rival.id} has replaced {memory.id}, and says: {one_line(rival.text, 200)}\n"
+                f"Only one can be in force. For the old one: `apiary memory restore {memory.id} "
+                "--yes`."
+            )
         memory.state, memory.confirmed_at = "confirmed", at or tx.now
         memory.superseded_by = memory.forgotten_by = memory.stale = None
         _save(tx, by, memory, "memory.confirmed")
-        for former in _replaced_by(tx, memory):
+        for former in _replaced_by(tx, memory, rival):
             if former.state == "confirmed" and former.pinned and not memory.sealed:
                 set_pinned(tx, by, memory, pinned=True)
             how = memory.id if former.state == "confirmed" else _UNCONFIRMED
@@ -154,11 +190,11 @@ def reject(tx: Transaction, by: Author, memory: Memory) -> Memory:
     return discard(tx, by, memory)
 
 
-def restore(tx: Transaction, by: Author, memory: Memory) -> Memory:
+def restore(tx: Transaction, by: Author, memory: Memory, *, replace: bool = False) -> Memory:
     if memory.state != "discarded":
         return memory
     if by.name == names.PERSON and memory.confirmed_at:
-        return confirm(tx, by, memory, at=memory.confirmed_at)
+        return confirm(tx, by, memory, at=memory.confirmed_at, replace=replace)
     memory.state = "confirmed" if memory.forgotten_by else "pending"
     memory.forgotten_by = None
     _save(tx, by, memory, "memory.restored", _UNCONFIRMED if memory.state == "pending" else None)
@@ -181,6 +217,10 @@ def take_as_it_was(tx: Transaction, by: Author, memory: Memory) -> None:
     """Give an imported entry the state that it had, without announcing it as newly learned."""
     _require_person(by)
     _save(tx, by, memory, "memory.imported")
+    former = entries.by_id(tx, memory.supersedes)
+    if memory.state == "confirmed" and former and former.state == "confirmed":
+        former.state, former.superseded_by = "discarded", memory.id
+        _save(tx, by, former, "memory.discarded", memory.id)
 
 
 def set_pinned(tx: Transaction, by: Author, memory: Memory, *, pinned: bool) -> Memory:
@@ -194,15 +234,38 @@ def set_pinned(tx: Transaction, by: Author, memory: Memory, *, pinned: bool) -> 
     return memory
 
 
-def edit(tx: Transaction, by: Author, memory: Memory, content: str, checker: TextChecker) -> Memory:
+def edit(
+    tx: Transaction, by: Author, memory: Memory, correction: Correction, checker: TextChecker
+) -> Memory:
     _require_person(by)
     if memory.sealed:
         raise RefusedError(NOT_EDITED)
-    if memory.text == memory.content:
-        memory.title = None  # it only repeated the old beginning
-    memory.content = checker.accept(content, "memory", MAX_CONTENT)
-    _save(tx, by, memory, "memory.edited")
-    return memory
+    old_ties = entries.ties(tx, memory.id)
+    old = build(Proposal, vars(memory), ties=old_ties, supersedes=None)
+    if correction.content is not None and memory.text == memory.content:
+        old.title = None  # it only repeated the old beginning
+    given = {name: value for name, value in vars(correction).items() if value is not None}
+    new = check(tx, build(Proposal, vars(old) | given), checker)
+    if vault := vault_records.find(tx, new.vault):
+        raise RefusedError(f"{vault.name} is encrypted. Add a memory there that supersedes this.")
+    if new.ties and not memory.project_id:
+        raise InputError("Paths belong to one project, and this memory is for all. Give none.")
+    fields = {name: getattr(new, name) for name in vars(correction) if name != "ties"}
+    corrected = build(Memory, vars(memory) | fields)
+    is_moved = {x.path for x in new.ties} != {x.path for x in old_ties}
+    if corrected == memory and not is_moved:
+        return memory
+    if is_moved:
+        _tie(tx, memory.id, new.ties)
+        corrected.stale = None
+    is_news = is_moved or (corrected.text, corrected.commands) != (memory.text, memory.commands)
+    if memory.state == "confirmed" and is_news:
+        corrected.confirmed_at = corrected.edited_at = tx.now
+        tx.run("recollections.outdate", memory_id=memory.id)
+        _save(tx, by, corrected, "memory.confirmed", CORRECTED)
+    else:
+        _save(tx, by, corrected, "memory.edited")
+    return corrected
 
 
 def vouch_for(tx: Transaction, by: Author, memory: Memory, ties: Sequence[Tie]) -> None:
@@ -211,16 +274,20 @@ def vouch_for(tx: Transaction, by: Author, memory: Memory, ties: Sequence[Tie]) 
     as_they_were = [(x.path, x.sketch) for x in entries.ties(tx, memory.id)]
     if not memory.stale and as_they_were == [(x.path, x.sketch) for x in ties]:
         return
-    tx.run("memories.untie", id=memory.id)
-    for tie in ties:
-        tx.run("memories.tie", **vars(tie) | {"memory_id": memory.id})
+    _tie(tx, memory.id, ties)
     memory.stale = None
     _save(tx, by, memory, "memory.vouched")
 
 
-def _replaced_by(tx: Transaction, memory: Memory) -> list[Memory]:
+def _tie(tx: Transaction, memory_id: str, ties: Sequence[Tie]) -> None:
+    tx.run("memories.untie", id=memory_id)
+    for tie in ties:
+        tx.run("memories.tie", **vars(tie) | {"memory_id": memory_id})
+
+
+def _replaced_by(tx: Transaction, memory: Memory, rival: Memory | None) -> list[Memory]:
     """What it supersedes, what a proposal in that line would have, and other copies of its text."""
-    found = {memory.id: memory}
+    found = {each.id: each for each in (memory, rival) if each}
     former = entries.by_id(tx, memory.supersedes)
     while former and former.id not in found:
         found[former.id] = former
@@ -234,7 +301,7 @@ def _twin(tx: Transaction, author: Author, proposal: Proposal) -> Memory | None:
     """The person confirms what this finds, so a proposal must then be the same in every part."""
     scope = {**vars(proposal), "project_id": proposal.project_id or ""}
     for twin in map(entries.from_row, tx.all("memories.twins", **scope)):
-        parts = ("content", "project_id", "title", "vault", "tags", "supersedes")
+        parts = ("content", "project_id", "title", "vault", "tags", "commands", "supersedes")
         is_same = all(getattr(twin, part) == getattr(proposal, part) for part in parts)
         is_same &= {x.path for x in entries.ties(tx, twin.id)} == {x.path for x in proposal.ties}
         if twin.id == proposal.supersedes:
@@ -251,4 +318,4 @@ def _require_person(by: Author) -> None:
 
 def _save(tx: Transaction, by: Author, memory: Memory, event: str, how: str | None = None) -> None:
     memory.revision = log.append_numbered(tx, event, memory.project_id, by.id, memory.id, how)
-    tx.run("memories.save", **vars(memory))
+    tx.run("memories.save", **entries.as_row(vars(memory)))

@@ -19,6 +19,8 @@ _USUAL_STORE = 300  # memories; among a few, every word would seem common
 _USUAL_PROMPT, _USUAL_MEMORY = 12, 40  # words; longer ones share more by chance
 _MEMORY_DILUTES = 0.3  # as a power of its length
 _FRAGMENTS_IN_A_WORD = 3
+_RARE_HERE = 0.75  # a rarity: in at most four memories of 300
+_MUCH_OF_A_PROMPT = 0.4
 _HALVED_AT = 4  # words into a memory
 
 
@@ -51,6 +53,16 @@ class Prompt:
             "repeated": sum(x for stem, x in shared.items() if held.count(stem) > 1),
             "phrase": not self._pairs.isdisjoint(pairwise(held)),
         }
+
+    def shared_with(self, memory: str) -> list[str]:
+        held = set(stems_of(memory))
+        return [word for word in dict.fromkeys(self.words) if held & {*engine.stems([word])}]
+
+    def names_subject_of(self, memory: str) -> bool:
+        """A short prompt has few clues, so two rare words that make up much of it will do."""
+        shared = (x for x in set(stems_of(memory)) if not _is_fragment(x))
+        rare = sum(self._rarity.get(stem, 0) > _RARE_HERE for stem in shared)
+        return rare >= max(2, _MUCH_OF_A_PROMPT * len(self._rarity))
 
     def _genericness(self, stem: str) -> float:
         unrelated, related, _ = self._usage[stem]

@@ -15,6 +15,7 @@ DEFAULT_VAULT = "current"
 ID_PREFIX = "mem_"
 
 _NO_LIMIT = 2**31
+_LISTS = ("tags", "commands")
 
 
 @dataclass
@@ -40,6 +41,9 @@ class Memory:
     sealed: str | None  # its words, encrypted, if it is in a vault with a passphrase
     private_to: str | None
     copied: int
+    commands: list[str]  # it is told before one of these runs
+    source: str | None
+    edited_at: float | None
 
     @property
     def text(self) -> str:
@@ -61,10 +65,14 @@ class Tie:
 
 
 def from_row(row: Any) -> Memory:
-    memory = build(Memory, row, tags=json.loads(row["tags"]))
+    memory = build(Memory, row, **{name: json.loads(row[name]) for name in _LISTS})
     if memory.sealed:
         memory.content = f"(encrypted in the vault {memory.vault})"
     return memory
+
+
+def as_row(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {name: json.dumps(fields[name]) for name in _LISTS}
 
 
 def label(vault: str) -> str:
@@ -88,6 +96,20 @@ def get(tx: Transaction, typed: str, project_id: str | None = None) -> Memory:
 def by_id(tx: Transaction, memory_id: str | None) -> Memory | None:
     row = tx.one("memories.by_id", id=memory_id)
     return from_row(row) if row else None
+
+
+def ids_with_text(tx: Transaction, project_id: str, content: str) -> list[str]:
+    rows = tx.all("memories.twins", content=content, project_id=project_id, client_id=None)
+    return [row["id"] for row in rows]
+
+
+def successor(tx: Transaction, memory: Memory) -> Memory | None:
+    """The entry that is in force in its place, however often that was replaced in turn."""
+    seen, later = {memory.id}, by_id(tx, memory.superseded_by)
+    while later and later.id not in seen and later.state != "confirmed":
+        seen.add(later.id)
+        later = by_id(tx, later.superseded_by)
+    return later if later and later.state == "confirmed" else None
 
 
 def in_state(tx: Transaction, project_id: str, state: str) -> list[Memory]:
@@ -138,16 +160,21 @@ def ties_to_check(
 
 
 def for_a_start(
-    tx: Transaction, project_id: str, relevant: Sequence[str], limit: int
+    tx: Transaction, project_id: str, relevant: Sequence[str], limit: int, known: Collection[str]
 ) -> tuple[list[Memory], int]:
-    """Pinned memories, then the relevant, then the recent; and how many there are in all."""
-    listed = foremost(tx, project_id, limit)
+    """Pinned memories, then the relevant, then the recent; and how many there are in all.
+
+    The `known` are left out of both.
+    """
+    listed = foremost(tx, project_id, limit + len(known))
     pinned = [memory for memory in listed if memory.pinned]
-    # One that is tied to a path comes when that is touched, and so can give way here.
-    listed.sort(key=lambda memory: bool(ties(tx, memory.id)))
+    # One that is tied to a path or a command comes when that is used, and so can give way here.
+    listed.sort(key=lambda memory: bool(memory.commands or ties(tx, memory.id)))
     ranked = [*pinned, *confirmed_among(tx, project_id, relevant), *listed]
+    ranked = [memory for memory in ranked if memory.id not in known]
     by_text: dict[str, Memory] = {}
     for memory in ranked:
         by_text.setdefault(memory.text, memory)
     repeats = len({memory.id for memory in ranked}) - len(by_text)
-    return list(by_text.values()), count_readable(tx, project_id) - repeats
+    left_out = len(confirmed_among(tx, project_id, list(known)))
+    return list(by_text.values()), count_readable(tx, project_id) - repeats - left_out

@@ -28,11 +28,11 @@ def tie(checkout: Checkout, kind: str, path: str) -> Tie:
     return Tie(kind=kind, path=path, path_key=checkout.key(path), sketch=sketch)
 
 
-def files_named_in(text: str, checkout: Checkout) -> list[str]:
+def paths_in(text: str) -> list[str]:
+    """The words that could be paths from the root."""
     words = dict.fromkeys(word.rstrip(".") for word in re.findall(r"[\w.@\[\]/-]{3,300}", text))
     paths = (word.removeprefix("./") for word in words if "." in word or "/" in word)
-    inside = (path for path in paths if not {"", ".."} & set(path.split("/")))
-    return [path for path in inside if os.path.isfile(os.path.join(checkout.root, path))]
+    return [path for path in paths if not {"", ".", ".."} & set(path.split("/"))]
 
 
 def judge(checkout: Checkout, ties: list[dict[str, Any]], seconds: float) -> dict[str, str | None]:

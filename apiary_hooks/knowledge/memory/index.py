@@ -1,16 +1,22 @@
 """Search over confirmed memories. Run as a module, it brings a project's index up to date."""
 
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from apiary_hooks import home, names
 from apiary_hooks.db.store import Store, Transaction
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.knowledge.memory.entries import Memory
-from apiary_hooks.knowledge.search.engine import Engine, Filter, IndexEntry
+from apiary_hooks.knowledge.search import model_files
+from apiary_hooks.knowledge.search.engine import Engine, Filter, IndexEntry, key_of
 from apiary_hooks.knowledge.search.index import TIMEOUT, Index
 
+if TYPE_CHECKING:
+    from apiary_hooks.knowledge.search.vectors import Vectors
+
+_NEAR_ENOUGH = 0.25  # for a search to list an entry that shares no word
+_WORDS_WEIGH = 0.3
 _SPARE = 5  # hits beyond the limit, among which a tie at its edge is broken
 
 
@@ -23,18 +29,37 @@ class MemoryIndex(Index):
         self.project_id = project_id
 
     def search(
-        self, query: str, limit: int, vaults: Sequence[str] = ()
+        self, query: str, limit: int, vaults: Sequence[str] = (), *, by_meaning: bool = False
     ) -> list[tuple[Memory, float]]:
         """The best matches, checked against the store. The best scores 1; ties go to the newer."""
         only = Filter(labels=[[entries.label(vault) for vault in vaults]] if vaults else ())
         matches = self.ask(lambda engine: engine.search(query, limit + _SPARE, only))
-        scores = {match.id: round(match.score / matches[0].score, 4) for match in matches}
-        lowest = min(list(scores.values())[:limit], default=0)
+        scores = {match.id: match.score / matches[0].score for match in matches}
+        if by_meaning:
+            allowed = set(self.ask(lambda engine: engine.keys_within(only))) if vaults else None
+            near = self.nearness(query, limit, scores, allowed)
+            wanted = (x for x in near if x in scores or near[x] >= _NEAR_ENOUGH)
+            scores = {x: max(near[x], 0) + _WORDS_WEIGH * scores.get(x, 0) for x in wanted}
+        top = max(scores.values(), default=1)
+        scores = {memory_id: round(score / top, 4) for memory_id, score in scores.items()}
         with self.store.read() as tx:
-            best = [memory_id for memory_id, score in scores.items() if score >= lowest]
-            found = entries.confirmed_among(tx, self.project_id, best)
+            found = entries.confirmed_among(tx, self.project_id, list(scores))
         found.sort(key=lambda memory: (scores[memory.id], memory.confirmed_at), reverse=True)
         return [(memory, scores[memory.id]) for memory in found[:limit]]
+
+    def nearness(
+        self, text: str, depth: int, also: Iterable[str], allowed: set[int] | None = None
+    ) -> dict[str, float]:
+        """How much nearer in meaning some entries are than most. It needs a dense model."""
+        found = self.vectors().nearest(
+            text, depth, allowed, set(map(key_of, also)), above_median=True
+        )
+        return {match.id: match.score for match in found}
+
+    def vectors(self) -> "Vectors":
+        from apiary_hooks.knowledge.search.vectors import Vectors  # from an extra
+
+        return Vectors(self)
 
     def newest(self, tx: Transaction) -> int:
         rows = tx.all("memories.revisions", project_id=self.project_id)
@@ -85,4 +110,6 @@ if __name__ == "__main__":
     from apiary_hooks.db import store
 
     with store.Store() as opened:
-        MemoryIndex(opened, sys.argv[1], timeout=0).catch_up()
+        (index := MemoryIndex(opened, sys.argv[1], timeout=0)).catch_up()
+        if model_files.is_usable():
+            index.vectors().catch_up()

@@ -5,8 +5,11 @@ benchmarks/fit_recall.py gives the weights and the threshold.
 """
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from apiary_hooks.knowledge.memory import clues, entries, word_lists
+from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.knowledge.memory.index import MemoryIndex, searchable
 from apiary_hooks.knowledge.search import engine
 from apiary_hooks.knowledge.search.engine import Engine
@@ -24,19 +27,39 @@ _WEIGHTS = {
     "phrase": 0.65,  # both have two words in a row
 }
 _THRESHOLD = 8.41
-_NEARLY_AS_STRONG = 2  # below the strongest; weaker ones are seldom wanted too
+_NEAR_ENOUGH, _WORDS_ADD = 0.45, 0.2  # with a dense model
+_NEARLY_AS_STRONG = 0.24  # below the strongest; weaker ones are seldom wanted too
 
 _MAX_PROMPT = 4000
 _CANDIDATES = 12
 _FRAMES = r"(?s)<(apiary|hook_context|task-notification)>(?:(?!<\1>).)*?</\1>"
 
 
-def clear_matches(index: MemoryIndex, prompt: str) -> list[str]:
-    judged = (match for text in _readings(prompt) for match in _strengths(index, text))
-    strengths = {memory_id: strength for strength, memory_id in sorted(judged)}
-    enough = max(_THRESHOLD, max(strengths.values(), default=0) - _NEARLY_AS_STRONG)
-    strongest = sorted(strengths, key=strengths.__getitem__, reverse=True)[:MAX_MATCHES]
-    return [memory_id for memory_id in strongest if strengths[memory_id] >= enough]
+@dataclass
+class Judged:
+    """How well a prompt fits one memory. A strength of 1 is enough."""
+
+    memory: Memory
+    shared: list[str]
+    by_words: float
+    nearness: float = 0
+
+    @property
+    def strength(self) -> float:
+        together = self.nearness + _WORDS_ADD * max(self.by_words, 0)
+        return max(self.by_words, together / _NEAR_ENOUGH)
+
+
+def judge(index: MemoryIndex, prompt: str, *, by_meaning: bool) -> list[Judged]:
+    """The memories that come into question, strongest first."""
+    found = (each for text in _readings(prompt) for each in _judged(index, text, by_meaning))
+    best = {x.memory.id: x for x in sorted(found, key=lambda each: each.strength)}
+    return sorted(best.values(), key=lambda each: each.strength, reverse=True)
+
+
+def chosen(judged: list[Judged]) -> list[Judged]:
+    enough = max(1, judged[0].strength - _NEARLY_AS_STRONG) if judged else 1
+    return [each for each in judged[:MAX_MATCHES] if each.strength >= enough]
 
 
 def candidates(found: Engine, asked: clues.Prompt) -> list[str]:
@@ -47,15 +70,20 @@ def weighed(found: dict[str, float], weights: dict[str, float] = _WEIGHTS) -> fl
     return sum(weights[clue] * amount for clue, amount in found.items())
 
 
-def _strengths(index: MemoryIndex, text: str) -> list[tuple[float, str]]:
+def _judged(index: MemoryIndex, text: str, by_meaning: bool) -> Iterator[Judged]:
     def look(found: Engine) -> tuple[clues.Prompt, list[str]]:
         asked = clues.Prompt(text, found, word_lists.UsageTable())
         return asked, candidates(found, asked)
 
     asked, ids = index.ask(look)
+    near = index.nearness(text, MAX_MATCHES, ids) if by_meaning else {}
     with index.store.read() as tx:
-        memories = entries.confirmed_among(tx, index.project_id, ids)
-    return [(weighed(asked.clues(searchable(memory))), memory.id) for memory in memories]
+        memories = entries.confirmed_among(tx, index.project_id, list(dict.fromkeys([*ids, *near])))
+    for memory in memories:
+        words = searchable(memory)
+        by_words = weighed(asked.clues(words)) / _THRESHOLD if memory.id in ids else 0
+        by_words = max(by_words, 1) if asked.names_subject_of(words) else by_words
+        yield Judged(memory, asked.shared_with(words), by_words, near.get(memory.id, 0))
 
 
 def _readings(prompt: str) -> list[str]:

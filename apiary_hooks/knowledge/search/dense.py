@@ -1,6 +1,8 @@
 """Optional ranking by meaning. Nothing of the extra is imported until a model is used."""
 
-from apiary_hooks.errors import InputError
+from contextlib import suppress
+
+from apiary_hooks.errors import ConfigError, InputError
 from apiary_hooks.knowledge.search import model_files
 from apiary_hooks.knowledge.search.engine import Engine, Filter, Match, key_of
 from apiary_hooks.knowledge.search.index import Index
@@ -36,3 +38,12 @@ def blend(
             match.id, Match(id=match.id, score=0, passage=match.passage)
         ).score += share
     return sorted(blended.values(), key=lambda match: match.score, reverse=True)[:limit]
+
+
+def warm_up() -> None:
+    """Load the model, if there is one, so that a prompt need not wait for it."""
+    if model_files.is_usable():
+        from apiary_hooks.knowledge.search import model
+
+        with suppress(ConfigError):  # the prompt's hook will report it
+            model.loaded(model.identity())

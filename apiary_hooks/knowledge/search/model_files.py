@@ -18,6 +18,14 @@ def is_enabled() -> bool:
     return os.path.exists(os.path.join(folder(), FILES[0]))
 
 
+def is_usable() -> bool:
+    return is_enabled() and _has_extra()
+
+
+def _has_extra() -> bool:
+    return all(map(find_spec, ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")))
+
+
 def require_extra() -> None:
-    if not all(map(find_spec, ("huggingface_hub", "numpy", "onnxruntime", "tokenizers"))):
+    if not _has_extra():
         raise ConfigError("Dense ranking needs its extra. Install apiary-hooks[dense].")

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from typing import Any
 
@@ -36,9 +36,18 @@ class Vectors:
         self._model = model.loaded(model.identity())
 
     def nearest(
-        self, query: str, depth: int, allowed: set[int] | None, also: set[int]
+        self,
+        query: str,
+        depth: int,
+        allowed: set[int] | None,
+        also: set[int],
+        *,
+        above_median: bool = False,
     ) -> list[Match]:
-        """The best passage's cosine, for the `depth` nearest entries and those in `also`."""
+        """The best passage's cosine, for the `depth` nearest entries and those in `also`.
+
+        `above_median` takes off the median, which is high in a language that the model lacks.
+        """
         state = self._origin, self._index.applied
         if _loaded.get(self._file, (None,))[0] != state:
             self.catch_up()
@@ -48,6 +57,8 @@ class Vectors:
             _loaded[self._file] = state, [row[:-1] for row in rows], matrix
         _, places, matrix = _loaded[self._file]
         cosines = matrix @ self._model.embed([query])[0] if places else numpy.empty(0)
+        if above_median:  # the zeros keep one of very few entries from being its own median
+            cosines = cosines - numpy.median([*cosines, 0, 0, 0, 0])
         found: dict[int, Match] = {}
         missing = set(also)
         for at in numpy.argsort(-cosines).tolist():
@@ -62,6 +73,16 @@ class Vectors:
             elif len(found) >= depth and not missing:
                 break
         return list(found.values())
+
+    def backlog(self, limit: int) -> int:
+        """How many changes wait to be embedded, counted up to `limit`."""
+        origin, since = "", 0
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self._file, timeout=0)) as database:
+            origin, since = database.execute("SELECT * FROM applied").fetchone() or ("", 0)
+        with self._index.store.read() as tx:
+            return len(
+                self._index.changed(tx, since + 1 if origin == self._origin else 0, "", limit)
+            )
 
     def catch_up(self, progress: Callable[[int], None] = lambda count: None) -> None:
         home.make_folder(self._index.folder)

@@ -17,6 +17,7 @@ from apiary_hooks import names
 from apiary_hooks.cli import dashboard, output
 from apiary_hooks.hosts import catalog
 from apiary_hooks.hosts.shapes import lookup
+from apiary_hooks.hub import tokens
 from apiary_hooks.launch import server
 from apiary_hooks.launch.demo import stage
 from apiary_hooks.launch.demo.stage import Session
@@ -50,7 +51,7 @@ def demo(serves: bool, size: int | None, no_open: bool) -> None:
 
 def _show_dashboard(team: Team, size: int, *, opens: bool) -> None:
     def invite(url: str) -> None:
-        output.say(link := dashboard.signed_in(url))
+        output.say(link := tokens.sign_in_link(url))
         output.warn("That link signs you in, once. Ctrl-C ends the demo.")
         if opens:
             Thread(target=webbrowser.open, args=[link], daemon=True).start()

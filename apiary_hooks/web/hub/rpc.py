@@ -15,7 +15,7 @@ from apiary_hooks.errors import ForbiddenError, InputError, RefusedError
 from apiary_hooks.hub import messages
 from apiary_hooks.hub.messages import Backlog, CallerId, HubAnswer, RpcCall, RpcRequest
 from apiary_hooks.hub.tokens import Token
-from apiary_hooks.importers import apiary_memory  # noqa: F401 (it defines a verb)
+from apiary_hooks.importers import apiary_memory, instructions  # noqa: F401 (they define verbs)
 from apiary_hooks.team import agents, projects
 from apiary_hooks.verbs.arguments import explain_faults, given_in, model_of, parameters_of
 from apiary_hooks.verbs.context import Caller, Context

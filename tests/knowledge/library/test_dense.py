@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from tests.knowledge.memory.test_recall import add, crowd_out
+
 pytestmark = pytest.mark.dense
 
 _NETWORK = ("HF_", "HTTP", "NO_PROXY", "SSL_", "REQUESTS_", "CURL_")
@@ -37,3 +39,17 @@ def test_meaning_finds_what_shares_no_word_and_blends_as_stated(world):
     assert list(search("broken car", 0)) == ["cake"]
     world.cli("library", "dense", "--off")
     assert "dense_alpha" not in json.dumps(world.mcp().ask("tools/list"))
+
+
+def test_a_prompt_and_a_search_find_a_memory_in_other_words(world):
+    memory = "Photographs are shown with inverted colours when night mode is on"
+    prompt = "pictures look like negatives in the dark theme"
+    add(world, memory)
+    crowd_out(world)
+    agent = world.agent()
+    assert memory not in agent.prompt(prompt=prompt).context
+    world.cli("library", "dense", env=TO_REACH_THE_HUB)
+    world.until(lambda: memory in agent.prompt(prompt=prompt).context)
+    assert "Memory" not in world.agent().prompt(prompt="rebase onto main and push").context
+    assert [x["content"] for x in world.cli("memory", "search", prompt, "--json").json] == [memory]
+    assert "near in meaning" in world.cli("memory", "why", prompt).out
