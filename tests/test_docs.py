@@ -114,7 +114,7 @@ def anchors_in(page):
 def test_the_source_files_that_pages_name_exist(page):
     known = [
         x.as_posix()
-        for top in ("apiary_hooks", "tests", "benchmarks")
+        for top in ("apiary_hooks", "tests", "benchmarks", "bundle", "clients")
         for x in (ROOT / top).rglob("*.py")
     ]
     for file in ROOT.glob(page):

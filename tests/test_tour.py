@@ -14,7 +14,7 @@ def test_the_tour_works_as_written(world):
     def run_next_block():
         typed = re.sub("MAPLE|GRANITE", lambda match: names[match[0]], next(blocks))
         commands = (shlex.split(line)[1:] for line in typed.splitlines())
-        return "".join(world.person(*words, typing="y\n").out for words in commands)
+        return "".join(world.person(*words, typing="y\ny\n").out for words in commands)
 
     (world.home / ".claude").mkdir()
     assert "Claude Code: installed" in run_next_block()

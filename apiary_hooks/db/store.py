@@ -158,6 +158,11 @@ def _prepare(file: str) -> bool:
     return was_used
 
 
+def _inodes() -> list[int]:
+    files = (store_file() + ending for ending in ("", "-wal", "-shm"))
+    return [os.stat(file).st_ino for file in files if os.path.exists(file)]
+
+
 def _pause_after(waited: float) -> float:
     """Between tries for the write lock, for which there is no queue.
 
@@ -186,7 +191,6 @@ class Store:
                 file, timeout=timeout, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = Row
-            self._inode = os.stat(file).st_ino
             self._connection.execute(_SYNC_CHECKPOINTS)
             self._connection.execute("PRAGMA wal_autocheckpoint = 0")  # see `_checkpoint`
             self._version = migrations.bring_up_to_date(self._connection, file, timeout)
@@ -196,6 +200,7 @@ class Store:
             self._connection.execute(f"PRAGMA fullfsync = {int(durable)}")  # macOS needs it
             self._connection.execute(f"PRAGMA journal_size_limit = {_MAX_WAL_AT_REST}")
             self._connection.execute("PRAGMA busy_timeout = 0")  # transactions do their own waiting
+            self._inodes = _inodes()
             if not was_used and os.access(home.path(), os.W_OK):
                 os.close(home.private(file + _USED, os.O_CREAT | os.O_WRONLY))
         except (Error, OSError) as error:
@@ -213,7 +218,7 @@ class Store:
     def is_current(self) -> bool:
         """Whether a store that was kept open is still the one at its path, and of our format."""
         try:
-            is_in_place = os.stat(store_file()).st_ino == self._inode
+            is_in_place = _inodes() == self._inodes
             return is_in_place and migrations.version_of(self._connection) == self._version
         except (Error, OSError):
             return False

@@ -45,6 +45,8 @@ class Worker:
             Thread(target=dense.warm_up, daemon=True).start()
         watched = [self._listener.fileno(), self._lifeline]
         while select.select(watched, [], [], _SPARE_LASTS if is_spare else None)[0] == watched[:1]:
+            if self._store and not self._store.is_current():
+                return None  # and not close it, which would write its log into the new store
             with suppress(OSError), self._listener.accept()[0] as link:  # another may be first
                 if installation.has_changed():
                     return _end_the_daemon()
@@ -92,9 +94,7 @@ class Worker:
             raise
 
     def _open(self) -> Store:
-        if not (self._store and self._store.is_current()):
-            self._close()
-            self._store = handler.open_store()
+        self._store = self._store or handler.open_store()
         return self._store
 
     def _close(self) -> None:

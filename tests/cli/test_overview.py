@@ -50,7 +50,8 @@ def test_config_set_changes_one_line_and_unset_removes_it(world):
     assert world.cli("config", "get", "enforcement").out == "block\n"
 
     world.cli("config", "unset", "enforcement")
-    assert [row["source"] for row in world.cli("config", "--json").json] == ["default", str(file)]
+    sources = [row["source"] for row in world.cli("config", "--json").json]
+    assert (sources[1], {sources[0], *sources[2:]}) == (str(file), {"default"})
 
 
 def test_config_says_when_a_value_is_not_in_force(world):

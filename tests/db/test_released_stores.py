@@ -101,7 +101,8 @@ def test_its_tasks_cards_memories_and_vaults_are_as_they_were(world, release):
         before = listings()
 
     assert all(before)
-    assert listings() == before
+    for old, new in zip(before, listings(), strict=True):  # which may have more fields
+        assert [{key: now[key] for key in then} for then, now in zip(old, new, strict=True)] == old
     found = world.prompted("memory", "list", "--vault", "safe", answers=[PHRASE])
     assert "Zebrafish pays late" in found.out
 

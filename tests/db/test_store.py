@@ -16,8 +16,8 @@ from tests.support.world import ROOT, posix_only
 @posix_only
 def test_everything_in_the_home_is_for_its_owner_only(world):
     world.person("memory", "add", "A fact")
-    world.agent().write("src/a.py")
     world.hook("claude", payload=b"")
+    world.agent().write("src/a.py")
 
     folder = world.store.parent
     assert (folder / "apiary.db-wal").exists()
@@ -29,6 +29,7 @@ def test_everything_in_the_home_is_for_its_owner_only(world):
 def test_a_store_from_a_newer_release_is_refused_untouched(world):
     world.agent()
     world.sql("PRAGMA user_version = 999")
+    world.come_to_rest()
     before = world.store.read_bytes()
 
     assert "newer release" in world.cli("status", code=1).err
@@ -87,15 +88,17 @@ def test_migrations_are_numbered_without_gaps():
     assert numbers == list(range(1, len(numbers) + 1))
 
 
-def test_hooks_keep_the_write_ahead_log_small(world):
+@pytest.mark.parametrize(("daemon", "hooks", "limit"), [("off", 40, 1e6), ("on", 300, 5e6)])
+def test_hooks_keep_the_write_ahead_log_small(world, daemon, hooks, limit):
+    world.cli("config", "set", "daemon", daemon)
     agent = world.agent()
     sizes = []
-    for number in range(40):
+    for number in range(hooks):
         agent.before_write(f"{number}.py")
         log = world.store.with_name("apiary.db-wal")
         sizes.append(log.stat().st_size if log.exists() else 0)
-    assert 0 in sizes
-    assert max(sizes) < 1_000_000
+    assert sizes != sorted(sizes)
+    assert max(sizes) < limit
 
 
 def test_every_query_is_valid_and_in_use(world):

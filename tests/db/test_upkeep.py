@@ -55,6 +55,7 @@ def test_the_log_is_held_to_a_count_too(world, monkeypatch):
 @pytest.mark.parametrize("event", ["SessionStart-startup", "UserPromptSubmit", "PreToolUse-Write"])
 def test_with_a_full_disk_the_person_is_told_once(world, event):
     world.agent()
+    world.come_to_rest()
     (disk := world.home / "disk").mkdir()
     if not shutil.which("unshare") or world.run(["unshare", "-rm", "true"]).code:
         pytest.skip("needs a mount namespace")
@@ -78,6 +79,7 @@ def test_a_jump_of_the_clock_is_told_and_holds_no_lease_for_longer(world, jump, 
     patch = f"import time; real = time.time; time.time = lambda: real() + {jump}"
     (world.home / "sitecustomize.py").write_text(patch)
     world.env["PYTHONPATH"] = str(world.home)
+    world.come_to_rest()  # a daemon would keep the real clock
 
     assert told in other.before_write("b.txt").raw["systemMessage"]
     assert "systemMessage" not in other.prompt().raw
@@ -95,6 +97,7 @@ def test_a_leap_of_the_clock_deletes_nothing_for_its_age(world):
     world.cli("status", env={"PYTHONPATH": world.home})
     world.store.with_name("tidied").unlink()
     agent.env = {"PYTHONPATH": world.home}
+    world.come_to_rest()
     agent.stop()
     world.cli("restore", "src/a.py", agent=agent.name)
     assert "2" in (world.repo / "src/a.py").read_text()
@@ -106,6 +109,7 @@ def test_repair_keeps_the_work_of_rows_that_are_lost(world, table):
     agent.edit("src/a.py", "1", "2")
     world.cli("say", "Still here", agent=agent.name)
     world.cli("task", "add", "Port", agent=agent.name)
+    world.come_to_rest()
     ((page,),) = world.sql("SELECT rootpage FROM sqlite_master WHERE name = ?", table)
     with world.store.open("r+b") as stream:
         stream.seek((page - 1) * 4096)
@@ -154,4 +158,4 @@ def test_repair_recovers_what_it_can_and_keeps_the_damaged_file(world, how, leas
     assert len(world.cli("memory", "list", "--json").json) >= least
     world.person("memory", "add", "Afterwards")
     assert "Afterwards" in world.cli("memory", "search", "afterwards").out
-    assert "systemMessage" not in world.session().start().raw
+    assert "doctor" not in world.session().start().for_person

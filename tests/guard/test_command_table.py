@@ -89,8 +89,9 @@ def verdicts(world, commands, not_restored):
     places = {
         folder: world.home.parent / f"saved-{folder.name}" for folder in (world.repo, world.home)
     }
+    world.come_to_rest()
     for folder, saved in places.items():
-        shutil.copytree(folder, saved)
+        shutil.copytree(folder, saved, ignore=shutil.ignore_patterns("daemons"))
 
     found = {}
     for command in commands:

@@ -273,7 +273,7 @@ def test_s3_the_persons_work_is_asked_about_or_else_kept_and_told_of(team):
     command = suggested(outcome.for_person, "apiary restore")
     assert command == suggested(outcome.context, "apiary restore")
     assert (
-        f"({team.a.name} ran `git checkout -- .`).\n  To bring it back: {command}"
+        f"({team.a.name} ran `git checkout -- .`).\n    To bring it back: {command}"
         in team.person("status").out
     )
     team.person(*command.split()[1:])

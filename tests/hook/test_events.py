@@ -16,7 +16,7 @@ CAPTURED = sorted((file.parent.name, file.stem) for file in PAYLOADS.glob("*/*.j
 
 # The action that an event's name must lead to, by how the name begins.
 EXPECTED = {
-    "register": "sessionstart subagentstart session.created",
+    "register": "sessionstart subagentstart session.created permission notification",
     "inject": "userprompt beforeagent beforesubmit chat.message session.prompt precomp "
     "session.compacted",
     "block": "pretool beforetool tool.execute.before",

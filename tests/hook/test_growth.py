@@ -1,5 +1,9 @@
 """Counts SQLite's steps, which unlike time are the same on every machine."""
 
+import json
+import os
+import time
+
 from apiary_hooks.db.store import Store
 from apiary_hooks.hook import handler
 from apiary_hooks.hook.reply import Reply
@@ -14,10 +18,9 @@ def steps_of(world, *events):
     with handler.open_store() as store:
         store._connection.set_progress_handler(lambda: steps.append(1), 1)
         for event in events:
-            reply = Reply(lambda answer: None)
-            reply.entry = "claude"
+            reply = Reply(lambda answer: None, time.monotonic() + 600)
             payload = {"session_id": "s", "cwd": str(world.repo), **call}
-            handler.handle(reply, event, payload, lambda: store)
+            handler.handle(reply, ["claude", event], json.dumps(payload).encode(), os.getpid(), lambda: store)
     return len(steps)
 
 

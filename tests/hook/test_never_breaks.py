@@ -78,6 +78,7 @@ def test_a_deleted_subfolder_is_logged_and_its_checkout_stays_protected(world, c
 
 
 def test_a_corrupt_store_is_told_to_the_person_once(world, contested):
+    world.come_to_rest()
     world.store.write_bytes(b"not a database, " * 1000)
     first, second = (world.hook("claude", payload=contested) for _ in range(2))
 

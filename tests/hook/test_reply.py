@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 
@@ -18,7 +19,7 @@ def answers():
 
 
 def reply_into(answers):
-    reply = Reply(answers.append)
+    reply = Reply(answers.append, time.monotonic())
     reply.dialect = catalog.load("claude")
     return reply
 
@@ -50,10 +51,8 @@ def test_no_answer_overtakes_a_fault_that_is_being_logged(answers, monkeypatch):
     assert [b"The store is locked." in answer for answer in answers] == [True]
 
 
-@pytest.mark.parametrize("is_streamed", [False, True])
-def test_a_decision_that_could_not_be_stored_is_not_told_as_fact(answers, is_streamed):
-    reply = Reply(answers.append, is_streamed=is_streamed)
-    reply.dialect = catalog.load("claude")
+def test_a_decision_that_could_not_be_stored_is_not_told_as_fact(answers):
+    reply = reply_into(answers)
     reply.promise(HookResult(context="It is leased to you."))
     reply.guarding(fail)
     assert list(json.loads(b"".join(answers))) == ["systemMessage"]
@@ -64,6 +63,6 @@ def test_a_commit_that_stalls_loses_no_card(answers):
     reply.promise(HookResult(context="A card."))
     reply.deadline = 0
     reply.give_up_in_time()
-    assert b"A card." in answers[0]
+    assert b"A card." in b"".join(answers)
     with pytest.raises(TooLateError):
         reply.promise(HookResult())

@@ -242,7 +242,8 @@ def test_h12_a_folder_with_awkward_characters_and_a_bare_path(world):
     venv.create(folder)
     packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
     put(packages / "outer.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
-    shutil.copy(shutil.which("apiary-hook"), folder / "bin")
+    for program in ("apiary-hook", "apiary-hook-handler"):
+        shutil.copy(shutil.which(program), folder / "bin")
     install = "from apiary_hooks.__main__ import main; main()"
     world.run([str(folder / "bin" / "python"), "-c", install, "install", "--yes", "--host=claude"])
 

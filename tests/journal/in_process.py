@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from click.testing import CliRunner
 
@@ -17,10 +18,9 @@ class InProcessWorld(World):
 
     def hook(self, entry, event, payload, env=None, cwd=None):
         written = []
-        reply = Reply(written.append)
-        reply.entry, reply.deadline = entry, reply.deadline + 600
-        handler.handle(reply, event, payload, handler.open_store).close()
-        return Answer(json.loads(written[0] or "null"))
+        reply, raw = Reply(written.append, time.monotonic() + 600), json.dumps(payload).encode()
+        handler.handle(reply, [entry, event], raw, os.getpid(), handler.open_store).close()
+        return Answer(json.loads(b"".join(written) or "null"))
 
     def cli(self, *arguments, agent=None, code=0):
         os.chdir(self.repo)

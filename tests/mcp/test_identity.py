@@ -20,11 +20,11 @@ def test_b6_a_file_claimed_through_mcp_may_be_edited_by_that_agent_alone(world, 
 def test_after_clear_the_same_server_speaks_for_the_new_session(world, under_me):
     old = world.agent(env=under_me)
     server = world.mcp(env={"CLAUDE_CODE_SESSION_ID": old.id})
-    assert server.name() == old.name
+    assert server.name() == (name := old.name)
     old.send("SessionEnd-clear")
     new = world.session(env=under_me)
     new.send("SessionStart-clear")
-    assert server.name() == new.name != old.name
+    assert server.name() == new.name == name
 
 
 def test_subagents_that_share_a_server_are_told_apart_by_their_calls(world, under_me):

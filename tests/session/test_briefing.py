@@ -85,7 +85,8 @@ def test_twenty_ordinary_paths_are_all_named(world):
     assert told.count(".py") == 20
 
 
-def test_no_store_makes_a_briefing_longer_than_6000_characters(world):
+def test_no_store_makes_a_briefing_longer_than_hosts_take(world):
+    """It is over 6,000 characters only by a card of the person's, which arrives whole."""
     agent = world.agent()
     loud = [f"@{agent.name} {number} " + '<"' * 3900 for number in range(150)]
     fill(
@@ -93,7 +94,8 @@ def test_no_store_makes_a_briefing_longer_than_6000_characters(world):
     )
 
     for answer in (agent.prompt(), agent.write("x"), agent.send("SessionStart-compact")):
-        assert 1500 < len(answer.context) <= 6000
+        cards = re.findall(r"(?m)^- (?:HUMAN|SCRIPT) to you.*", answer.context)
+        assert 1500 < len(answer.context) <= min(6000 + sum(map(len, cards)), 9500)
         assert answer.context.endswith("</apiary>")
 
 

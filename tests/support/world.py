@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import daemons
 from tests.support.mcp_client import McpClient
 from tests.support.server import Server
 from tests.support.sessions import Answer, Session
@@ -198,6 +199,11 @@ class World(ExitStack):
     def sql(self, statement, *values, database=None):
         with closing(sqlite3.connect(database or self.store)) as connection, connection:
             return connection.execute(statement, values).fetchall()
+
+    def come_to_rest(self):
+        """Leave the whole store in its one file, with no process that has it open."""
+        daemons.end_all(self.home.parent)
+        self.sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def wait(self, seconds):
         """Let time pass without sleeping, by moving every stored time into the past."""

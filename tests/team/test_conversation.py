@@ -69,7 +69,7 @@ def test_an_answer_calls_on_the_asker_and_only_a_question_can_be_resolved(world)
     asker = world.agent()
     question = say(world, "Which port?", "--kind", "question", agent=asker.name)
     say(world, "4000", "--reply-to", question)
-    assert 'ADA to you (reply): "4000"' in asker.write("a.py").context
+    assert 'ADA to you (reply to "Which port?"): "4000"' in asker.write("a.py").context
     world.person("resolve", question)
     assert "HUMAN resolved your question" in asker.prompt().context
     assert "not a question" in world.cli("resolve", say(world, "Just so"), code=1).err

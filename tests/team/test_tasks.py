@@ -39,7 +39,7 @@ def test_the_ready_queue_follows_priority_dependencies_and_free_paths(world):
     low, held = add(world, "Low", "--priority", "low"), add(world, "Held", "--path", "src/a.py")
     urgent = add(world, "Urgent", "--priority", "1", "--depends-on", low.upper())
     world.cli("claim", "src/", agent="bob")
-    assert [x["id"] for x in world.cli("task", "ready", "--json").json] == [held, low]
+    assert [x["id"] for x in world.cli("task", "ready", "--json").json] == [low]
     assert f"waits for {low}" in world.cli("task", "claim", urgent, agent="ada", code=1).err
     assert "held by BOB" in world.cli("task", "claim", held, agent="ada", code=1).err
     assert shown(world, held)["owner"] is None

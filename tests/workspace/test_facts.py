@@ -51,7 +51,7 @@ def test_a_process_is_alive_until_it_ends_and_a_reused_pid_is_not_it(world, monk
     assert next(processes.ancestors()).pid == os.getppid()
     assert processes.is_alive(seen.token) is True
 
-    earlier = processes.Process(**vars(seen) | {"started": seen.started - 60})
+    earlier = seen._replace(started=seen.started - 60)
     assert processes.is_alive(earlier.token) is False
     child.kill()
     child.wait()
