@@ -15,13 +15,14 @@ test: .venv/ready-test
 	$(BIN)/python -m pytest
 	$(BIN)/python -m pytest -m crowd -n 1
 
-# Linux only. It needs npm, tmux, about 2.4 GB of disk, and the right to make a network namespace.
-test-hosts: .venv/ready-test
+# Linux only. It needs npm, tmux, chromium, about 2.4 GB of disk, and the right to make a network namespace.
+test-hosts: .venv/ready-browser
 	tests/hosts/install
 	tests/hosts/offline $(BIN)/python -m pytest -m hosts tests/hosts
 
-# This and `screenshot` need chromium on PATH.
+# This and `screenshot` need chromium on PATH, and this needs npm.
 test-browser: .venv/ready-browser
+	tests/hosts/install axe
 	$(BIN)/python -m pytest -m browser tests/web
 
 # It needs PostgreSQL's initdb and pg_ctl, and starts a scratch cluster on loopback.

@@ -12,8 +12,8 @@ TUNING = (*SHOP, "chat", "compiler", "data", "devices", "game")
 TUNING += ("lending", "payroll", "school", "travel", "video")
 # These are about real public repositories, and have prompts of 3 to 12 words. No table is fitted to
 # them. The first chose the thresholds for short prompts and for a model; the second chose nothing.
-DEVELOPMENT = ("click", "excalidraw", "excalidraw-de", "excalidraw-zh")
-HELD_OUT = ("gh", "gh-es", "gh-ja")
+DEVELOPMENT = ("click", "excalidraw", "excalidraw-de", "excalidraw-zh", "gh", "gh-es", "gh-ja")
+HELD_OUT = ("hass", "hass-fr", "hass-ru")
 
 
 def project_of(name: str) -> str:

@@ -77,6 +77,15 @@ def server(world):
 
 
 @pytest.fixture
+def dashboard(server, monkeypatch):
+    from tests.support import browser  # which needs the extra `browser`
+
+    monkeypatch.delenv("TMPDIR")  # Chromium puts a socket there, and a socket's path must be short.
+    with browser.opened(server) as shown:
+        yield shown
+
+
+@pytest.fixture
 def one_crowd_at_a_time(tmp_path_factory):
     """Hooks give up after three seconds, which two crowds on one small machine could use up."""
     with FileLock(tmp_path_factory.getbasetemp().parent / "crowd.lock"):

@@ -11,20 +11,19 @@ import httpx
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support.world import ROOT, posix_only
+from tests.support.world import NPM_PACKAGES, ROOT, posix_only
 
 pytestmark = [pytest.mark.packaging, posix_only]
 
 # The developer's environment, which says where packages come from.
 OUTSIDE = dict(os.environ)
-HOSTS = Path(OUTSIDE.get("HOSTS_DIR") or Path.home() / ".cache/apiary-hosts")
 
 
 def test_a_desktop_app_gets_memory_and_the_person_reviews_without_a_terminal(world, tmp_path):
     def run(*command):
         subprocess.run(command, env=OUTSIDE, check=True)
 
-    mcpb, uv = HOSTS / "mcpb/node_modules/.bin/mcpb", Path(sys.executable).with_name("uv")
+    mcpb, uv = NPM_PACKAGES / "mcpb/node_modules/.bin/mcpb", Path(sys.executable).with_name("uv")
     file, folder = tmp_path / "apiary.mcpb", tmp_path / "Extensions é" / "apiary"
     run(sys.executable, ROOT / "bundle/build.py", file)
     run(mcpb, "unpack", file, folder)

@@ -28,7 +28,8 @@ from apiary_hooks.verbs import (
     recall,
     views,
 )
-from apiary_hooks.verbs.context import Context
+from apiary_hooks.verbs.context import Context, Result
+from apiary_hooks.verbs.memory_transfer import Imported
 from apiary_hooks.verbs.memory_writes import MemoryAction
 
 _PROPOSE_INSTEAD = "Use `apiary memory propose`, and tell the person that it waits for them."
@@ -280,6 +281,7 @@ def import_entries(file: Path | None, detect: bool, as_pending: bool, as_json: b
     if bool(file) == detect:
         raise click.UsageError("Give a file, or --detect.")
     require_person("import memories")
+    done: Result[Imported]
     with open_context() as ctx:
         if not file:
             done = instructions.detect(ctx)

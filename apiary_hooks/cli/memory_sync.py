@@ -1,7 +1,5 @@
 """`apiary memory sync`."""
 
-import difflib
-
 import click
 
 from apiary_hooks.cli import output
@@ -40,9 +38,7 @@ def sync(yes: bool, as_json: bool) -> None:
 def _show(change: Incoming, *, to_errors: bool) -> None:
     both = ", in conflict with your version" if change["conflict"] else ""
     output.say(f"\n{change['file']}: {change['change']}{both}", "cyan", to_errors=to_errors)
-    mine, theirs = ((side or "").splitlines() for side in (change["mine"], change["theirs"]))
-    lines = [*difflib.unified_diff(mine, theirs, n=len(mine), lineterm="")][3:]
-    output.diff("\n".join(lines), to_errors=to_errors)
+    output.diff(change["diff"], to_errors=to_errors)
 
 
 def _asked(change: Incoming) -> str:

@@ -10,14 +10,12 @@ from apiary_hooks.cli.caller import open_context
 from apiary_hooks.cli.options import json_option
 from apiary_hooks.errors import ApiaryError, RefusedError
 from apiary_hooks.text import counted
-from apiary_hooks.verbs import board
 from apiary_hooks.verbs import review as api
 from apiary_hooks.verbs.context import Context
 from apiary_hooks.verbs.review import HunkView
 
 _CHOICES = ("accept", "reject", "comment", "skip", "quit")
 _QUESTION = "[a]ccept, [r]eject, [c]omment, [s]kip or [q]uit"
-_QUOTED = 1500  # characters of a hunk that go with a comment
 
 
 @click.command()
@@ -74,8 +72,10 @@ class _Review:
         for hunk, words in self._comments:
             place, agent = f"{hunk['path']}:{hunk['line']}", hunk["agent"]
             try:
-                board.say(self._ctx, f"On {place}: {words}", agent, body=hunk["diff"][:_QUOTED])
-                output.say(f"Sent your comment on {place} to {agent}.")
+                sent = api.comment(
+                    self._ctx, agent, hunk["path"], hunk["line"], words, hunk["diff"]
+                )
+                output.say(sent.text)
             except ApiaryError as error:
                 output.warn(f"{error} This was not sent to {agent}, on {place}: {words}")
 

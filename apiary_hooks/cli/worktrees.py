@@ -108,7 +108,7 @@ def land(branch: str, test: str | None, yes: bool, as_json: bool) -> None:
         result = landing.land(ctx, branch, test=test, ask=_ask_the_person)
         view, removed = result.view, False
         output.say(result.text, to_errors=as_json)
-        question = f"Remove {view['path']}, with its ignored files, and the branch?"
+        question = f"Remove {view['path']} and the branch?"
         if view["removable"] and (yes or _ask_the_person(question)):
             output.say(landing.remove(ctx, view["branch"]).text, to_errors=as_json)
             removed = True

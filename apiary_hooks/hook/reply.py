@@ -84,9 +84,9 @@ class Reply:
         except BrokenPipeError:
             self._fail("The host did not wait for the hook's answer.")
         except BaseException as error:  # noqa: BLE001
-            report = "Please report it, with hook.log."
+            report = "Please report it, with hook.log from apiary's home."
             step = "Check the disk." if isinstance(error, OSError) else report
-            message = f"Unexpected {type(error).__name__}: {error}. {step}"
+            message = f"Unexpected {type(error).__name__}: {str(error).rstrip('.')}. {step}"
             self._fail(message, traceback.format_exc())
 
     def give_up_in_time(self) -> None:

@@ -12,13 +12,12 @@ from apiary_hooks.text import TextChecker
 from apiary_hooks.verbs import memory_transfer
 from apiary_hooks.verbs.context import Context, Result
 from apiary_hooks.verbs.definition import Outage, verb
-from apiary_hooks.verbs.memory_transfer import SOURCE, Outcomes, Row, checked_time
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.memory_transfer import SOURCE, Imported, Outcomes, Row, checked_time
 
 _TABLES = {"memories": "id, state, content", "board": "id, summary, created"}
 
 
-def import_file(ctx: Context, file: Path, *, as_pending: bool) -> Result[View]:
+def import_file(ctx: Context, file: Path, *, as_pending: bool) -> Result[Imported]:
     with file.open("rb") as stream:
         is_database = stream.read(15) == b"SQLite format 3"
     if is_database:

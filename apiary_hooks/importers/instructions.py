@@ -13,11 +13,14 @@ from apiary_hooks.text import counted
 from apiary_hooks.verbs import memory_ties, memory_transfer, recall
 from apiary_hooks.verbs.context import Context, Result
 from apiary_hooks.verbs.definition import verb
-from apiary_hooks.verbs.memory_transfer import Row
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.memory_transfer import Imported, Row
 
 MAX_RULES = 2000
 UNSHARED = "local"  # a label, which `memory sync` leaves at home as it does every vault
+
+
+class ImportedRules(Imported):
+    files: list[str]
 
 
 def is_one(file: Path) -> bool:
@@ -31,19 +34,19 @@ def is_one(file: Path) -> bool:
     person_only="import memories",
     is_idempotent=False,
 )
-def detect(ctx: Context) -> Result[View]:
+def detect(ctx: Context) -> Result[ImportedRules]:
     """Propose each rule in the hosts' instruction files, such as AGENTS.md. For the person."""
     if not ctx.checkout.is_present:
         raise InputError("That checkout's folder is not on this machine. Import it there.")
     return import_files(ctx, instruction_files.detect(ctx.checkout))
 
 
-def import_path(ctx: Context, path: Path) -> Result[View]:
+def import_path(ctx: Context, path: Path) -> Result[ImportedRules]:
     files = instruction_files.in_folder(path) if path.is_dir() else [path]
     return import_files(ctx, instruction_files.with_includes(map(Path.absolute, files)))
 
 
-def import_files(ctx: Context, files: Sequence[Path]) -> Result[View]:
+def import_files(ctx: Context, files: Sequence[Path]) -> Result[ImportedRules]:
     known = recall.in_states(ctx, entries.STATES)
     rows: list[Row] = []
     read, problems = {}, []
@@ -67,7 +70,9 @@ def import_files(ctx: Context, files: Sequence[Path]) -> Result[View]:
         "Next: `apiary memory review`, or `apiary memory approve --all`."
         * bool(done.view["memories"]),
     ]
-    return Result(done.view | {"files": list(read)}, "\n".join(filter(None, lines)), done.ok)
+    return Result(
+        ImportedRules(**done.view, files=list(read)), "\n".join(filter(None, lines)), done.ok
+    )
 
 
 def _rows(ctx: Context, file: Path, source: str, known: Sequence[Memory]) -> list[Row]:

@@ -109,7 +109,10 @@ def _check_settings(checkout: Checkout) -> Iterator[Finding]:
     found = settings.load(checkout.policy_roots)
     for problem in checkout.problems + found.problems:
         yield Finding("fail", "settings", problem)
-    values = (f"{key} is {value} ({found.sources[key]})" for key, value in found.values.items())
+    values = (
+        f"{key} is {value or 'not set'} ({found.sources[key]})"
+        for key, value in found.values.items()
+    )
     yield Finding("ok", "settings", "; ".join(values) + ".")
 
 

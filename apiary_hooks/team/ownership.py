@@ -55,7 +55,8 @@ class TaskOwnership:
                 f"To see who, claim one by its id, such as {ids.short(ready[0].id)}."
             )
         raise RefusedError(
-            f"No task is ready, of {len(candidates):,} that are open. See `apiary task list`."
+            f"No task is ready, of {len(candidates):,} that are open. "
+            "`apiary task list` shows who has each, or what it waits for."
         )
 
     def hand_over(self, task: Task, recipient: Agent) -> None:

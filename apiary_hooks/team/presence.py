@@ -29,7 +29,7 @@ def end(tx: Transaction, agent: Agent, reason: str) -> list[Agent]:
         tx.run("agents.save_waking", id=member.id, can_wake=0, woken_at=None, wakes=0)
         tx.run("waits.tidy", ended_id=member.id)
         notices.wind_up(tx, member)
-        tx.run("recollections.forget_shown", agent_id=member.id)
+        tx.run("recollections.forget_all", agent_id=member.id)
         _free_tasks(tx, member)
         log.append(tx, "agent.ended", member.project_id, member.id, detail=reason)
     return family

@@ -111,6 +111,10 @@ def time_left(lease: Lease, now: float) -> str:
 
 
 def _held(conflicts: list[Overlap], now: float) -> str:
+    """Of a holder's leases on one path, only the longest tells how long the wait is."""
+    by_end = sorted(conflicts, key=lambda overlap: overlap.lease.expires_at)
+    longest = {(x.lease.agent_id, x.path): x for x in by_end}
+    conflicts = [x for x in conflicts if longest[x.lease.agent_id, x.path] is x]
     sentences = [held(overlap, now) for overlap in conflicts[:_MAX_NAMED]]
     if rest := len(conflicts[_MAX_NAMED:]):
         sentences.append(f"There are also {counted(rest, 'other lease')} in the way.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic
 
+from apiary_hooks import names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError
 from apiary_hooks.team import board, posting
@@ -110,6 +111,8 @@ def _post(ctx: Context, draft: NewCard, resolves: bool) -> Result[PostedCard]:
         if resolves:
             posting.resolve(tx, author, posted.card, quietly=True)
         card = board.get(tx, posted.card.project_id, posted.card.id)
+        if draft.reply_to:
+            _note_seen(tx, author, board.get(tx, card.project_id, draft.reply_to))
     for note in posted.notes:
         ctx.caller.warn(note)
     lasting = "until the question is resolved" if board.stays(card) else f"for {duration(card.ttl)}"
@@ -126,7 +129,14 @@ def resolve(ctx: Context, card: str) -> Result[CardView]:
     with ctx.store.write() as tx:
         agent = ctx.actor(tx)
         question = posting.resolve(tx, agent, board.get(tx, agent.project_id, card))
+        _note_seen(tx, agent, question)
     return Result(views.card(question), f"{question.id} is resolved, by {question.resolved_by}.")
+
+
+def _note_seen(tx: Transaction, by: Agent, card: Card) -> None:
+    """What the person has answered needs them no more."""
+    if by.name == names.PERSON:
+        board.mark_read(tx, by, [card])
 
 
 @verb("get_thread", route="GET /board/{card}")

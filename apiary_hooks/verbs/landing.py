@@ -82,11 +82,14 @@ def land(
         return Result(
             view, f"{told}\n{_send_back(ctx, repository, branch, done, told, tied)}", False
         )
-    if left and not done.commits:
+    if left and not (done.commits or repository.landed_tip(branch)):
         raise RefusedError(
             f"{branch} has no commit to land. {root} has uncommitted changes in "
             f"{some_paths(left)}: commit them there first."
         )
+    if Repository(ctx.checkout).tips.get(branch) != repository.tips[branch]:
+        landed = _landed(repository, branch, done, is_tested=bool(test))
+        return Result(view, f"{landed}\n{branch} has newer commits by now. Land it again.")
     view["tasks"] = _finish_tasks(ctx, branch, root, tied, done)
     view["removable"] = bool(root) and not (kept := reason_to_keep(ctx, repository, root or ""))
     lines = [_landed(repository, branch, done, is_tested=bool(test))]
@@ -189,7 +192,7 @@ def _send_back(
     as_script = replace(
         ctx, caller=replace(ctx.caller, identify=lambda: names.SCRIPT, warn=lambda _: None)
     )
-    if live := _live_in(ctx, root):
+    if live := [agent for agent in _live_in(ctx, root) if agent.host != agents.AWAITED]:
         step = f" Rebase it onto {repository.main}, and resolve that." if done.conflicts else ""
         notes = board.say(as_script, told + step, live[0].name).view["notes"]
         return " ".join([f"{live[0].name} has been told.", *notes])

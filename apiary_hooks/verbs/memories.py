@@ -138,6 +138,12 @@ def restore(ctx: Context, memory: Id, replace: Replace = False) -> Result[Memory
     return _decide_on_one(ctx, memory, MemoryAction("restore", replace=replace))
 
 
+@verb("reopen_memory", route="POST /memories/{memory}/reopen", person_only="reopen a proposal")
+def reopen(ctx: Context, memory: Id) -> Result[MemoryView]:
+    """Take back an approval or a rejection, so that it waits for review again. For the person."""
+    return _decide_on_one(ctx, memory, MemoryAction("reopen"))
+
+
 def _decide_on_one(ctx: Context, typed: str, action: MemoryAction) -> Result[MemoryView]:
     (view,) = recall.shown(ctx, memory_writes.decide(ctx, [recall.get(ctx, typed).id], action))
     return Result(view, f"That memory is {view['state']}.")

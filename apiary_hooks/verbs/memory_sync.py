@@ -1,5 +1,6 @@
 """Keeps a project's memories and the files in .apiary/memory in step, in both directions."""
 
+import difflib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,6 +29,7 @@ class Incoming(TypedDict):
     conflict: bool  # the file's author did not have `mine` before them
     mine: str | None
     theirs: str | None
+    diff: str
 
 
 class Synced(TypedDict):
@@ -46,9 +48,11 @@ def sync(
     ctx: Context,
     accept: Annotated[Sequence[str], Arg("The keys of changes to take from the files.")] = (),
     keep: Annotated[Sequence[str], Arg("The keys of changes to overrule.")] = (),
+    *,
+    dry_run: bool = False,
 ) -> Result[Synced]:
     """Write the project's memories to .apiary/memory, and list what came in. For the person."""
-    done = _Sync(ctx, accept, keep).run()
+    done = _Sync(ctx, accept, keep, dry_run).run()
     if done["written"] and status.ignored(ctx.checkout.root, done["written"][:1]):
         ctx.caller.warn(f"Git ignores {FOLDER}, so nobody gets it. Take it out of .gitignore.")
     return Result(done, summary(done), ok=not done["problems"])
@@ -69,8 +73,10 @@ def summary(done: Synced) -> str:
 
 
 class _Sync:
-    def __init__(self, ctx: Context, accept: Sequence[str], keep: Sequence[str]) -> None:
-        self._ctx, self._accept, self._keep = ctx, accept, keep
+    def __init__(
+        self, ctx: Context, accept: Sequence[str], keep: Sequence[str], dry_run: bool
+    ) -> None:
+        self._ctx, self._accept, self._keep, self._is_dry = ctx, accept, keep, dry_run
         self._folder = SharedFolder(ctx.git_root())
         self._memories = {x.id: x for x in recall.in_states(ctx, entries.STATES)}
         shared = list(filter(_is_shared, self._memories.values()))
@@ -98,8 +104,8 @@ class _Sync:
                 if (name := shared_folder.name_for(self._memories[memory_id])) not in present:
                     self._write(name, memory_id)
         finally:
-            self._record()
-        memory_writes.index_now(self._ctx)
+            if not self._is_dry:
+                self._record()
         return self._done
 
     def _reconcile(self, name: str) -> None:
@@ -146,6 +152,7 @@ class _Sync:
                 conflict=is_conflict,
                 mine=mine.text() if mine else None,
                 theirs=theirs.text() if theirs else None,
+                diff=_diff(mine, theirs),
             )
             self._done["waiting"].append(change)
 
@@ -165,6 +172,8 @@ class _Sync:
         )
 
     def _write(self, name: str, memory_id: str) -> None:
+        if self._is_dry:
+            return
         mine = self._mine.get(memory_id)
         self._folder.write(name, mine)
         self._agree(name, memory_id, None, mine)
@@ -180,6 +189,7 @@ class _Sync:
             for each in self._agreed:
                 each.blob = written.get(each.name, each.blob)
                 tx.run("synced_files.put", project_id=self._ctx.project_id, **vars(each))
+        memory_writes.index_now(self._ctx)
 
     def _now_in_force(self, memory_id: str) -> str:
         """A replacement takes over the file, so that git shows it as a change to that."""
@@ -204,6 +214,11 @@ class _Sync:
     def _is_paired(self, memory_id: str) -> bool:
         pairs = self._last.values()
         return any(x.memory_id == memory_id and x.name in self._folder.blobs for x in pairs)
+
+
+def _diff(mine: MemoryFile | None, theirs: MemoryFile | None) -> str:
+    old, new = (side.text().splitlines() if side else [] for side in (mine, theirs))
+    return "\n".join([*difflib.unified_diff(old, new, n=len(old), lineterm="")][3:])
 
 
 def _is_shared(memory: Memory) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from apiary_hooks import __version__, names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import ApiaryError, InputError, RefusedError
@@ -44,6 +46,14 @@ _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 Row = dict[str, Any]
 Outcomes = tuple[list[str], list[str]]  # what became of each row, and why others were left out
+
+
+class Imported(TypedDict):
+    memories: int
+    cards: int
+    known: int
+    expired_cards: int
+    skipped: list[str]
 
 
 @verb("memories.export", Outage.READ_HERE)
@@ -90,23 +100,29 @@ def read_export(file: Path) -> list[Row]:
         ) from error
 
 
-def import_rows(ctx: Context, rows: list[Row], earlier: Iterable[Outcomes] = ()) -> Result[View]:
+def import_rows(
+    ctx: Context, rows: list[Row], earlier: Iterable[Outcomes] = ()
+) -> Result[Imported]:
     """`earlier` is what became of the cards that came with them."""
     taken = [*earlier, *(_take_in(ctx, batch) for batch in batches(rows))]
     found = Counter(outcome for outcomes, _ in taken for outcome in outcomes)
-    counts = {
-        outcome: found[outcome] for outcome in ("memories", "cards", "known", "expired_cards")
-    }
     problems = [problem for _, left_out in taken for problem in left_out]
     if not ctx.hub:
         memory_writes.index_now(ctx)
     for problem in problems:
         ctx.caller.warn(problem)
-    added = counted(counts["memories"], "memory", "memories"), counted(counts["cards"], "card")
-    text = f"Added {' and '.join(added)}; {counts['known']:,} were here already."
-    if expired := counts["expired_cards"]:
+    added = counted(found["memories"], "memory", "memories"), counted(found["cards"], "card")
+    text = f"Added {' and '.join(added)}; {found['known']:,} were here already."
+    if expired := found["expired_cards"]:
         text += f" {counted(expired, 'card')} had expired."
-    return Result(counts | {"skipped": problems}, text, ok=not problems)
+    view = Imported(
+        memories=found["memories"],
+        cards=found["cards"],
+        known=found["known"],
+        expired_cards=found["expired_cards"],
+        skipped=problems,
+    )
+    return Result(view, text, ok=not problems)
 
 
 def batches(rows: list[Row]) -> Iterator[list[Row]]:

@@ -62,7 +62,7 @@ def why(
 def _reason(judged: matching.Judged, *, is_chosen: bool) -> str:
     shares = f"shares {', '.join(judged.shared)}" if judged.shared else "shares no word"
     if is_chosen:
-        return f"It {shares}{', and is near in meaning' if judged.by_words < 1 else ''}."
+        return f"It {shares}{', and is near in meaning' if judged.nearness else ''}."
     if judged.strength >= 1:
         return f"It {shares}, but others match more strongly."
     return f"It {shares}: {max(judged.strength, 0):.0%} of what is needed."

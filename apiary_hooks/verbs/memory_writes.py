@@ -30,11 +30,14 @@ from apiary_hooks.verbs.views import (
     View,
 )
 
-ActionName = Literal["approve", "edit", "pin", "unpin", "reject", "forget", "restore", "drop"]
+ActionName = Literal[
+    "approve", "edit", "pin", "unpin", "reject", "forget", "restore", "reopen", "drop"
+]
 
 _PLAIN_ACTIONS = {
     "reject": changing.reject,
     "forget": changing.discard,
+    "reopen": changing.reopen,
     "drop": changing.drop,
 }
 

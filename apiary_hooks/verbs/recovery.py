@@ -25,6 +25,7 @@ from apiary_hooks.verbs.rewrites import RewrittenFile
 
 _SEARCHED = 200  # of a file's removals
 
+Losses = Annotated[list[Seq], Arg("Their ids.", at_least_one=True)]
 Sources = dict[str, tuple[int | None, str | None]]  # by path: a version, and its author's name
 
 
@@ -56,13 +57,25 @@ def restore(
     return _restore_lost(ctx, paths, agent, loss, previews=dry_run)
 
 
+@verb("restore_losses", route="POST /losses/restore")
+def restore_losses(ctx: Context, losses: Losses) -> Result[list[RestoredFile]]:
+    """Merge several losses back at once."""
+    return _restore_lost(ctx, [], "", None, previews=False, only=losses)
+
+
 def _restore_lost(
-    ctx: Context, paths: Sequence[str], name: str, loss: int | None, *, previews: bool
+    ctx: Context,
+    paths: Sequence[str],
+    name: str,
+    loss: int | None,
+    *,
+    previews: bool,
+    only: Sequence[int] = (),
 ) -> Result[list[RestoredFile]]:
     ctx.git_root()
     journal = ctx.journal()
     with ctx.store.read() as tx:
-        by_path = _lost(ctx, tx, journal, paths, name, loss)
+        by_path = _lost(ctx, tx, journal, paths, name, loss, only)
         named = [x.path for x in ctx.own_targets(paths) if x.kind == "file" and not loss]
         for path in (path for path in named if path not in by_path):
             by_path |= _last_edited_away(tx, journal, path) if _is_for_the_person(name) else {}
@@ -127,12 +140,32 @@ def dismiss_version(ctx: Context, version: Seq) -> Result[Dismissal]:
     return dismiss(ctx, [], "", version)
 
 
-def dismiss(ctx: Context, paths: Sequence[str], name: str, number: int | None) -> Result[Dismissal]:
+@verb("dismiss_losses", route="POST /losses/dismiss", person_only="dismiss a loss")
+def dismiss_losses(ctx: Context, losses: Losses) -> Result[Dismissal]:
+    """Take several losses off the list at once. For the person."""
+    return dismiss(ctx, [], "", None, losses)
+
+
+@verb("reopen_losses", route="POST /losses/reopen", person_only="dismiss a loss")
+def reopen_losses(ctx: Context, losses: Losses) -> Result[Dismissal]:
+    """List dismissed losses again. For the person."""
+    with ctx.store.write() as tx:
+        found = sum(
+            tx.changes("removals.undismiss", seq=x, project_id=ctx.project_id) for x in losses
+        )
+    return Result({}, f"Listed {counted(found, 'loss', 'losses')} again.")
+
+
+def dismiss(
+    ctx: Context, paths: Sequence[str], name: str, number: int | None, only: Sequence[int] = ()
+) -> Result[Dismissal]:
     """Stop listing work as lost. Its versions can still be restored."""
     journal = ctx.journal()
     with ctx.store.write() as tx:
         by = ctx.actor(tx)
-        lost = [x for each in _lost(ctx, tx, journal, paths, name, number).values() for x in each]
+        lost = [
+            x for each in _lost(ctx, tx, journal, paths, name, number, only).values() for x in each
+        ]
         if not lost:
             raise NotFoundError("No such work is lost. See `apiary restore --list`.")
         if authors.is_agent(by) and {x.agent_id for x in lost} - authors.answered_for(tx, by):
@@ -153,6 +186,7 @@ def _lost(
     paths: Sequence[str],
     name: str,
     version: int | None,
+    only: Sequence[int],
 ) -> dict[str, list[Removal]]:
     """By path, newest first."""
     wanted = ctx.selector(paths)
@@ -164,7 +198,11 @@ def _lost(
     by_path: dict[str, list[Removal]] = {}
     for loss in sorted(found, key=lambda loss: -loss.seq):
         is_meant = (victims is None or loss.agent_id in victims) and wanted(loss.path)
-        if is_meant and (not version or version in loss.versions):
+        if (
+            is_meant
+            and (not version or version in loss.versions)
+            and (not only or loss.seq in only)
+        ):
             by_path.setdefault(loss.path, []).append(loss)
     return by_path
 

@@ -13,12 +13,15 @@ from apiary_hooks.journal.journal import Journal
 from apiary_hooks.journal.tracked_file import TrackedFile
 from apiary_hooks.journal.writing import WritePlan
 from apiary_hooks.text import some_paths
-from apiary_hooks.verbs import authors, commits, rewrites
+from apiary_hooks.verbs import authors, board, commits, rewrites
 from apiary_hooks.verbs.arguments import Arg, OnlyAgent
+from apiary_hooks.verbs.board import PostedCard
 from apiary_hooks.verbs.commits import CommitView
 from apiary_hooks.verbs.context import Context, Result
 from apiary_hooks.verbs.definition import verb
 from apiary_hooks.verbs.rewrites import RewrittenFile
+
+_QUOTED = 1500  # characters of a hunk that go with a comment
 
 Hunks = Annotated[Sequence[str], Arg("Their ids.")]
 
@@ -58,12 +61,26 @@ def reject(ctx: Context, agent: str, hunks: Hunks) -> Result[list[RewrittenFile]
     return Result(list(map(rewrites.view, results)), "\n".join([done, *problems]), not problems)
 
 
-@verb("commit_hunks", route="POST /hunks/commit", person_only="review an agent's work")
+@verb(
+    "commit_hunks",
+    route="POST /hunks/commit",
+    person_only="review an agent's work",
+    is_idempotent=False,
+)
 def commit(ctx: Context, agent: str, hunks: Hunks, message: str) -> Result[CommitView]:
     """Commit some of an agent's hunks, and leave the rest in the files."""
     ctx.git_root()
     by_path = _by_path(ctx, ctx.journal(), agent, hunks)
     return commits.commit(ctx, message, inferred=True, agent=agent, hunks=by_path)
+
+
+@verb("comment_on_hunk", route="POST /hunks/comment", person_only="review an agent's work")
+def comment(
+    ctx: Context, agent: str, path: str, line: int, text: str, diff: str = ""
+) -> Result[PostedCard]:
+    """Tell an agent what to change in a hunk. That wakes it."""
+    posted = board.say(ctx, f"On {path}:{line}: {text}", agent, body=diff[:_QUOTED])
+    return Result(posted.view, f"Sent your comment on {path}:{line} to {agent}.")
 
 
 def _listing(ctx: Context, journal: Journal, name: str) -> list[HunkView]:
@@ -85,7 +102,7 @@ def _listing(ctx: Context, journal: Journal, name: str) -> list[HunkView]:
 
 def _by_path(ctx: Context, journal: Journal, name: str, ids: Sequence[str]) -> dict[str, list[str]]:
     if not (name and ids):
-        raise UsageError("Name an agent, and at least one of its hunks.")
+        raise UsageError("No hunk is chosen. Name an agent, and accept or name at least one hunk.")
     paths = {hunk["id"]: hunk["path"] for hunk in _listing(ctx, journal, name)}
     if not paths.keys() >= set(ids):
         raise RefusedError("Nothing was done: a hunk has changed since it was shown. Review again.")

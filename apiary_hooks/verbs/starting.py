@@ -62,8 +62,11 @@ def prepare(ctx: Context, task_id: str, ask: Callable[[str], bool]) -> Started:
         if not known and (failure := folders.prepare(repository, root, setup, log)):
             raise RefusedError(f"Nothing was started: the setup command {failure}")
     except BaseException:
-        give_up(there, name, task, keeps_branch=branch in repository.tips)
-        folders.take_back(repository, root, branch)
+        with ctx.store.read() as tx:
+            live = agents.roster(tx, ctx.project_id)
+        if not any(x.root == root and x.host != agents.AWAITED for x in live):  # came meanwhile
+            give_up(there, name, task, keeps_branch=branch in repository.tips)
+            folders.take_back(repository, root, branch)
         raise
     workers.forget(repository, branch)
     return {"task": task, "title": title, "agent": name, "path": root, "branch": branch}
@@ -134,7 +137,8 @@ def _choose(ctx: Context, task_id: str, main: str) -> tuple[str, str, str | None
             raise RefusedError(f"Nothing was started: {task_wording.waits_to_land(task)}")
         return ids.short(task.id), task.title, task.branch
     raise RefusedError(
-        f"No task is ready, of {len(found):,} that are open. See `apiary task list`."
+        f"No task is ready, of {len(found):,} that are open. "
+        "`apiary task list` shows who has each, or what it waits for."
     )
 
 

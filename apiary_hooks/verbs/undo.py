@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from apiary_hooks import names
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.errors import InputError, RefusedError
@@ -21,10 +23,22 @@ from apiary_hooks.team.agents import Agent
 from apiary_hooks.text import counted, some_paths
 from apiary_hooks.verbs import authors, rewrites
 from apiary_hooks.verbs.context import Context, Result
-from apiary_hooks.verbs.views import View
+from apiary_hooks.verbs.rewrites import RewrittenFile
 from apiary_hooks.workspace import checkout
 
 _MAX_DIFF_SHOWN = 200  # lines, unless it is asked for
+
+
+class UndoneFile(RewrittenFile):
+    checkout: str
+
+
+class UndoView(TypedDict):
+    agent: str
+    turns: list[int]
+    files: list[UndoneFile]
+    commits: list[str]
+    done: bool
 
 
 @dataclass
@@ -58,7 +72,11 @@ class Undoing:
         self._committed: set[str] = set()
         self._touched: set[str] = set()  # where others' lines lie next to the turns'
 
-    def preview(self, *, with_diff: bool) -> Result[View]:
+    @property
+    def numbers(self) -> list[int]:
+        return [turn.number for turn in self._turns]
+
+    def preview(self, *, with_diff: bool) -> Result[UndoView]:
         results = self._run(Cause(causes.UNDO), previews=True)
         lines = [f"This takes back {self._which()}:", *map(self._summary, _changed(results))]
         diffs = [result.diff for _, result in _changed(results)]
@@ -73,7 +91,7 @@ class Undoing:
             lines.append(f"{self._name} may still be at work.")
         return self._result(results, lines if diffs else [], is_done=False)
 
-    def carry_out(self) -> Result[View]:
+    def carry_out(self) -> Result[UndoView]:
         self.preview(with_diff=False)  # if it is refused, the turn's lost work must stay listed
         author = authors.of_caller(self._caller)
         with self._ctx.store.write() as tx:
@@ -184,7 +202,7 @@ class Undoing:
 
     def _result(
         self, results: list[tuple[_Part, Written]], lines: list[str], *, is_done: bool
-    ) -> Result[View]:
+    ) -> Result[UndoView]:
         commits = [oid for turn in self._turns for oid in turn.commits]
         problems = rewrites.left_alone([result for _, result in results])
         notes = [*problems, *self._notes]
@@ -201,9 +219,9 @@ class Undoing:
             if is_barred:
                 raise RefusedError("\n".join([*lines, *notes, further]))
             lines.append("Run this again for the turn before.")
-        view: View = {
+        view: UndoView = {
             "agent": self._name,
-            "turns": [turn.number for turn in self._turns],
+            "turns": self.numbers,
             "files": [
                 {**rewrites.view(x), "checkout": part.journal.root}
                 for part, x in results

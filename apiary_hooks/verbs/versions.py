@@ -6,6 +6,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from apiary_hooks import names
+from apiary_hooks.db import log
 from apiary_hooks.db.store import Transaction
 from apiary_hooks.journal import bases, causes, diff_text, removals, snapshots
 from apiary_hooks.journal.journal import Journal
@@ -56,13 +57,14 @@ def listing(
         return _views(tx, journal, steps, with_diff=with_diff)
 
 
-def history(ctx: Context, path: str, limit: int) -> list[VersionView]:
-    """The newest versions of a path, exactly as it is recorded."""
+def history(ctx: Context, path: str, limit: int) -> tuple[list[VersionView], int]:
+    """The newest versions of a path, exactly as it is recorded, and how many there are."""
     ctx.git_root()
     journal = ctx.journal([path])
     with ctx.store.read() as tx:
-        steps = _everywhere(tx, journal, "steps.of_path", path=path, limit=2 * limit)
-        return _views(tx, journal, list(filter(_is_worth_listing, steps))[:limit], with_diff=True)
+        steps = _everywhere(tx, journal, "steps.of_path", path=path, limit=log.END)
+        listed = list(filter(_is_worth_listing, steps))
+        return _views(tx, journal, listed[:limit], with_diff=True), len(listed)
 
 
 def _everywhere(tx: Transaction, journal: Journal, query: str, **values: object) -> list[Any]:

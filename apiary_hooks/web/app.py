@@ -33,7 +33,7 @@ from apiary_hooks.web import (
     verb_routes,
 )
 from apiary_hooks.web.answers import Json
-from apiary_hooks.web.auth import AuthMiddleware
+from apiary_hooks.web.auth import AuthMiddleware, wants_page
 from apiary_hooks.web.background import BackgroundTask
 from apiary_hooks.web.dashboard import pages
 from apiary_hooks.web.hub import rpc
@@ -148,6 +148,8 @@ async def health(request: Request) -> Response:
 
 
 async def _failed(request: Request, error: Exception) -> Response:
+    if answers.status_of(error) == 404 and wants_page(request.url.path, request.headers):
+        return await pages.missing(request)
     if isinstance(error, HTTPException) and error.status_code == 405:  # it lists one route's only
         error.headers = {"Allow": ", ".join(x for x in HTTPMethod if _is_routed(request, x))}
     if isinstance(error, RequestValidationError):

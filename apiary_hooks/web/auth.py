@@ -96,7 +96,7 @@ class AuthMiddleware:
                 self._of_hooks[secret] = token
             return token
         # A browser cannot add a header to what is typed into it. It gets a page that does.
-        elif not secret and _is_page(path) and "text/html" in headers.get("accept", ""):
+        elif not secret and wants_page(path, headers):
             return None
         problem = "That token is unknown, expired or revoked." if secret else "No token was sent."
         step = "Send `Authorization: Bearer TOKEN`, with one from `apiary token create`."
@@ -124,5 +124,6 @@ def _without_ours(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[bytes, b
     return [header for header in headers if header[0] != b"cache-control"]
 
 
-def _is_page(path: str) -> bool:
-    return path == "/" or path.startswith("/p/")
+def wants_page(path: str, headers: Headers) -> bool:
+    is_for_programs = path.startswith(("/api/", "/mcp", "/keyring/", "/static/", "/pulse"))
+    return not is_for_programs and "text/html" in headers.get("accept", "")

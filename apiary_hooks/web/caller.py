@@ -1,7 +1,7 @@
 """Who sends a request, by their token."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -27,6 +27,9 @@ class HttpCall:
     @property
     def is_person(self) -> bool:
         return self.token.role == "person"
+
+    def in_project(self, project_id: str) -> "HttpCall":
+        return replace(self, project_id=project_id)
 
     def context(self, checkout_id: str | None = None) -> Context:
         ctx = projects.context_for(

@@ -10,7 +10,9 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
+from apiary_hooks import names
 from apiary_hooks.db.store import new_id
+from apiary_hooks.errors import ForbiddenError, InputError
 from apiary_hooks.hub import tokens
 from apiary_hooks.knowledge.memory.cipher import WrongPassphraseError
 from apiary_hooks.verbs import projects, vaults
@@ -37,6 +39,12 @@ class Paging(BaseModel, extra="forbid"):
 class Unlocking(BaseModel, extra="forbid", strict=True):
     passphrase: str
     seconds: int = Field(vaults.DEFAULT_UNLOCK, ge=1, le=vaults.MAX_UNLOCK)
+
+
+class NewVault(BaseModel, extra="forbid", strict=True):
+    name: str
+    passphrase: str
+    confirmation: str
 
 
 class SignedIn(TypedDict):
@@ -82,6 +90,24 @@ def list_projects(call: CurrentCall, page: Annotated[Paging, Query()]) -> Page[P
 def list_vaults(call: CurrentCall, page: Annotated[Paging, Query()]) -> Page[VaultView]:
     """List the vaults that have a passphrase."""
     return paged(vaults.listing(call.store, call.site.keys), lambda x: [x["name"]], **dict(page))
+
+
+@router.post("/vaults", status_code=201)
+def create_vault(call: CurrentCall, given: NewVault) -> VaultChange:
+    """Give a vault a passphrase, and unlock it for a while. For the person at this machine."""
+    call.require_person("create a vault")
+    access = call.store.access
+    if not (call.store.is_local and access.person == names.PERSON and access.projects is None):
+        raise ForbiddenError("A vault is made on its owner's own machine. Make it there.")
+    if given.passphrase != given.confirmation:
+        raise InputError("The two passphrases differ. Type them again.")
+    name, _ = vaults.check_new(call.store, given.name)
+    with _deriving:
+        vaults.create(call.store, name, given.passphrase)
+        view = vaults.unlock(
+            call.store, call.site.keys, name, given.passphrase, vaults.DEFAULT_UNLOCK
+        )
+    return {**view, "message": f"{name} is encrypted, and unlocked for now."}
 
 
 @router.post("/vaults/{vault}/unlock")

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
 from apiary_hooks.errors import RefusedError
 from apiary_hooks.text import real_path, some_paths
-from apiary_hooks.workspace import git, secret_files, status
+from apiary_hooks.workspace import build_folders, git, secret_files, status
 from apiary_hooks.worktrees import commands
 from apiary_hooks.worktrees.repository import Repository, uncommitted
 
@@ -47,7 +48,10 @@ def prepare(repository: Repository, root: str, setup: str, log: Path) -> str:
 
 
 def take_back(repository: Repository, root: str, branch: str) -> None:
-    """Undo `add`."""
+    """Undo `add`, unless someone has committed there meanwhile."""
+    start = repository.tips.get(branch) or repository.tips[repository.require_main()]
+    if not repository.contains(start, git.text(root, "rev-parse", "HEAD")):
+        return
     git.text(repository.root, "worktree", "remove", "--force", root)
     if branch not in repository.tips:
         git.text(repository.root, "branch", "-D", branch)
@@ -58,10 +62,9 @@ def reason_to_keep(repository: Repository, root: str) -> str:
     if left := uncommitted(root):
         return f"it has uncommitted changes in {some_paths(left)}"
     source = repository.checkout.main_root
-    secrets = filter(secret_files.is_secret, status.all_ignored(root, timeout=None))
-    precious = [real_path(path) for path in {*secrets, *_included(root, source)}]
+    precious = map(real_path, sorted({*_unseen_by_git(root), *_included(root, source)}))
     if unlike := [x for x in precious if x not in filecmp.cmpfiles(root, source, [x], False)[0]]:
-        return f"the main checkout has no copy of its ignored {some_paths(unlike)}"
+        return f"git does not keep its {some_paths(unlike)}, and the main checkout has no copy"
     return ""
 
 
@@ -71,6 +74,21 @@ def remove(repository: Repository, root: str, branch: str) -> None:
     git.text(main_root, "worktree", "remove", root)
     git.text(main_root, "update-ref", "-d", f"refs/heads/{branch}", repository.tips[branch])
     _remove_if_empty(Path(root).parent)
+
+
+def _unseen_by_git(root: str) -> Iterator[str]:
+    """Ignored files that no tool seems to have made, and those whose changes git overlooks."""
+    for path in status.all_ignored(root, timeout=None):
+        folder = Path(root, real_path(path))
+        if build_folders.holds(path) or any((folder / x).exists() for x in build_folders.MARKERS):
+            continue
+        inside = (x.relative_to(root).as_posix() for x in folder.rglob("*") if x.is_file())
+        for file in inside if path.endswith("/") else [path] * (not folder.is_symlink()):
+            is_made = build_folders.holds(file) or build_folders.is_output(file)
+            yield from [file] if secret_files.is_secret(file) or not is_made else []
+    for line in status.split(git.run(root, "ls-files", "-v", "-z", timeout=None)):
+        if (line[0] == "S" or line[0].islower()) and Path(root, real_path(line[2:])).exists():
+            yield line[2:]
 
 
 def _included(root: str, listed_in: str = "") -> list[str]:

@@ -87,14 +87,20 @@ class Repository:
 
     def landed_tip(self, branch: str) -> str | None:
         """Where it was when it last landed. Its commits up to there are on main as copies."""
-        tip, copy = self._read("landed").get(branch, ("", ""))
-        is_valid = tip and self.contains(self.tips[self.require_main()], copy)
-        return tip if is_valid and self.contains(self.tips[branch], tip) else None
+        main, tip = self.tips[self.require_main()], self.tips[branch]
+        noted = self._read("landed").get(branch, [])
+        found = (x for x, copy in noted if self.contains(main, copy) and self.contains(tip, x))
+        return next(found, None)
 
     def note_landing(self, branch: str, copy: str) -> None:
-        """Before main moves, so that no crash can lead to a second landing."""
+        """Before main moves, so that no crash can lead to a second landing.
+
+        It may not move after all, so the last landing that did stays noted too.
+        """
         kept = {name: noted for name, noted in self._read("landed").items() if name in self.tips}
-        self._write("landed", kept | {branch: [self.tips[branch], copy]})
+        last = self.landed_tip(branch)
+        earlier = [noted for noted in kept.get(branch, []) if noted[0] == last]
+        self._write("landed", kept | {branch: [[self.tips[branch], copy], *earlier]})
 
     def distances(self, branches: list[str]) -> dict[str, Distance]:
         main, known = self.tips[self.require_main()], self._read("distances")

@@ -145,3 +145,6 @@ SELECT * FROM agents WHERE status <> 'ended' AND host = 'awaited' AND checkout_i
 
 -- name: last_by_entry
 SELECT id FROM agents WHERE hook_entry = :entry LIMIT 1;
+
+-- name: asking
+SELECT id FROM agents WHERE status <> 'ended' AND asked_at IS NOT NULL ORDER BY id;

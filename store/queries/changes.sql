@@ -20,6 +20,12 @@ SELECT path, agent_id, grade FROM changes WHERE checkout_id = :checkout_id AND p
 -- name: of_agents
 SELECT path, agent_id, grade FROM changes WHERE checkout_id = :checkout_id AND agent_id IS NOT NULL;
 
+-- name: of_agents_here
+-- Some of agents' uncommitted files, in each checkout on this machine.
+SELECT DISTINCT c.project_id, c.root, x.path FROM changes x JOIN checkouts c ON c.id = x.checkout_id
+WHERE x.agent_id IS NOT NULL AND c.is_gone = 0 AND c.machine = (SELECT id FROM store)
+ORDER BY c.root, x.path LIMIT 1000;
+
 -- name: observed
 SELECT path, agent_id, grade FROM changes
 WHERE checkout_id = :checkout_id AND agent_id IS NOT NULL AND grade = 'observed';

@@ -46,6 +46,9 @@ WHERE substr(content, 1, 80) = substr(:content, 1, 80) AND content = :content
   AND coalesce(project_id, '') = coalesce(:project_id, '')
   AND coalesce(private_to, :viewer) = :viewer;
 
+-- name: replaced_by
+SELECT * FROM memories WHERE superseded_by = :id AND state = 'discarded';
+
 -- name: on_commands
 SELECT id, commands FROM memories WHERE commands <> '[]' AND state = 'confirmed';
 

@@ -33,6 +33,9 @@ SELECT CAST(:agent_id AS TEXT), id, CAST(:shown AS INTEGER) FROM memories WHERE 
 -- A context that begins afresh holds nothing.
 DELETE FROM recollections WHERE agent_id = :agent_id AND shown = :shown;
 
+-- name: forget_all
+DELETE FROM recollections WHERE agent_id = :agent_id AND shown IN (1, 2);
+
 -- name: is_shown
 SELECT 1 AS found FROM recollections
 WHERE agent_id = :agent_id AND shown IN (1, 2) AND memory_id = :memory_id;

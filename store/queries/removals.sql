@@ -45,7 +45,7 @@ WHERE checkout_id = :checkout_id AND status = 'lost' AND returned_by IS NULL AND
 
 -- name: told
 -- Open losses as the person sees them, newest first.
-SELECT r.seq, CASE WHEN c.is_gone = 1 THEN '' ELSE c.id END AS checkout_id, r.path, r.version,
+SELECT r.seq, CASE WHEN c.is_gone = 1 THEN '' ELSE c.id END AS checkout_id, r.path, r.notice,
        r.created_at, s.cause, coalesce(author.name, 'HUMAN') AS author, culprit.name AS culprit
 FROM removals r JOIN checkouts c ON c.id = r.checkout_id LEFT JOIN steps s ON s.seq = r.step
 LEFT JOIN agents author ON author.id = r.agent_id LEFT JOIN agents culprit ON culprit.id = s.agent_id
@@ -91,3 +91,7 @@ UPDATE removals SET checkout_id = :new WHERE checkout_id = :old;
 
 -- name: prune
 DELETE FROM removals WHERE created_at < :before AND (status <> 'lost' OR returned_by IS NOT NULL);
+
+-- name: undismiss
+UPDATE removals SET status = 'lost' WHERE seq = :seq AND status = 'dismissed'
+  AND checkout_id IN (SELECT id FROM checkouts WHERE project_id = :project_id);

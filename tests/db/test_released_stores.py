@@ -87,6 +87,13 @@ def test_it_can_be_repaired_before_it_is_migrated(world, release):
     assert authors(world)["three"] == a.name
 
 
+def narrowed(now, then):
+    """Without the fields that have been added since."""
+    if isinstance(then, list):
+        return [narrowed(*pair) for pair in zip(now, then, strict=True)]
+    return {key: narrowed(now[key], then[key]) for key in then} if isinstance(then, dict) else now
+
+
 def test_its_tasks_cards_memories_and_vaults_are_as_they_were(world, release):
     def listings():
         return [world.cli(*command, "--json").json for command in LISTINGS]
@@ -101,8 +108,7 @@ def test_its_tasks_cards_memories_and_vaults_are_as_they_were(world, release):
         before = listings()
 
     assert all(before)
-    for old, new in zip(before, listings(), strict=True):  # which may have more fields
-        assert [{key: now[key] for key in then} for then, now in zip(old, new, strict=True)] == old
+    assert narrowed(listings(), before) == before
     found = world.prompted("memory", "list", "--vault", "safe", answers=[PHRASE])
     assert "Zebrafish pays late" in found.out
 

@@ -164,3 +164,9 @@ def test_x5_a_checkpoint_is_fully_synced_and_made_under_the_write_lock(monkeypat
                 tx.execute("INSERT INTO filler VALUES (randomblob(500000))")
         assert os.path.getsize(f"{store_file()}-wal") < 5 * 2**20
     assert set(checkpoints) == {True}
+
+
+def test_no_query_hides_another_of_its_name():
+    for file in (ROOT / "store/queries").glob("*.sql"):
+        names = re.findall(r"(?m)^-- name: (.*)", file.read_text("utf-8"))
+        assert len(names) == len(set(names)) > 0, file

@@ -66,8 +66,8 @@ def test_with_a_full_disk_the_person_is_told_once(world, event):
     )
     done = world.run(["unshare", "-rm", "sh", "-c", script, disk])
     assert done.code == 0
-    first, second = map(json.loads, done.out.splitlines())
-    assert (list(first), second) == (["systemMessage"], {})
+    first, *later = map(json.loads, done.out.splitlines())
+    assert (list(first), any(later)) == (["systemMessage"], False)
     assert re.search("disk|No space", first["systemMessage"])
 
 

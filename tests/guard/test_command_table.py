@@ -112,9 +112,12 @@ def verdicts(world, commands, not_restored):
                 is_merged = name in with_callers_text and MARK.encode() in back
                 not_restored += [command] * (back != originals[name] and not is_merged)
         assert world.faults() == [], command
+        daemon_files = world.store.with_name("daemons")  # kept, since a start takes a second
+        daemon_files.rename(aside := world.home.parent / "daemons")
         for folder, saved in places.items():
             shutil.rmtree(folder)
             shutil.copytree(saved, folder)
+        aside.rename(daemon_files)
     return found
 
 

@@ -20,7 +20,9 @@ def steps_of(world, *events):
         for event in events:
             reply = Reply(lambda answer: None, time.monotonic() + 600)
             payload = {"session_id": "s", "cwd": str(world.repo), **call}
-            handler.handle(reply, ["claude", event], json.dumps(payload).encode(), os.getpid(), lambda: store)
+            handler.handle(
+                reply, ["claude", event], json.dumps(payload).encode(), os.getpid(), lambda: store
+            )
     return len(steps)
 
 

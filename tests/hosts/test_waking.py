@@ -1,5 +1,7 @@
 """Real terminal interfaces in tmux, side by side, with nobody typing."""
 
+import json
+
 import pytest
 
 pytestmark = pytest.mark.hosts
@@ -90,3 +92,27 @@ def test_t2_a_permission_prompt_and_its_end(stage, key):
     expected = ("idle", {}) if key == "Escape" else ("active", {"a.txt": "ONE"})
     assert (row(stage, "ONE")["status"], stage.world.holders()) == expected
     assert stage.world.faults() == []
+
+
+def test_a_post_an_answer_and_a_comment_from_the_dashboard_each_wake_it_once(stage, dashboard):
+    stage.install("claude", mcp=True)
+    write = {"write": str(stage.repo / "a.txt"), "content": "a\n"}
+    ask = stage.apiary("say 'Which port?' --kind question --to human", stage.world.home / "asked")
+    pane = opened(stage, "claude", "FIRST", [write, ask, END])
+
+    def is_heard_once(words):
+        pane.until(lambda: pane.model_saw(words) and row(stage, "FIRST")["status"] == "idle")
+        return max(json.dumps(request).count(words) for request in pane.requests) == 1
+
+    page = dashboard.open("board")
+    page.get_by_label("A new card").fill("Mind the gap")
+    page.locator("select").select_option("FIRST")
+    dashboard.press("Post")
+    assert is_heard_once("Mind the gap")
+    page.get_by_label("Answer FIRST").fill("Port 6380")
+    dashboard.press("Answer and close")
+    assert is_heard_once("Port 6380")
+    dashboard.open("agents/FIRST").get_by_label("A comment on a.txt").fill("Use capitals")
+    dashboard.press("Comment")
+    assert is_heard_once("Use capitals")
+    assert all(map(is_heard_once, ("Mind the gap", "Port 6380")))

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from tests.support.world import ROOT
+from apiary_hooks import home
 
 
 def processes_in(folder):
@@ -37,7 +37,7 @@ def end_all(folder):
 def own_copy_of_the_package(copy):
     """Returns the variable that puts it to use."""
     for name in ("apiary_hooks", "assets", "dialects", "store"):
-        shutil.copytree(ROOT / name, copy / name)
+        shutil.copytree(home.data(name), copy / name)
     return {"PYTHONPATH": str(copy)}
 
 

@@ -21,6 +21,8 @@ from tests.support.sessions import Answer, Session
 
 ROOT = Path(__file__).parents[2]
 
+NPM_PACKAGES = Path(os.environ.get("HOSTS_DIR") or Path.home() / ".cache/apiary-hosts")
+
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell or terminal")
 
 

@@ -63,12 +63,12 @@ def test_t7_an_owner_hears_what_the_person_did_to_its_task(world):
     a.prompt()
     world.person("task", "update", task, "--note", "Mind the rounding")
     world.person("task", "update", task, "--title", "Port billing")
-    told = a.write("a.py").context
+    told = a.create("a.py", "").context
     assert f'HUMAN added a note to your task {task}: "Mind the rounding"' in told
     assert f'HUMAN renamed your task {task} to "Port billing"' in told
 
     world.person("task", "update", task, "--assign", b.name)
-    assert f"HUMAN gave your task {task} to {b.name}" in a.write("a.py").context
+    assert f"HUMAN gave your task {task} to {b.name}" in a.create("a.py", "").context
     world.cli("task", "update", task, "--note", "Mine", agent=b.name)
     assert "added a note" not in b.prompt().context
 

@@ -1,15 +1,10 @@
-"""The dashboard in a real Chromium. Every test also fails on an error in its console."""
-
-import shutil
+"""The dashboard's frame, in a real Chromium."""
 
 import pytest
 
 pytestmark = pytest.mark.browser
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = "<img src=x onerror=alert(1)><i class=evil>\"'{{7*7}}"
 PAGES = (
     "agents",
@@ -18,43 +13,12 @@ PAGES = (
     "tasks",
     "board",
     "activity",
+    "tasks?tab=plans",
+    "tasks?tab=decisions",
+    "tasks?tab=new",
     "memory",
     *(f"memory?tab={tab}" for tab in ("confirmed", "stale", "journal", "forgotten", "vaults")),
 )
-
-
-class Dashboard:
-    def __init__(self, server, page):
-        self.server, self.page, self.problems = server, page, []
-        page.on("console", lambda x: x.type == "error" and self.problems.append(x.text))
-        page.on("pageerror", lambda error: self.problems.append(str(error)))
-        page.on("request", lambda x: x.url.startswith(server.url) or self.problems.append(x.url))
-        page.on(
-            "dialog",
-            lambda x: x.accept() if x.type == "confirm" else self.problems.append(x.message),
-        )
-        page.goto(server.world.person("dashboard", "--no-open", "--json").json["url"])
-        page.wait_for_selector("#main")
-
-    def open(self, name):
-        """Returns once it is listening."""
-        with self.page.expect_response("**/api/stream"):
-            self.page.goto(f"{self.server.url}/p/{self.server.project}/{name}")
-        return self.page
-
-    def press(self, label):
-        self.page.get_by_role("button", name=label, exact=True).click()
-
-
-@pytest.fixture
-def dashboard(server, monkeypatch):
-    monkeypatch.delenv("TMPDIR")  # Chromium puts a socket there, and a socket's path must be short.
-    expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        shown = Dashboard(server, browser.new_page())
-        yield shown
-        assert shown.problems == []
 
 
 def test_a_real_hook_call_appears_within_a_second_without_a_reload(dashboard):
@@ -81,8 +45,8 @@ def test_approving_a_proposal_makes_it_recallable(dashboard):
 
     tools.call("propose", content="Deploy on Fridays")
     page = dashboard.open("memory")
-    page.get_by_text("Edit first").click()
-    page.get_by_label("The memory's text").fill("Never deploy on Fridays")
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_label("Text").fill("Never deploy on Fridays")
     dashboard.press("Save and approve")
     expect(page.get_by_text("Nothing waits for review")).to_be_visible()
     assert "Never deploy on Fridays" in world.session().start().context
@@ -109,7 +73,7 @@ def test_lost_work_is_restored_or_dismissed_and_a_lease_released(dashboard):
     expect(page.locator("#leases")).to_have_count(0)
     assert world.holders() == {}
     page.get_by_role("link", name="Diff of src/a.py").click()
-    expect(page.locator("#uncommitted .add")).to_have_text("+x = 2")
+    expect(page.locator("#uncommitted .add").first).to_have_text("+x = 2")
 
 
 def test_after_a_restart_no_event_is_missed_or_doubled(dashboard):
@@ -132,8 +96,7 @@ def test_after_a_restart_no_event_is_missed_or_doubled(dashboard):
         == world.cli("log", "--json").json[0]["seq"]
     )
     expect(page.get_by_text("Live")).to_be_visible()
-    # The browser itself logs each connection that it loses.
-    dashboard.problems[:] = [x for x in dashboard.problems if "net::ERR_" not in x]
+    dashboard.allow("net::ERR_")
 
 
 def test_news_does_not_disturb_what_is_being_typed(dashboard):
@@ -186,6 +149,8 @@ def test_markup_stays_text_on_every_page_and_at_phone_width(dashboard):
     for name in (
         *PAGES,
         f"tasks/{task}",
+        f"agents/{holder.name}",
+        f"agents/{holder.name}?tab=turns",
         f"board/{card}",
         f"files/diff?path={MARKUP}",
         f"memory?q={MARKUP}",
@@ -206,7 +171,7 @@ def test_it_is_used_by_keyboard_keeps_its_place_and_theme_and_signs_out(dashboar
     expect(page.locator("#main")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.type("Port billing\n")
-    expect(page.locator(".task")).to_have_text("Port billing")
+    expect(page.locator(".task")).to_contain_text("Port billing")
 
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     dashboard.press("Switch between light and dark")

@@ -82,7 +82,15 @@ def test_the_server_and_no_hook_tells_of_questions_conflicts_and_proposals(world
 )
 def test_retries_are_bounded_and_only_for_what_may_pass(receiver, statuses, tries, outcome):
     receiver.statuses = statuses
-    hook = Webhook(id="hook_1", project_id="p", url=receiver.url, format="discord", topics="", told_seq=0, outcome=None)
+    hook = Webhook(
+        id="hook_1",
+        project_id="p",
+        url=receiver.url,
+        format="discord",
+        topics="",
+        told_seq=0,
+        outcome=None,
+    )
     items = [{"seq": seq, "project_name": "shop", "text": "*" * 500} for seq in range(50)]
 
     assert outcome in anyio.run(sending.deliver, hook, items, [0] * len(sending.PAUSES))

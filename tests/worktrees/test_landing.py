@@ -164,3 +164,41 @@ def test_status_clears_up_after_a_landing_that_was_killed(world, branch):
     assert [x["name"] for x in world.status()["branches"]] == ["feature"]
     assert "apiary-landing" not in world.git("worktree", "list")
     assert subjects(world) == ["Start"]
+
+
+def test_a_refused_landing_does_not_make_an_earlier_commit_land_again(world, branch):
+    root = branch("feature", debug="on\n")
+    (world.repo / "g").write_text("g\n")
+    world.commit_all()
+    world.cli("land", "feature")
+    (world.repo / "debug").unlink()
+    world.commit_all()
+    (root / "src/a.py").write_text("x = 2\n")
+    world.git("commit", "-qam", "Two", cwd=root)
+    world.cli("land", "feature", "--test", f"echo saved >> {world.repo}/src/a.py", code=1)
+    world.git("checkout", "src/a.py")
+    assert world.cli("land", "feature", "--json").json["commits"] == 1
+    assert not (world.repo / "debug").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "stays"),
+    [
+        ("mkdir notes; echo plan > notes/plan.md", True),
+        ("echo rows > dev.sqlite", True),
+        ("git update-index --assume-unchanged src/a.py; echo mine >> src/a.py", True),
+        ("mkdir -p node_modules/a; echo x > node_modules/a/b.js; echo x > run.log", False),
+    ],
+)
+def test_a_worktree_stays_for_work_that_git_does_not_see(world, branch, command, stays):
+    root = branch("feature", **{".gitignore": "notes/\n*.sqlite\nnode_modules\n*.log\n"})
+    world.run(["sh", "-c", command], cwd=root)
+    world.cli("land", "feature", "--yes")
+    assert root.exists() == stays
+
+
+def test_a_commit_made_during_the_test_keeps_the_worktree(world, branch):
+    root = branch("feature", f="1\n")
+    late = f"cd {root} && echo 2 > f && git commit -qam Late"
+    assert "Land it again" in world.cli("land", "feature", "--yes", "--test", late).out
+    assert root.exists()

@@ -201,6 +201,19 @@ def restore(tx: Transaction, by: Author, memory: Memory, *, replace: bool = Fals
     return memory
 
 
+def reopen(tx: Transaction, by: Author, memory: Memory) -> Memory:
+    """Take back a decision on a proposal. What its approval replaced is in force again."""
+    _require_person(by)
+    if memory.state != "pending":
+        how = "forgotten" if memory.state == "confirmed" else _UNCONFIRMED
+        memory.state, memory.forgotten_by = "pending", None
+        _save(tx, by, memory, "memory.discarded", how)
+        for former in map(entries.from_row, tx.all("memories.replaced_by", id=memory.id)):
+            if former.confirmed_at:
+                confirm(tx, by, former, at=former.confirmed_at)
+    return memory
+
+
 def drop(tx: Transaction, by: Author, memory: Memory) -> Memory:
     """Delete one's own proposal for good. Any other is only discarded."""
     if memory.state != "pending":

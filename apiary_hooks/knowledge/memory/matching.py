@@ -27,7 +27,7 @@ _WEIGHTS = {
     "phrase": 0.65,  # both have two words in a row
 }
 _THRESHOLD = 8.41
-_NEAR_ENOUGH, _WORDS_ADD = 0.45, 0.2  # with a dense model
+_NEAR_ENOUGH, _WORDS_ADD = 0.48, 0.2  # with a dense model
 _NEARLY_AS_STRONG = 0.24  # below the strongest; weaker ones are seldom wanted too
 
 _MAX_PROMPT = 4000
@@ -42,12 +42,14 @@ class Judged:
     memory: Memory
     shared: list[str]
     by_words: float
-    nearness: float = 0
+    nearness: float | None  # None: there is no dense model
 
     @property
     def strength(self) -> float:
-        together = self.nearness + _WORDS_ADD * max(self.by_words, 0)
-        return max(self.by_words, together / _NEAR_ENOUGH)
+        """With a model, words alone no longer suffice: most wrong recalls are far in meaning."""
+        if self.nearness is None:
+            return self.by_words
+        return (self.nearness + _WORDS_ADD * max(self.by_words, 0)) / _NEAR_ENOUGH
 
 
 def judge(index: MemoryIndex, prompt: str, *, by_meaning: bool) -> list[Judged]:
@@ -83,7 +85,7 @@ def _judged(index: MemoryIndex, text: str, by_meaning: bool) -> Iterator[Judged]
         words = searchable(memory)
         by_words = weighed(asked.clues(words)) / _THRESHOLD if memory.id in ids else 0
         by_words = max(by_words, 1) if asked.names_subject_of(words) else by_words
-        yield Judged(memory, asked.shared_with(words), by_words, near.get(memory.id, 0))
+        yield Judged(memory, asked.shared_with(words), by_words, near.get(memory.id))
 
 
 def _readings(prompt: str) -> list[str]:

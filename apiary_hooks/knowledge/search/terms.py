@@ -1,7 +1,4 @@
-"""Cuts text into search terms, which the index then stems.
-
-`re` is imported only for text that needs it, since it would be a sixth of the prompt hook's time.
-"""
+"""Cuts text into search terms, which the index then stems."""
 
 import re
 import time

@@ -73,7 +73,7 @@ class Team:
         _later(120)
 
     def _plan(self) -> list[str]:
-        goal = "Charge each EU country's rate, and show it on invoices and at checkout."
+        goal = "Charge **each EU country's rate**, and show it on invoices and at checkout."
         with stage.context_as(names.PERSON, self._shop) as ctx:
 
             def add(title: str, *needed: str, **fields: Any) -> str:
@@ -133,6 +133,8 @@ class Team:
             with agent.context() as ctx:
                 tasks.claim(ctx, task)
         _work_on(fourth, "web/checkout.tsx", "export const asksForVatNumber = true;\n")
+        with fourth.context() as ctx:
+            commits.commit(ctx, "Ask for a VAT number")
         _work_on(
             lead, "billing/invoice.py", "\n\ndef vat_of(line, country):\n    return tax.of(line)\n"
         )
@@ -150,6 +152,7 @@ class Team:
         _work_on(second, "billing/invoice.py", "")
         question = "Should an invalid VAT number block the order, or only warn?"
         _say(fourth, question, kind="question", to=names.PERSON)
+        lead.send("PermissionRequest", tool_name="Bash", tool_input={"command": "make migrate"})
         site = stage.new_repository(self._folder / "website", {"pricing.md": "# Pricing\n"})
         self._busy = [(self._joins("codex", site), "pricing.md"), (fourth, "web/checkout.tsx")]
 

@@ -1,14 +1,16 @@
-"""What in a project needs the person: conflicts, questions, and memories to review."""
+"""What in a project needs the person: agents, conflicts, questions, and memories to review."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apiary_hooks import names
 from apiary_hooks.db.store import Store, Transaction
+from apiary_hooks.formats.records import build
 from apiary_hooks.journal import changes
 from apiary_hooks.knowledge.memory import entries
 from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.team import agents, board, leases, waiting
+from apiary_hooks.team.attention import Need, needs
 from apiary_hooks.team.board import Card
 from apiary_hooks.team.leases import Lease, Wait
 
@@ -26,10 +28,11 @@ class Shared:
 
 @dataclass
 class Loss:
-    seq: int
+    """What one author lost to one command."""
+
+    ids: list[int]
+    paths: list[str]
     checkout_id: str  # empty if its checkout is gone
-    path: str
-    version: int
     created_at: float
     cause: str | None
     author: str
@@ -38,6 +41,7 @@ class Loss:
 
 @dataclass
 class Attention:
+    agents: list[Need]  # beyond their questions
     waits: list[Wait]
     lost: list[Loss]
     shared: list[Shared]
@@ -51,16 +55,20 @@ class Attention:
 
     @property
     def total(self) -> int:
-        return self.conflicts + len(self.questions) + len(self.messages) + len(self.review)
+        return self.conflicts + len([*self.agents, *self.questions, *self.messages, *self.review])
 
 
-def of_project(tx: Transaction, project_id: str, queue: list[Wait]) -> Attention:
+def of_project(store: Store, project_id: str, queue: list[Wait]) -> Attention:
+    with store.write() if queue else store.read() as tx:  # see `queue`
+        return _of_project(tx, project_id, queue)
+
+
+def _of_project(tx: Transaction, project_id: str, queue: list[Wait]) -> Attention:
     checkouts = sorted(row["id"] for row in tx.all("projects.checkouts", project_id=project_id))
     return Attention(
         waits=[wait for wait in queue if wait.project_id == project_id and wait.blockers],
-        lost=[
-            Loss(**row) for each in checkouts for row in tx.all("removals.told", checkout_id=each)
-        ],
+        agents=[need for need in needs(tx, project_id) if need.kind != "answer"],
+        lost=[loss for each in checkouts for loss in _losses(tx, each)],
         shared=[
             *(
                 shared
@@ -84,6 +92,16 @@ def queue(store: Store) -> list[Wait]:
             return []
     with store.write() as tx:
         return waiting.queue(tx)
+
+
+def _losses(tx: Transaction, checkout_id: str) -> list[Loss]:
+    found: dict[object, Loss] = {}
+    for row in tx.all("removals.told", checkout_id=checkout_id):
+        key = row["notice"], row["author"]
+        loss = found.setdefault(key, build(Loss, row, ids=[], paths=[]))
+        loss.ids.append(row["seq"])
+        loss.paths.append(row["path"])
+    return [replace(loss, paths=sorted(set(loss.paths))) for loss in found.values()]
 
 
 def _changed_by_several(tx: Transaction, checkout_id: str) -> list[Shared]:

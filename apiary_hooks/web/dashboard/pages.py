@@ -3,37 +3,52 @@
 from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from apiary_hooks.db import log
 from apiary_hooks.db.store import Store
-from apiary_hooks.errors import ApiaryError
-from apiary_hooks.verbs import projects as places
+from apiary_hooks.errors import ApiaryError, NotFoundError
 from apiary_hooks.verbs.views import View
 from apiary_hooks.web import answers
 from apiary_hooks.web.caller import HttpCall
-from apiary_hooks.web.dashboard import attention, contents
-from apiary_hooks.web.dashboard.contents import PageRequest
+from apiary_hooks.web.dashboard import (
+    attention,
+    file_pages,
+    history_pages,
+    memory_pages,
+    naming,
+    pulse,
+    task_pages,
+    team_pages,
+)
 from apiary_hooks.web.dashboard.rendering import render
+from apiary_hooks.web.dashboard.request import PageRequest
 
 Content = Callable[[PageRequest], View]
 
+# Each has the template of its function's name.
 _PAGES: dict[str, Content] = {
-    "/": contents.overview_page,
-    "/p/{project}": contents.agents_page,
-    "/p/{project}/agents": contents.agents_page,
-    "/p/{project}/files": contents.files_page,
-    "/p/{project}/files/diff": contents.diff_page,
-    "/p/{project}/timeline": contents.timeline_page,
-    "/p/{project}/tasks": contents.tasks_page,
-    "/p/{project}/tasks/{id}": contents.task_page,
-    "/p/{project}/board": contents.board_page,
-    "/p/{project}/board/{id}": contents.thread_page,
-    "/p/{project}/memory": contents.memory_page,
-    "/p/{project}/activity": contents.activity_page,
-    "/p/{rest:path}": contents.missing_page,
+    "/": team_pages.overview_page,
+    "/p/{project}": team_pages.agents_page,
+    "/p/{project}/agents": team_pages.agents_page,
+    "/p/{project}/agents/{id}": team_pages.agent_page,
+    "/p/{project}/branches": team_pages.branches_page,
+    "/p/{project}/files": file_pages.files_page,
+    "/p/{project}/files/diff": file_pages.diff_page,
+    "/p/{project}/tasks": task_pages.tasks_page,
+    "/p/{project}/tasks/{id}": task_pages.task_page,
+    "/p/{project}/memory": memory_pages.memory_page,
+    "/p/{project}/memory/{id}": memory_pages.one_memory_page,
+    "/p/{project}/board": history_pages.board_page,
+    "/p/{project}/board/{id}": history_pages.thread_page,
+    "/p/{project}/timeline": history_pages.timeline_page,
+    "/p/{project}/activity": history_pages.activity_page,
 }
+
+
+def _missing_page(page: PageRequest) -> View:
+    raise NotFoundError("There is no page at this address.")
 
 
 def _serving(content: Content) -> Callable[[Request], Awaitable[Response]]:
@@ -46,17 +61,18 @@ def _serving(content: Content) -> Callable[[Request], Awaitable[Response]]:
         page = PageRequest(
             call, request.query_params, request.path_params.get("id", ""), attention.queue(store)
         )
-        frame = _frame(page)
+        pulse.catch_up(store)
+        seq, zone = _newest(store), request.headers.get("apiary-time-zone", "")
         try:
-            return HTMLResponse(render(template, **frame, **content(page)))
+            shown, name, status = content(page), template, 200
         except ApiaryError as error:
-            return HTMLResponse(
-                render("problem.html", **frame, error=str(error)), answers.status_of(error)
-            )
+            shown, name, status = {"error": str(error)}, "problem.html", answers.status_of(error)
+        # The frame comes last, since a page's look at the files may find a loss.
+        return HTMLResponse(render(name, zone, seq=seq, **_frame(page), **shown), status)
 
     async def answer(request: Request) -> Response:
         if not request.state.token:
-            return HTMLResponse(render("sign_in.html"))
+            return HTMLResponse(render("sign_in.html", ""))
         drawn: Response = await request.state.site.with_store_as(
             request.state.token.access, draw, request
         )
@@ -65,22 +81,33 @@ def _serving(content: Content) -> Callable[[Request], Awaitable[Response]]:
     return answer
 
 
-def _frame(page: PageRequest) -> View:
-    """What every page has around it. Its place in the log is read first, so nothing is missed."""
-    store, project_id = page.call.store, page.call.project_id
-    projects = places.listing(store)
-    project = next((x for x in projects if x["id"] == project_id), None)
+def _newest(store: Store) -> int:
+    """A page's place in the log. It is read first, so that nothing is missed."""
     with store.read() as tx:
-        seq = log.newest(tx)
-        needs = attention.of_project(tx, project_id, page.queue) if project else None
+        return log.newest(tx)
+
+
+def _frame(page: PageRequest) -> View:
+    """What every page has around it."""
+    store, project_id = page.call.store, page.call.project_id
+    projects = naming.projects(store)
+    project = next((x for x in projects if x["id"] == project_id), None)
     return {
         "projects": projects,
         "project": project,
-        "needs": needs,
-        "seq": seq,
+        "needs": attention.of_project(store, project_id, page.queue) if project else None,
         "query": page.query,
+        "cut": page.cut,
         "is_person": page.call.is_person,
+        "viewer": store.access.person,
     }
 
 
-ROUTES = [Route(path, _serving(content)) for path, content in _PAGES.items()]
+async def _pulse(request: Request) -> Response:
+    site, token = request.state.site, request.state.token
+    taken = site.with_store_as(token.access, lambda x: pulse.of(HttpCall(site, x, token, "")))
+    return PlainTextResponse(await taken)
+
+
+missing = _serving(_missing_page)
+ROUTES = [Route("/pulse", _pulse), *(Route(x, _serving(content)) for x, content in _PAGES.items())]

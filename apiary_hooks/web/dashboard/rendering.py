@@ -3,16 +3,20 @@
 import os
 import time
 import zlib
+from contextvars import ContextVar
+from datetime import UTC, datetime, tzinfo
 from functools import cache
 from itertools import groupby
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 import jinja2
-from markupsafe import Markup
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
 
 from apiary_hooks import home
 from apiary_hooks.hosts import catalog
-from apiary_hooks.team import tasks
+from apiary_hooks.team import plans, tasks
 from apiary_hooks.text import counted, duration, one_line, printable, storable
 from apiary_hooks.verbs import views
 from apiary_hooks.verbs.views import View
@@ -22,8 +26,18 @@ _MAX_DIFF_LINES, _MAX_DIFF_LINE = 1500, 1000
 _LINE_KINDS = (("--- a/", "meta"), ("+++ b/", "meta"), ("@@", "hunk"), ("+", "add"), ("-", "del"))
 
 
-def render(template: str, **values: Any) -> str:
+_zone: ContextVar[tzinfo] = ContextVar("zone")
+# No HTML, and no image, whose address would be fetched.
+_MARKDOWN = MarkdownIt("js-default").disable("image")
+
+
+def render(template: str, zone: str, /, **values: Any) -> str:
+    """`zone` is the name of the browser's time zone."""
+    _zone.set(ZoneInfo(zone) if zone in _zones() else UTC)
     return _environment().get_template(template).render(**values)
+
+
+_zones = cache(available_timezones)
 
 
 @cache
@@ -41,7 +55,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "ago": _ago,
         "left": lambda when: duration(_seconds(when) - time.time()),
-        "clock": lambda when, form="%H:%M": views.local_time(_seconds(when), form),
+        "clock": _clock,
         "priority": lambda number: tasks.PRIORITIES[number - 1].capitalize(),
         "counted": counted,
         "one_line": one_line,
@@ -50,10 +64,13 @@ def _environment() -> jinja2.Environment:
             name, {"cli": "Shell or API", "mcp": "MCP"}.get(name, name)
         ),
         "folder": os.path.basename,
+        "markdown": lambda text: Markup(_MARKDOWN.render(printable(text.expandtabs(4)))),
+        "verbatim": escape,  # for a field, whose text must come back as it was
         "storable": storable,
         "by_day": _by_day,
         "diff_lines": _diff_lines,
     }
+    environment.globals |= {"zip": zip, "plan_statuses": lambda: plans.STATUSES}
     return environment
 
 
@@ -68,6 +85,10 @@ def _seconds(when: str | float) -> float:
     return views.seconds(when) if isinstance(when, str) else when
 
 
+def _clock(when: str | float, form: str = "%H:%M") -> str:
+    return datetime.fromtimestamp(_seconds(when), _zone.get()).strftime(form)
+
+
 def _ago(when: str | float) -> str:
     age = time.time() - _seconds(when)
     return "just now" if age < 10 else f"{duration(age)} ago"
@@ -75,7 +96,7 @@ def _ago(when: str | float) -> str:
 
 def _by_day(items: list[View]) -> list[tuple[str, list[View]]]:
     def day(seconds: float) -> str:
-        return views.local_time(seconds, "%A %d %B %Y").replace(" 0", " ")
+        return _clock(seconds, "%A %d %B %Y").replace(" 0", " ")
 
     near = {day(time.time()): "Today", day(time.time() - 86400): "Yesterday"}
     days = groupby(items, lambda item: day(_seconds(item["at"])))

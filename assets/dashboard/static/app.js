@@ -1,31 +1,44 @@
-// The server draws every page. This signs in, fetches pages, sends forms and listens for changes.
+// The server draws every page. This fetches them, and keeps the one on show up to date.
 
+import * as drafts from "./drafts.js";
+import { send } from "./forms.js";
 import { morph } from "./morph.js";
 import { call, follow } from "./server.js";
+import * as session from "./session.js";
+import { toast } from "./toasts.js";
 
 const PAUSE_MS = 200; // the least between two redraws
-const CLOCK_MS = 15_000; // times age, and files change, with no event to say so
-const TOAST_MS = { done: 4000, failed: 10_000 };
+const PULSE_MS = 3000; // files change, and dialogs open, with no event to say so
+const CLOCK_MS = 30_000; // times age
+const DOUBLE_CLICK = { ms: 700, pixels: 12 };
+const STOPPED = "The server has stopped. This page comes back when it does.";
 
 const root = document.documentElement;
 const app = () => document.getElementById("app");
 const address = () => location.pathname + location.search;
+const signInPage = app();
 let shown = null; // the address that the page was drawn for
 let listening = null;
 let isDrawing = false;
 let isStale = false;
+let pulse = null;
+let lastClick = null;
 
 async function draw() {
-  const asked = address();
-  const answer = await call(asked);
-  if (answer.status === 401) return signOut("That token is unknown, expired or revoked.");
-  if (!answer.headers.get("Content-Type").includes("html")) return report(answer);
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  if (asked !== address()) return;
+  const [asked, token] = [address(), localStorage.token];
+  const answer = await call(asked, { headers: { Accept: "text/html" } });
+  const text = await answer.text();
+  if (asked !== address() || token !== localStorage.token) return;
+  if (answer.status === 401) return session.end("That sign-in has expired, or was revoked.");
+  if (!answer.headers.get("Content-Type").includes("html")) return toast(JSON.parse(text).error, { failed: true });
+  const page = new DOMParser().parseFromString(text, "text/html");
   document.title = page.title;
-  if (asked === shown) return morph(app(), page.getElementById("app"));
-
+  if (asked === shown) {
+    drafts.across(() => morph(app(), page.getElementById("app")));
+    return;
+  }
   app().replaceWith(page.getElementById("app"));
+  drafts.restore();
   if (shown) document.getElementById("main").focus({ preventScroll: true });
   scrollTo(0, 0);
   shown = asked;
@@ -35,9 +48,9 @@ async function draw() {
 // However fast events come, one redraw runs at a time, and one more follows the last of them.
 async function redraw() {
   isStale = true;
-  if (isDrawing || !localStorage.token) return;
+  if (isDrawing) return;
   isDrawing = true;
-  while (isStale) {
+  while (isStale && localStorage.token) {
     isStale = false;
     const began = performance.now();
     await draw().catch(() => root.classList.add("cut-off"));
@@ -62,60 +75,33 @@ function listen() {
   });
 }
 
-function go(url) {
-  if (url !== location.href) history.pushState(null, "", url);
+async function takePulse() {
+  if (!localStorage.token) return;
+  const before = pulse;
+  pulse = await call("/pulse").then((answer) => answer.text(), () => STOPPED);
+  if (pulse === STOPPED && before === STOPPED) clear(STOPPED);
+  else if (pulse !== STOPPED && (pulse !== before || !shown)) redraw();
+}
+
+function clear(reason) {
+  listening?.abort();
+  shown = null;
+  document.title = "Sign in · apiary";
+  document.getElementById("toasts").replaceChildren();
+  if (app() !== signInPage) app().replaceWith(signInPage);
+  document.getElementById("reason").textContent = reason;
+  root.classList.add("asks-to-sign-in");
+}
+
+// `stays` is for a link that only shows more of the same page.
+function go(url, stays) {
+  if (url !== location.href) history[stays ? "replaceState" : "pushState"](null, "", url);
+  if (stays) shown = address();
   return draw().catch(unreachable);
 }
 
-async function send(form, button) {
-  const { api, method = "POST", confirm: question } = form.dataset;
-  if (form.ariaBusy || (question && !confirm(question))) return;
-  const fixed = [form, button].map((each) => JSON.parse(each?.dataset.body ?? "{}"));
-  const body = JSON.stringify(Object.assign(Object.fromEntries(new FormData(form)), ...fixed));
-  form.ariaBusy = "true";
-  try {
-    const answer = await call(api, { method, body, headers: { "Content-Type": "application/json" } });
-    if (answer.ok) form.reset();
-    await report(answer);
-    redraw();
-  } catch {
-    unreachable();
-  }
-  form.ariaBusy = null;
-}
-
-async function report(answer) {
-  const { error, message, warnings = [] } = await answer.json();
-  toast([error ?? message, ...warnings].join(" "), answer.ok ? "done" : "failed");
-}
-
 function unreachable() {
-  toast("The server does not answer. `apiary dashboard` starts it.", "failed");
-}
-
-function toast(text, outcome) {
-  const note = Object.assign(document.createElement("p"), { textContent: text, className: outcome });
-  document.getElementById("toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), TOAST_MS[outcome]);
-}
-
-function signOut(reason) {
-  localStorage.removeItem("token");
-  if (shown) return location.reload();
-  root.classList.add("asks-to-sign-in");
-  if (reason) toast(reason, "failed");
-}
-
-async function signIn() {
-  const pass = location.hash.match(/^#pass=(\w+)$/)?.[1];
-  if (pass) {
-    history.replaceState(null, "", address());
-    const answer = await call("/api/session", { method: "POST", token: pass });
-    if (answer.ok) localStorage.token = (await answer.json()).token;
-    else if (!localStorage.token) return signOut("That link was used already, or is too old.");
-  }
-  if (localStorage.token) await draw();
-  else signOut();
+  toast("The server does not answer. `apiary dashboard` starts it.", { failed: true });
 }
 
 function switchTheme() {
@@ -123,41 +109,64 @@ function switchTheme() {
   localStorage.theme = root.dataset.theme = now === "dark" ? "light" : "dark";
 }
 
+// The first click may have put something else under the pointer.
+function isSecondClick(event) {
+  if (!event.detail || !event.target.closest("a, button")) return false;
+  const { timeStamp, clientX, clientY } = lastClick ?? {};
+  const isNear = Math.hypot(event.clientX - clientX, event.clientY - clientY) < DOUBLE_CLICK.pixels;
+  if (isNear && event.timeStamp - timeStamp < DOUBLE_CLICK.ms) return true;
+  lastClick = event;
+  return false;
+}
+
 addEventListener("click", (event) => {
+  if (isSecondClick(event)) return event.preventDefault();
   const link = event.target.closest("a[href]");
+  const url = link && new URL(link.getAttribute("href"), location);
   const isPlain = !(event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);
-  if (link && isPlain && !link.hash) {
+  if (isPlain && url?.origin === location.origin && !url.hash) {
     event.preventDefault();
-    go(link.href);
+    go(url.href, "stays" in link.dataset);
   }
+  const ticksAll = event.target.closest("[data-tick-all]");
+  for (const box of ticksAll?.form.elements ?? []) if (box.type === "checkbox" && !box.checked) box.click();
   if (event.target.closest("[data-theme-switch]")) switchTheme();
-  if (event.target.closest("[data-sign-out]")) {
-    call("/api/session", { method: "DELETE" }).finally(signOut);
-  }
+  if (event.target.closest("[data-sign-out]")) session.signOut();
 });
 
-addEventListener("submit", (event) => {
+addEventListener("submit", async (event) => {
   const form = event.target;
   event.preventDefault();
   if ("api" in form.dataset) {
-    send(form, event.submitter);
+    const isDone = await send(form, event.submitter).catch(unreachable);
+    if (isDone && form.dataset.next) go(new URL(form.dataset.next, location).href);
+    else redraw();
   } else if ("go" in form.dataset) {
     go(`${location.origin}${location.pathname}?${new URLSearchParams(new FormData(form))}`);
   } else {
-    localStorage.token = form.elements.token.value.trim();
-    draw().catch(unreachable);
+    session.begin(form.elements.token.value.trim());
+    form.reset();
   }
 });
 
-addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
-  if (key === "Enter" && (ctrlKey || metaKey)) target.form?.requestSubmit(target.form.querySelector("button"));
+addEventListener("keydown", (event) => {
+  const { key, ctrlKey, metaKey, repeat, target } = event;
+  if (key === "Enter" && repeat && target.matches("button")) event.preventDefault();
+  if (key === "Enter" && (ctrlKey || metaKey)) target.form?.requestSubmit(target.form.querySelector("button:not([type])"));
 });
 
 addEventListener("popstate", () => shown && address() !== shown && draw().catch(unreachable));
-addEventListener("hashchange", () => location.hash.startsWith("#pass=") && signIn());
+addEventListener("focus", () => shown && redraw());
 document.addEventListener("visibilitychange", () => {
   listen();
   if (!document.hidden) redraw();
 });
+setInterval(takePulse, PULSE_MS);
 setInterval(() => document.hidden || root.classList.contains("cut-off") || redraw(), CLOCK_MS);
-signIn().catch(unreachable);
+session.watch({
+  onBegin() {
+    shown = null;
+    draw().catch(() => clear(STOPPED));
+  },
+  onEnd: clear,
+});

@@ -10,7 +10,7 @@ export function morph(live, fresh) {
   const wanted = pairUp([...live.childNodes], [...fresh.childNodes]);
   const kept = new Set(wanted);
   for (const node of [...live.childNodes]) {
-    if (!kept.has(node) && !holdsDraft(node)) node.remove();
+    if (!kept.has(node)) node.remove();
   }
   let next = live.firstChild;
   for (const node of wanted) {
@@ -21,9 +21,10 @@ export function morph(live, fresh) {
   }
 }
 
-// For each fresh node, the live one with its id, or else the next of its kind that has none.
+// For each fresh node, the live one with its id, or else the next of its kind that has none. A
+// button never turns into another one, since it may have the focus.
 function pairUp(liveNodes, freshNodes) {
-  const keyOf = (node) => `${node.nodeName} ${node.id || node.dataset?.api || ""}`;
+  const keyOf = (node) => [node.nodeName, node.id || [node.dataset?.api, node.dataset?.body], node.getAttribute?.("name"), node.nodeName === "OPTION" && node.value].join();
   const unused = Map.groupBy(liveNodes, keyOf);
   return freshNodes.map((fresh) => {
     const live = unused.get(keyOf(fresh))?.shift();
@@ -36,15 +37,10 @@ function copyAttributes(live, fresh) {
   const names = new Set([...live.getAttributeNames(), ...fresh.getAttributeNames()]);
   names.delete("open"); // the person's to say
   names.delete("aria-busy");
+  names.delete("data-filled");
   for (const name of names) {
     const value = fresh.getAttribute(name);
     if (value === null) live.removeAttribute(name);
     else if (value !== live.getAttribute(name)) live.setAttribute(name, value);
   }
-}
-
-// An answer in the making outlives its question being closed by someone else.
-function holdsDraft(node) {
-  const fields = node.querySelectorAll?.("textarea, input") ?? [];
-  return [...fields].some((field) => field.value !== field.defaultValue);
 }

@@ -2,9 +2,10 @@
 // every other server on this machine, whatever its port.
 
 const RETRY_MS = 1000;
+const ZONE = { "Apiary-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone };
 
 export function call(url, { token = localStorage.token, headers = {}, ...options } = {}) {
-  return fetch(url, { ...options, headers: { ...headers, Authorization: `Bearer ${token}` } });
+  return fetch(url, { ...options, headers: { ...headers, ...ZONE, Authorization: `Bearer ${token}` } });
 }
 
 // EventSource cannot send a header. Runs until `signal` is aborted or the token is refused.

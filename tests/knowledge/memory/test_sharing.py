@@ -88,7 +88,7 @@ def test_two_clones_add_edit_replace_and_forget_at_once_and_agree(clones):
 
     first.memory("edit", first.id_of("Three"), "--text=Three,\n\tcorrected", "--tag=x")
     first.memory("forget", first.id_of("Two"))
-    second.add("One, replaced", "--supersedes", second.id_of("One"))
+    second.add("One, replaced", "--title", "no: 1.10", "--supersedes", second.id_of("One"))
     for clone in (first, second, first):
         clone.share()
     assert second.told() == [

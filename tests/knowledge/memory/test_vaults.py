@@ -182,7 +182,12 @@ def test_sealed_text_opens_only_whole_and_in_its_own_vault(text, data):
 @pytest.mark.parametrize("clock", ["time", "monotonic"])
 def test_a_key_is_dropped_when_either_clock_says_so(monkeypatch, clock):
     keys = HeldKeys()
-    vault = Vault(id="v", name="v", scrubbed=1, wrapped_key=cipher.wrap(cipher.new_key(), "cafe\u0301 au lait", "v"))
+    vault = Vault(
+        id="v",
+        name="v",
+        scrubbed=1,
+        wrapped_key=cipher.wrap(cipher.new_key(), "cafe\u0301 au lait", "v"),
+    )
     keys.unlock(vault, "caf\xe9 au lait", 900)
     assert keys.seal("v", "{}")
     later = getattr(time, clock)() + 901
