@@ -67,7 +67,7 @@ bench:
 	tests/hosts/install claude codex opencode
 	missed=0; python=.venv/bench/bin/python; \
 	.venv/bench-no-compiler/bin/python benchmarks/edit_cost.py || missed=1; \
-	for name in edit_cost hook_cost journal_cost many_worktrees mcp_cost server_load hub_load; do \
+	for name in edit_cost hook_cost journal_cost many_worktrees mcp_cost idle_page server_load hub_load; do \
 		$$python benchmarks/$$name.py || missed=1; \
 	done; \
 	for name in cost_in_claude wake_time; do \

@@ -25,6 +25,7 @@ MAX_IDLE_CORE, MAX_IDLE_MB, MAX_GROWTH = 0.01, 120, 2
 PAGES = (
     "agents",
     "files",
+    "branches",
     "timeline",
     "tasks",
     "board",

@@ -22,7 +22,7 @@ def split(text: str) -> tuple[dict[str, Any] | None, str]:
     block = _BLOCK.match(text)
     if not block or (block["fields"].strip() and not _A_FIELD.search(block["fields"])):
         return None, text
-    source = block["fields"]
+    source = block["fields"].replace("\xa0", " ")
     for unquoted in (_PROSE, _GLOBS):
         source = unquoted.sub(lambda x: x[1] + json.dumps(x[2], ensure_ascii=False), source)
     try:

@@ -14,6 +14,7 @@ from apiary_hooks.verbs import memory_ties, memory_transfer, recall
 from apiary_hooks.verbs.context import Context, Result
 from apiary_hooks.verbs.definition import verb
 from apiary_hooks.verbs.memory_transfer import Imported, Row
+from apiary_hooks.workspace import status
 
 MAX_RULES = 2000
 UNSHARED = "local"  # a label, which `memory sync` leaves at home as it does every vault
@@ -49,11 +50,11 @@ def import_path(ctx: Context, path: Path) -> Result[ImportedRules]:
 def import_files(ctx: Context, files: Sequence[Path]) -> Result[ImportedRules]:
     known = recall.in_states(ctx, entries.STATES)
     rows: list[Row] = []
-    read, problems = {}, []
-    for file in files:
+    read, problems, private = {}, [], _private_among(ctx, files)
+    for file in sorted(files, key=private.__contains__):  # a rule in both kinds is the team's
         source = _source(ctx, file)
         try:
-            found = _rows(ctx, file, source, known)
+            found = _rows(ctx, file, source, known, is_private=file in private)
         except (InputError, OSError) as error:
             problems.append(f"{source} was left out: {error}")
         else:
@@ -75,42 +76,57 @@ def import_files(ctx: Context, files: Sequence[Path]) -> Result[ImportedRules]:
     )
 
 
-def _rows(ctx: Context, file: Path, source: str, known: Sequence[Memory]) -> list[Row]:
+def _rows(
+    ctx: Context, file: Path, source: str, known: Sequence[Memory], *, is_private: bool
+) -> list[Row]:
     parsed = rules.parse(instruction_files.read(file))
     if len(parsed.rules) > MAX_RULES:
         raise InputError(f"it has over {MAX_RULES:,} rules. Import it in parts.")
     hosts = instruction_files.of_all_hosts()
     is_personal = parsed.is_about_person or file in map(instruction_files.user_file, hosts)
-    notes = (instruction_files.notes_of(host, ctx.checkout) for host in hosts)
-    is_private = any(x and file.is_relative_to(x.parent) for x in notes) or any(
-        file.name in host.private for host in hosts
-    )
     paths = parsed.globs or _own_folder(ctx, file)
-    ids = [_id_of(rule) for rule in parsed.rules]
-    texts = {rule.content for rule in parsed.rules}
-    earlier = (x for x in known if x.source == source and x.state != "discarded")
-    reworded = {x.content: x.id for x in earlier if x.id not in ids and x.content not in texts}
-    rows = []
-    for rule, memory_id in zip(parsed.rules, ids, strict=True):
-        about = [] if is_personal else paths or memory_ties.files_named(ctx, rule.content)
-        former = difflib.get_close_matches(rule.content, reworded, n=1, cutoff=0.7)
-        row = {"id": memory_id, "state": "pending", "source": source, **vars(rule)}
-        row |= {
-            "scope": "user" if is_personal else "project",
-            "vault": UNSHARED if is_private else entries.DEFAULT_VAULT,
-            "paths": [[x.kind, x.path, x.sketch] for x in memory_ties.from_root(ctx, about)],
-            "supersedes": reworded[former[0]] if former else None,
-        }
-        rows.append(row)
     if len(paths) > changing.MAX_TIES:
         raise InputError(f"it has over {changing.MAX_TIES} globs. Give it fewer.")
+    # A key says what was imported, whatever the person has since made of it.
+    by_key = {_digest(rule.content, rule.title, *paths): rule for rule in parsed.rules}
+    earlier = {x.client_id: x for x in known if x.source == source and x.state != "discarded"}
+    outdated = {x.content: x.id for key, x in earlier.items() if key not in by_key}
+    rows = []
+    for key, rule in by_key.items():
+        alike = [] if key in earlier else difflib.get_close_matches(rule.content, outdated, 1, 0.7)
+        former = outdated[alike[0]] if alike else None
+        # The same at every import, so that what was rejected does not come again.
+        memory_id = entries.ID_PREFIX + (_digest(key, former) if former else _digest(rule.content))
+        about = [] if is_personal else paths or memory_ties.files_named(ctx, rule.content)
+        row = {
+            "id": earlier[key].id if key in earlier else memory_id,
+            "client_id": key,
+            "state": "pending",
+            "source": source,
+            "scope": "user" if is_personal else "project",
+            "vault": UNSHARED if is_private and not is_personal else entries.DEFAULT_VAULT,
+            "paths": [[x.kind, x.path, x.sketch] for x in memory_ties.from_root(ctx, about)],
+            "supersedes": former,
+        }
+        rows.append(row | vars(rule))
     return rows
 
 
-def _id_of(rule: rules.Rule) -> str:
-    """The same at every import, so that what was rejected or corrected does not come again."""
-    words = " ".join(rule.content.split()).encode(errors="replace")
-    return entries.ID_PREFIX + hashlib.sha256(words).hexdigest()[:16]
+def _private_among(ctx: Context, files: Sequence[Path]) -> set[Path]:
+    """Those that colleagues cannot read: a host's notes, and what git ignores or they include."""
+    hosts, sources = instruction_files.of_all_hosts(), {x: _source(ctx, x) for x in files}
+    notes = [x.parent for host in hosts if (x := instruction_files.notes_of(host, ctx.checkout))]
+    inside = [x for x in sources.values() if Path(ctx.checkout.root, x).exists()]
+    ignored = status.ignored(ctx.checkout.root, inside, None) if ctx.checkout.is_git else set()
+    named = (x for x in files if any(x.name in host.private for host in hosts))
+    return {
+        *instruction_files.with_includes(named),
+        *(x for x in files if sources[x] in ignored or any(map(x.is_relative_to, notes))),
+    }
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256(ascii([text.split() for text in texts]).encode()).hexdigest()[:16]
 
 
 def _source(ctx: Context, file: Path) -> str:

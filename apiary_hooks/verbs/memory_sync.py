@@ -13,7 +13,7 @@ from apiary_hooks.knowledge.memory import entries, memory_file, shared_folder
 from apiary_hooks.knowledge.memory.entries import Memory
 from apiary_hooks.knowledge.memory.memory_file import MemoryFile
 from apiary_hooks.knowledge.memory.shared_folder import FOLDER, SharedFolder, SyncedFile
-from apiary_hooks.text import counted
+from apiary_hooks.text import counted, some_paths
 from apiary_hooks.verbs import memory_ties, memory_writes, recall
 from apiary_hooks.verbs.arguments import Arg
 from apiary_hooks.verbs.context import Context, Result
@@ -59,10 +59,12 @@ def sync(
 
 
 def summary(done: Synced) -> str:
-    changed = len(done["written"] + done["deleted"])
+    changed = [path.removeprefix(f"{FOLDER}/") for path in done["written"] + done["deleted"]]
     lines = (
         *done["problems"],
-        changed and f"Changed {counted(changed, 'file')} in {FOLDER}. Commit that to share it.",
+        changed
+        and f"Changed {counted(len(changed), 'file')} in {FOLDER}: {some_paths(changed)}. "
+        "Commit that to share it.",
         done["accepted"] and f"Accepted {counted(len(done['accepted']), 'change')}.",
         done["waiting"] and f"{counted(len(done['waiting']), 'change waits', 'changes wait')}.",
         done["elsewhere"]
@@ -123,7 +125,8 @@ class _Sync:
             self._in_files.add(twin)
         if theirs == mine:
             return self._agree(name, memory_id, blob, mine)
-        has_moved_on = self._folder.has_moved_on(last) if last else not mine
+        has_moved_on = self._folder.has_moved_on(last) if last else not self._was_known(theirs)
+        has_moved_on &= bool(last or not mine)
         if last and not blob and not has_moved_on:
             if self._folder.is_kept_elsewhere(last) and not is_mine_new:
                 return self._done["elsewhere"].append(f"{FOLDER}/{name}")
@@ -210,6 +213,10 @@ class _Sync:
             if mine.content == theirs.content or is_unpaired:
                 return memory_id
         return None
+
+    def _was_known(self, theirs: MemoryFile | None) -> bool:
+        known = (x.content for x in self._memories.values() if x.confirmed_at and x.project_id)
+        return bool(theirs and theirs.content in known)
 
     def _is_paired(self, memory_id: str) -> bool:
         pairs = self._last.values()

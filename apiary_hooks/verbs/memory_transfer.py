@@ -175,11 +175,12 @@ def _memory(ctx: Context, tx: Transaction, person: Agent, row: Row, checker: Tex
     if row.get("sealed"):
         proposal.content, proposal.sealed = "", str(row["sealed"])
         proposal.vault = _vault_for(tx, proposal.vault, *row["key"])
-    copies = [] if proposal.sealed else tx.all("memories.copies", **vars(proposal))
-    if state != "discarded" and any(copy["state"] in (state, "confirmed") for copy in copies):
-        return "known"
     if former := row.get("supersedes"):
         proposal.supersedes = _id_here(tx, former, project_id)
+    copies = [] if proposal.sealed else tx.all("memories.copies", **vars(proposal))
+    copies = [copy for copy in copies if copy["id"] != proposal.supersedes]
+    if state != "discarded" and any(copy["state"] in (state, "confirmed") for copy in copies):
+        return "known"
     author = names.check(row.get("author") or "IMPORTED")
     memory = changing.insert(
         tx, person, proposal, memory_id, author, checked_time(row.get("created") or tx.now)

@@ -75,6 +75,8 @@ def propose(tx: Transaction, author: Author, proposal: Proposal) -> Proposed:
     checked = check(tx, proposal, checker)
     if former := entries.by_id(tx, checked.supersedes):  # it is about the same things
         checked.tags = checked.tags or former.tags
+        if checked.vault == entries.DEFAULT_VAULT and not former.sealed:
+            checked.vault = former.vault  # or a sync would share what was kept at home
         checked.commands = checked.commands or former.commands
         checked.ties = checked.ties or (entries.ties(tx, former.id) if checked.project_id else [])
     if twin := _twin(tx, author, checked):

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
@@ -14,8 +14,11 @@ from apiary_hooks.knowledge.memory.changing import MAX_TITLE
 INCLUDE = re.compile(r"(?m)^[ \t]*(?:[-*] +)?@(\S+\.md)[ \t]*$")
 
 _MARKER = re.compile(r" *(?:[-*+]|\d+[.)])[ \t]+")
-# A line of an index, such as Claude Code's MEMORY.md, or of a table of contents.
-_ONLY_A_LINK = re.compile(r"\[[^\]]*\]\((?:#[^)]*|[^):/]+\.md)\)(?: +[\u2013\u2014-] .*)?")
+# A line of an index or of a table of contents, and the one with which Claude Code begins its file.
+_NO_RULE = re.compile(
+    r"\[[^\]]*\]\((?:#[^)]*|[^):/]+\.md)\)(?: +[\u2013\u2014-] .*)?"
+    r"|This file provides guidance to [^\n]* repository\."
+)
 _COMMENT = re.compile(r"(?s)<!--.*?-->")
 _FILE_NAME = re.compile(r"(?i)\S+\.mdc?")
 _LABEL = re.compile(r"(?s).*[:\uff1a](?:\*\*)?|\*\*[^*]+\*\*")
@@ -38,7 +41,7 @@ class RuleFile:
 
 
 def parse(text: str) -> RuleFile:
-    fields, body = front_matter.split(text)
+    fields, body = front_matter.split(text.replace("\xa0", " "))  # as pasted from a web page
     fields = fields or {}
     if "name" in fields and "type" in fields:  # a note of Claude Code's: one fact, with its reasons
         note = Rule(body.strip(), front_matter.text_of(fields, "name")[:MAX_TITLE])
@@ -48,7 +51,15 @@ def parse(text: str) -> RuleFile:
     listed = [] if is_for_all else front_matter.list_of(fields, "globs", "paths", "applyto")
     globs = [x if "/" in x else f"**/{x}" for glob in listed for x in _without_braces(glob)]
     is_on_request = "alwaysapply" in fields and not (is_for_all or globs)
-    return RuleFile(list(_Reader(body).rules()), globs, is_on_request)
+    return RuleFile(list(_told_apart(_Reader(body).rules())), globs, is_on_request)
+
+
+def _told_apart(rules: Iterable[Rule]) -> Iterator[Rule]:
+    """No text is stored twice, so one that comes again under another heading takes that in."""
+    titles: dict[str, str] = {}
+    for rule in rules:
+        is_repeat = titles.setdefault(rule.content, rule.title) != rule.title
+        yield Rule(f"{rule.title}: {rule.content}") if is_repeat and rule.title else rule
 
 
 def _without_braces(glob: str) -> list[str]:
@@ -101,15 +112,17 @@ class _Reader:
         return groups[1:]
 
     def _items(self, listing: SyntaxTreeNode, title: str) -> Iterator[Rule]:
-        for item in listing.children:
+        for number, item in enumerate(listing.children, start=1):
+            place = f" ({number} of {len(listing.children)})" * (listing.type == "ordered_list")
             first, _, rest = self._source(item, item).partition("\n")
             opening = _MARKER.sub("", f"{first} ", count=1).rstrip()
-            yield from self._rule(f"{opening}\n{textwrap.dedent(rest)}", title)
+            yield from self._rule(f"{opening}\n{textwrap.dedent(rest)}", title and title + place)
 
     def _rule(self, content: str, title: str) -> Iterator[Rule]:
-        said = INCLUDE.sub("", _COMMENT.sub("", content))
-        if any(map(str.isalnum, said)) and not _ONLY_A_LINK.fullmatch(said.strip()):
-            yield Rule(content.strip(), title[-MAX_TITLE:])
+        content = INCLUDE.sub("", content).strip()
+        said = _COMMENT.sub("", content).strip()
+        if any(map(str.isalnum, said)) and not _NO_RULE.fullmatch(said):
+            yield Rule(content, title[-MAX_TITLE:])
 
     def _title(self, label: str = "") -> str:
         """The top heading names the document, and is kept only where there is no other."""

@@ -88,12 +88,13 @@ class SharedFolder:
     def has_moved_on(self, last: SyncedFile) -> bool:
         """Whether a file that differs was changed since then.
 
-        If not, this is an older or another branch, or what was synced has been stashed or reset.
+        If not, this is an older or another branch, or what was synced has been stashed, reset or
+        cleaned away.
         """
         then, now = (last.name, last.blob), (last.name, self.blobs.get(last.name))
         if then in self._behind_head:
             return True
-        is_by_hand = last.root == self.root and self.path.is_dir() and now not in self._behind_head
+        is_by_hand = last.root == self.root and bool(now[1]) and now not in self._behind_head
         return is_by_hand and then not in self._anywhere
 
     def is_kept_elsewhere(self, last: SyncedFile) -> bool:

@@ -57,7 +57,13 @@ def listed(world, state="pending"):
 
 
 @pytest.mark.parametrize(
-    "saved", [CLAUDE_MD, "\ufeff" + CLAUDE_MD.replace("\n", "\r\n"), CLAUDE_MD.encode("utf-16")]
+    "saved",
+    [
+        CLAUDE_MD,
+        "\ufeff" + CLAUDE_MD.replace("\n", "\r\n"),
+        CLAUDE_MD.encode("utf-16"),
+        CLAUDE_MD.replace(" ", "\xa0"),
+    ],
 )
 def test_m6_each_rule_is_one_proposal_with_its_heading_and_source(world, saved):
     write(world.repo, "CLAUDE.md", saved)
@@ -140,4 +146,32 @@ def test_any_markdown_gives_rules_that_are_its_own_words(lines):
         found = rules.parse(text := "\n".join(lines)).rules
     except InputError:
         return
-    assert all(rule.content and set(rule.content.split()) <= set(text.split()) for rule in found)
+    words = re.compile(r"[A-Za-z]+").findall
+    assert all(rule.content and set(words(rule.content)) <= set(words(text)) for rule in found)
+
+
+def test_a_rule_follows_its_file_through_a_new_heading_and_back(world):
+    for heading in ("Never", "Always", "Never"):
+        write(
+            world.repo,
+            "AGENTS.md",
+            f"## {heading}\n\n- Squash commits\n\n## UI\n\n- Squash commits\n",
+        )
+        world.person("memory", "import", "AGENTS.md")
+        world.person("memory", "approve", "--all")
+        told = {text: x["title"] for text, x in listed(world, "confirmed").items()}
+        assert told == {"Squash commits": heading, "UI: Squash commits": None}
+        assert world.person("memory", "import", "AGENTS.md", "--json").json["memories"] == 0
+
+
+def test_nothing_private_is_shared_by_way_of_an_include_or_a_replacement(world):
+    write(world.repo, ".gitignore", "ignored.md\n")
+    write(world.repo, "CLAUDE.md", "@ignored.md\n")
+    write(world.repo, "CLAUDE.local.md", "- Ours too\n\n@mine.md\n")
+    for name, text in (("ignored.md", "One"), ("mine.md", "Two"), ("AGENTS.md", "Ours too")):
+        write(world.repo, name, text)
+    world.person("memory", "import", "--detect")
+    world.person("memory", "approve", "--all")
+    world.person("memory", "add", "Three", "--supersedes", listed(world, "confirmed")["Two"]["id"])
+    world.person("memory", "sync")
+    assert [x.read_text() for x in (world.repo / ".apiary/memory").iterdir()] == ["Ours too\n"]

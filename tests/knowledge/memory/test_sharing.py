@@ -158,7 +158,11 @@ def test_an_older_branch_a_stash_or_a_clean_takes_no_memory_away(agreed):
     first.memory("sync")
     first.git("stash", "-u")
     first.memory("sync", "--yes")
-    assert first.texts() == ["Newer", "Redis is on 6380", "Stashed"]
+    first.add("Cleaned")
+    first.memory("sync")
+    first.git("clean", "-fdq")
+    first.memory("sync", "--yes", code=1)
+    assert first.texts() == ["Cleaned", "Newer", "Redis is on 6380", "Stashed"]
 
 
 def test_files_written_by_hand_work_and_stay_as_they_are(clones):
