@@ -19,6 +19,7 @@ from apiary_hooks.worktrees.repository import Repository
 class BranchView(TypedDict):
     name: str
     path: str | None  # of its worktree
+    commit: str
     ahead: int
     behind: int
     conflicts: list[str]  # with the main branch
@@ -52,6 +53,7 @@ def listing(ctx: Context) -> list[BranchView]:
             view = BranchView(
                 name=name,
                 path=path,
+                commit=repository.tips[name],
                 ahead=distance.ahead,
                 behind=distance.behind,
                 conflicts=distance.conflicts,

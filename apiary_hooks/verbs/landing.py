@@ -45,6 +45,7 @@ class Removed(TypedDict):
 def land(
     ctx: Context,
     branch: Annotated[str, Arg("A branch, or its agent or task.", "NAME|BRANCH")],
+    commit: Annotated[str, Arg("Refuse unless the branch is at this commit.", "ID")] = "",
     *,
     test: str | None = None,
     ask: Callable[[str], bool] = lambda _: False,
@@ -56,6 +57,8 @@ def land(
     ctx.end_absent_agents()
     repository, tied = Repository(ctx.checkout), task_branches.unlanded(ctx)
     branch = _branch_named(ctx, repository, branch, tied)
+    if not repository.tips[branch].startswith(commit):
+        raise RefusedError(f"Nothing was landed: {branch} has newer commits. Look again.")
     test = commands.approved(ctx.checkout, "test", ask) if test is None else test
     setup = commands.approved(ctx.checkout, "setup", ask) if test else ""
     root, target = repository.worktree_of(branch), repository.worktree_of(repository.require_main())

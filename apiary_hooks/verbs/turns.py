@@ -63,9 +63,7 @@ def undo(
     """Take back an author's last turns, and spare everyone else's lines."""
     job = Undoing(ctx, agent, turns)
     if numbers and list(numbers) != job.numbers:
-        raise RefusedError(
-            f"Nothing was undone: {agent} has worked since that preview. Look again."
-        )
+        raise RefusedError(f"Nothing was undone: {agent} has changed files since then. Look again.")
     return job.preview(with_diff=True) if dry_run else job.carry_out()
 
 

@@ -20,7 +20,7 @@ def test_work_is_planned_and_an_edit_spares_what_an_agent_changed_meanwhile(dash
     expect(page.locator(".prose li strong")).to_have_text("All")
     expect(page.locator(".prose b, .prose img")).to_have_count(0)
 
-    dashboard.follow("In full")
+    dashboard.follow("New task with details")
     form = page.locator("#new-task")
     form.get_by_label("Title").fill("Port")
     form.get_by_label("Description").fill("In\tcents")

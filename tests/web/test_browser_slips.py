@@ -192,7 +192,9 @@ def test_a_vault_is_made_and_filled_and_its_text_leaves_every_tab_when_it_locks(
         page.get_by_label(label).fill(text)
     dashboard.press("Create vault")
     page.get_by_label("A new memory in safe").fill("Zebrafish")
-    assert not re.search("Zebrafish|horse", page.evaluate("JSON.stringify(localStorage)"))
+    assert not re.search(
+        "Zebrafish|horse", page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+    )
     dashboard.press("Add")
     dashboard.says("encrypted")
     other = dashboard.open("memory?tab=confirmed", dashboard.new_tab(page.context))
@@ -233,3 +235,32 @@ def test_pages_speak_to_a_reader(dashboard, world):
     page.goto(f"{dashboard.server.url}/no/such/page")
     expect(page.locator("#main")).to_contain_text("There is no page at this address")
     dashboard.allow("404")
+
+
+def test_a_notice_undoes_only_its_own_deed(dashboard, team):
+    for line in (2, 30):
+        team.a.edit("long.txt", f"line {line}\n", f"new {line}\n")
+    page = dashboard.open(f"agents/{team.a.name}")
+    dashboard.press("Reject")
+    expect(page.locator(".reviewed")).to_have_count(1)
+    team.person("undo", team.a.name, "--yes")
+    dashboard.press("Undo")
+    dashboard.says("Nothing was undone")
+    assert "new" not in team.long.read_text()
+    dashboard.allow("409")
+
+
+def test_tabs_keep_their_own_drafts_and_a_field_changed_meanwhile_is_shown(dashboard, world):
+    task = world.cli("task", "add", "Port", "--json").json["id"]
+    page, asked = dashboard.open(f"tasks/{task}"), []
+    other = dashboard.open(f"tasks/{task}", dashboard.new_tab(page.context))
+    for tab, text in ((page, "Mine"), (other, "Theirs")):
+        tab.get_by_text("Edit the task").press("Enter")
+        tab.get_by_label("Description").fill(text)
+    dashboard.press("Save", other)
+    page.reload()
+    expect(page.locator(".prose")).to_have_text("Theirs")
+    page.on("dialog", lambda dialog: asked.append(dialog.message))
+    dashboard.press("Save")
+    expect(page.locator(".prose")).to_have_text("Mine")
+    assert "Theirs" in asked[0]

@@ -92,7 +92,10 @@ def _frame(page: PageRequest) -> View:
     store, project_id = page.call.store, page.call.project_id
     projects = naming.projects(store)
     project = next((x for x in projects if x["id"] == project_id), None)
+    with store.read() as tx:
+        next_turn = tx.one("steps.next_turn_of_person")["turn"]
     return {
+        "next_turn": next_turn,
         "projects": projects,
         "project": project,
         "needs": attention.of_project(store, project_id, page.queue) if project else None,

@@ -1,5 +1,6 @@
 """The overview, and the pages about agents and their branches."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -73,7 +74,8 @@ def _work_of(ctx: Context, page: PageRequest, name: str, tab: str) -> View:
     if tab == "review":
         return {"hunks": review.listing(ctx, name)}
     if tab == "undo":
-        return {"preview": turns.undo(ctx, name, page.number("count", 1), dry_run=True).view}
+        numbers = [int(x) for x in re.findall("[0-9]{1,9}", page.query.get("numbers", ""))]
+        return {"preview": turns.undo(ctx, name, len(numbers) or 1, numbers, dry_run=True).view}
     found = turns.latest(ctx, name, page.number("turns", _TURNS))
     return {"turns": page.cut("turns", found["items"], _TURNS, found["total"])}
 

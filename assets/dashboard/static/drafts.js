@@ -1,9 +1,11 @@
 // What is typed into a form stays, through redraws, other pages and reloads, until it is sent.
-// A draft has the fields that the person has changed, by name.
+// A draft has the fields that the person has changed, by name, and what each said before. Each tab
+// has its own.
 
 import { toast } from "./toasts.js";
 
 const PREFIX = "draft ";
+const ORPHANS = `${PREFIX}with no form`;
 const secrets = new Map(); // for a vault's forms, which must leave nothing on the disk
 
 const keyOf = (form) => `${PREFIX}${form.dataset.api} ${form.id}`;
@@ -11,14 +13,14 @@ const forms = () => [...document.querySelectorAll("form[data-api][id]")];
 const isText = (field) => field.matches("textarea, input:not([type=checkbox], [type=password])");
 
 export function of(form) {
-  const stored = "secret" in form.dataset ? secrets.get(form) : localStorage[keyOf(form)];
-  return { fields: {}, ...JSON.parse(stored ?? "{}") };
+  const stored = "secret" in form.dataset ? secrets.get(form) : sessionStorage[keyOf(form)];
+  return { fields: {}, before: {}, ...JSON.parse(stored ?? "{}") };
 }
 
 export function save(form, draft) {
   if ("secret" in form.dataset) secrets.set(form, JSON.stringify(draft));
-  else if (Object.keys(draft.fields).length) localStorage[keyOf(form)] = JSON.stringify(draft);
-  else localStorage.removeItem(keyOf(form));
+  else if (Object.keys(draft.fields).length) sessionStorage[keyOf(form)] = JSON.stringify(draft);
+  else sessionStorage.removeItem(keyOf(form));
 }
 
 export function fieldsNamed(form, name) {
@@ -34,18 +36,31 @@ export function valueOf(form, name) {
 
 // Whatever was typed on since `sent` was taken stays.
 export function settle(form, sent) {
-  const { fields } = of(form);
+  const { fields, before } = of(form);
   for (const field of [...form.elements].filter((each) => each.name)) {
     const isAsSent = JSON.stringify(fields[field.name]) === JSON.stringify(sent[field.name]);
     if (isAsSent && !("stays" in field.dataset)) delete fields[field.name];
+    if (field.name in sent) delete before[field.name];
   }
-  save(form, { fields });
+  save(form, { fields, before });
   form.reset();
   fill(form);
 }
 
+// The present text of each changed field that someone else has changed too.
+export function overtaken(form) {
+  const { fields, before } = of(form);
+  const changed = [...form.elements].filter(({ name }) => name in fields && name in before);
+  return changed.filter((x) => x.defaultValue !== before[x.name]).map((x) => x.defaultValue);
+}
+
 export function restore() {
   forms().forEach(fill);
+  const quote = sessionStorage[ORPHANS];
+  if (quote && document.querySelector("#toasts textarea")?.value !== quote) {
+    const onClose = () => sessionStorage.removeItem(ORPHANS);
+    toast("What you were writing about has changed or gone. Your text:", { quote, onClose });
+  }
 }
 
 // Runs a redraw. If that takes a form away, its text is handed to the person.
@@ -56,7 +71,9 @@ export function across(redraw) {
   for (const form of before.filter((each) => !still.has(keyOf(each)) && !each.ariaBusy)) {
     const typed = [...form.elements].filter((field) => isText(field) && of(form).fields[field.name]);
     if (typed.length && !("secret" in form.dataset)) {
-      toast("What you were writing about is gone or decided. Your text:", { quote: typed.map((x) => x.value).join("\n") });
+      const texts = [sessionStorage[ORPHANS], ...typed.map((field) => field.value)];
+      sessionStorage[ORPHANS] = texts.filter(Boolean).join("\n\n");
+      save(form, { fields: {} });
     }
     secrets.delete(form);
   }
@@ -64,7 +81,7 @@ export function across(redraw) {
 }
 
 export function discardAll() {
-  for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX)) localStorage.removeItem(key);
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
   secrets.clear();
 }
 
@@ -93,6 +110,7 @@ addEventListener("input", ({ target: field }) => {
   if (!form?.matches("[data-api][id]")) return;
   const draft = of(form);
   draft.fields[name] = valueOf(form, name);
+  if (isText(field)) draft.before[name] ??= field.defaultValue;
   if (isText(field) && field.value === field.defaultValue) delete draft.fields[name];
   save(form, draft);
 });

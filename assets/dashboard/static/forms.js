@@ -25,6 +25,8 @@ export async function send(form, button) {
   const how = { ...form.dataset, ...button?.dataset };
   if (form.ariaBusy || (how.confirm && !confirm(how.confirm))) return false;
   const draft = drafts.of(form);
+  if (drafts.overtaken(form).some((now) => !confirm(`This was changed meanwhile to:\n\n${now}\n\nReplace that with yours?`))) return false;
+  const undo = how.undo?.replace('["$turn"]', `[${document.getElementById("app").dataset.turn}]`);
   const fixed = [form, button].map((each) => JSON.parse(each?.dataset.body ?? "{}"));
   const body = JSON.stringify(Object.assign(fieldsOf(form, draft), ...fixed));
   form.ariaBusy = "true";
@@ -38,7 +40,7 @@ export async function send(form, button) {
     if (answer.ok && "changes" in how) form.closest("details")?.removeAttribute("open");
     const { error, message, warnings = [] } = await answer.json();
     const told = [error ?? (how.done || message), ...warnings].join(" ");
-    toast(told, { failed: !answer.ok, undo: answer.ok && how.undo && JSON.parse(how.undo) });
+    toast(told, { failed: !answer.ok, undo: answer.ok && undo && JSON.parse(undo) });
     return answer.ok;
   } finally {
     form.ariaBusy = null;

@@ -3,6 +3,8 @@
 import * as drafts from "./drafts.js";
 import { call } from "./server.js";
 
+const SIGNED_OUT = "You have signed out.";
+
 let page;
 
 export function watch(handlers) {
@@ -21,7 +23,6 @@ export function begin(token) {
   show();
 }
 
-// Drafts stay, since nobody chose this.
 export function end(reason) {
   localStorage.reason = reason;
   localStorage.removeItem("token");
@@ -30,8 +31,7 @@ export function end(reason) {
 
 export async function signOut() {
   await revoke(localStorage.token);
-  drafts.discardAll();
-  end("You have signed out.");
+  end(SIGNED_OUT);
 }
 
 function revoke(token) {
@@ -39,6 +39,7 @@ function revoke(token) {
 }
 
 function show() {
+  if (localStorage.reason === SIGNED_OUT) drafts.discardAll(); // they outlast any other end
   if (localStorage.token) page.onBegin();
   else page.onEnd(localStorage.reason ?? "");
 }

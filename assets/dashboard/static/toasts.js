@@ -4,7 +4,7 @@ const SHOWN_MS = 12_000;
 
 const make = (tag, fields) => Object.assign(document.createElement(tag), fields);
 
-export function toast(text, { failed, undo, quote } = {}) {
+export function toast(text, { failed, undo, quote, onClose } = {}) {
   const note = make("div", { className: failed ? "failed" : quote ? "kept" : "done" });
   const parts = text.split("`").map((part, at) => (at % 2 ? make("code", { textContent: part }) : part));
   note.appendChild(make("p", { tabIndex: failed ? 0 : -1 })).append(...parts);
@@ -15,9 +15,10 @@ export function toast(text, { failed, undo, quote } = {}) {
     Object.assign(form.dataset, first, { body: JSON.stringify(body), then: JSON.stringify(rest), done: "That is undone." });
     form.append(make("button", { textContent: "Undo" }));
   }
-  note.append(make("button", { textContent: "Close", onclick: () => note.remove() }));
+  note.append(make("button", { textContent: "Close", onclick: () => (note.remove(), onClose?.()) }));
   const tray = document.getElementById("toasts");
-  tray.replaceChildren(...tray.querySelectorAll(".kept"), note);
+  tray.querySelector(quote ? ".kept" : ".done, .failed")?.remove();
+  tray.append(note);
   if (!failed && !quote) setTimeout(() => note.matches(":hover, :focus-within") || note.remove(), SHOWN_MS);
 }
 

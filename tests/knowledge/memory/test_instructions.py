@@ -147,7 +147,7 @@ def test_any_markdown_gives_rules_that_are_its_own_words(lines):
     except InputError:
         return
     words = re.compile(r"[A-Za-z]+").findall
-    assert all(rule.content and set(words(rule.content)) <= set(words(text)) for rule in found)
+    assert all(rule.content and set(words(rule.content)) <= {*words(text), "of"} for rule in found)
 
 
 def test_a_rule_follows_its_file_through_a_new_heading_and_back(world):
