@@ -24,6 +24,7 @@ _CHECK_EVERY = 5  # seconds
 # The handler loads these only when it needs them.
 _LOADED_LATE = (
     "guard.commands",
+    "worktrees.repository",
     "session.auto_recall",
     "knowledge.memory.instruction_files",
     "knowledge.memory.shared_folder",

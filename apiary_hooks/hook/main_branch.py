@@ -9,8 +9,6 @@ from apiary_hooks.session.report import Report
 from apiary_hooks.team import agents, notices
 from apiary_hooks.text import quoted, some_paths
 from apiary_hooks.workspace import git_files
-from apiary_hooks.worktrees import forecast
-from apiary_hooks.worktrees.repository import Repository, names_for_main
 
 _GIT_TAKES = 0.4  # seconds, for each of five calls. `apiary status` shows what this had no time for
 
@@ -24,6 +22,10 @@ def follow(store: Store, report: Report, known: SessionFile | None) -> str:
         or report.moment not in ("prompt", "after_tool")
     ):
         return seen
+
+    from apiary_hooks.worktrees import forecast  # which most checkouts never need
+    from apiary_hooks.worktrees.repository import Repository, names_for_main
+
     tips = ((x, git_files.commit_of(here.root, f"refs/heads/{x}")) for x in names_for_main(here))
     name, main = next(((name, tip) for name, tip in tips if tip), ("", seen))
     if main == seen or name == here.branch or not known:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import GetCoreSchemaHandler, TypeAdapter
-from pydantic_core import CoreSchema, core_schema
+from pydantic import AfterValidator, TypeAdapter
 
 from apiary_hooks.hub.messages import check_host
 from apiary_hooks.knowledge.memory.entries import Tie
@@ -21,7 +20,21 @@ def restored(shape: Any, value: Any) -> Any:
 
 @cache
 def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+    return TypeAdapter(Annotated[shape, AfterValidator(_checked)])
+
+
+def _checked(value: Any) -> Any:
+    """Applies `_CHECKS` to everything in a message, wherever that is."""
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+    else:
+        parts = getattr(value, "__dict__", {}).values()
+    for part in parts:
+        if part and not isinstance(part, str):
+            _checked(part)
+    if check := _CHECKS.get(type(value)):
+        check(value)
+    return value
 
 
 def _arrive(checkout: Checkout) -> None:
@@ -43,20 +56,9 @@ def _check_report(report: Report) -> None:
     report.process, report.liveness_checked = None, True  # a hub can see nobody's process
 
 
-def _finish_with(kind: Any, finish: Callable[[Any], None]) -> None:
-    """Pydantic then calls `finish` on each one that it builds, wherever in a message that is."""
-
-    def finished(value: Any) -> Any:
-        finish(value)
-        return value
-
-    def schema(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_after_validator_function(finished, handler(source))
-
-    kind.__get_pydantic_core_schema__ = staticmethod(schema)
-
-
-_finish_with(Checkout, _arrive)
-_finish_with(Target, _check_path)
-_finish_with(Tie, _check_path)
-_finish_with(Report, _check_report)
+_CHECKS: dict[type, Callable[[Any], None]] = {
+    Checkout: _arrive,
+    Target: _check_path,
+    Tie: _check_path,
+    Report: _check_report,
+}

@@ -51,11 +51,11 @@ BY_SET = {
     "coordination": _COORDINATION,
     "board": _of_apiary_memory("say", "board"),
     "memory": _of_apiary_memory("recall", "propose", "get_context", "manage"),
-    "dashboard": {"open_dashboard": McpTool(dashboard_tool.open_dashboard)},
     "library": {
         name: McpTool(run, name in msa_tools.READ_ONLY, first_argument="light context")
         for name, run in msa_tools.TOOLS.items()
     },
+    "dashboard": {"open_dashboard": McpTool(dashboard_tool.open_dashboard)},
 }
 
 

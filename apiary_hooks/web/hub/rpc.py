@@ -12,7 +12,7 @@ from apiary_hooks import __version__, names
 from apiary_hooks.db.access import Access
 from apiary_hooks.db.store import Store
 from apiary_hooks.errors import ForbiddenError, InputError, RefusedError
-from apiary_hooks.hub import messages
+from apiary_hooks.hub import checking, messages
 from apiary_hooks.hub.messages import Backlog, CallerId, HubAnswer, RpcCall, RpcRequest
 from apiary_hooks.hub.tokens import Token
 from apiary_hooks.importers import apiary_memory, instructions  # noqa: F401 (they define verbs)
@@ -104,7 +104,7 @@ def _perform(store: Store, ctx: RemoteContext, call: RpcCall) -> object:
     if not (known and known.outage):
         raise reading.not_understood(f"it has no operation {call.operation!r:.60}")
     try:
-        arguments = given_in(_model(known.name).model_validate(call.arguments))
+        arguments = given_in(checking.restored(_model(known.name), call.arguments))
     except ValidationError as error:
         raise reading.not_understood(explain_faults(error.errors())) from error
     if known.outage is Outage.READ_HERE or not known.is_idempotent:
