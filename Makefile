@@ -62,7 +62,7 @@ fuzz: .venv/ready-fuzz
 # what test-hosts and test-postgres need, prints every figure, and fails at the end if one missed.
 bench:
 	for name in bench bench-no-compiler; do $(PYTHON) -m venv --clear .venv/$$name; done
-	.venv/bench/bin/pip install --quiet 'apiary-hooks[postgres] @ git+file://$(CURDIR)'
+	.venv/bench/bin/pip install --quiet 'apiary-hooks[postgres] @ git+file://localhost$(CURDIR)'
 	CC=false .venv/bench-no-compiler/bin/pip install --quiet 'git+file://$(CURDIR)'
 	tests/hosts/install claude codex opencode
 	missed=0; python=.venv/bench/bin/python; \

@@ -16,7 +16,7 @@ from hooked import Scratch
 from apiary_hooks.db.store import Store
 from apiary_hooks.hub import tokens
 
-FILES, PULSE, REDRAW, SECONDS, MAX_SHARE = 20_000, 3, 30, 60, 0.01
+FILES, PULSE, REDRAW, SECONDS, MAX_SHARE = 20_000, 3, 60, 60, 0.01
 
 
 def share_of_a_core(server: psutil.Process, http: httpx.Client, page: str) -> float:

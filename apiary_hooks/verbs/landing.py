@@ -85,9 +85,9 @@ def land(
         return Result(
             view, f"{told}\n{_send_back(ctx, repository, branch, done, told, tied)}", False
         )
-    if left and not (done.commits or repository.landed_tip(branch)):
+    if left and not done.commits:
         raise RefusedError(
-            f"{branch} has no commit to land. {root} has uncommitted changes in "
+            f"{branch} has no commit to land that main lacks. {root} has uncommitted changes in "
             f"{some_paths(left)}: commit them there first."
         )
     if Repository(ctx.checkout).tips.get(branch) != repository.tips[branch]:

@@ -34,7 +34,7 @@ class Turns(TypedDict):
     total: int
 
 
-@verb("list_turns", route="GET /agents/{agent}/turns")
+@verb("get_turns", route="GET /agents/{agent}/turns")
 def latest(ctx: Context, agent: str, count: Count = 10) -> Turns:
     """List an agent's turns that changed files and are not undone, newest first."""
     ctx.git_root()

@@ -29,7 +29,7 @@ from apiary_hooks.web.site import ServerState
 
 MAX_STREAMS = 200
 
-_POLL, _QUIET_POLL, _UNHEARD_POLL = 0.1, 0.3, 10
+_POLL, _QUIET_POLL, _IDLE_POLL, _UNHEARD_POLL, _IDLE_AFTER = 0.1, 0.3, 0.7, 10, 10  # seconds
 _BATCH, _REMEMBERED = 250, 1000  # events
 _TOKEN_CHECKED_EVERY = 5
 _STALLED_AFTER = 60
@@ -57,7 +57,7 @@ class Feed:
         self._site = site
         self._recent: deque[Frame] = deque()  # every event from just after start, up to end
         self._start = self._end = 0
-        self._streams = 0
+        self._streams, self._grown_at = 0, 0.0
         self._wanted, self._grown = anyio.Event(), anyio.Event()
         self._committed = anyio.Event()
 
@@ -108,7 +108,8 @@ class Feed:
         self._committed = anyio.Event()
         batch = await self._site.with_store(_read, None, self._end)
         if batch.end == self._end:
-            with anyio.move_on_after(_UNHEARD_POLL if self._site.stores.database else _QUIET_POLL):
+            pause = _IDLE_POLL if time.monotonic() - self._grown_at > _IDLE_AFTER else _QUIET_POLL
+            with anyio.move_on_after(_UNHEARD_POLL if self._site.stores.database else pause):
                 await self._committed.wait()
             return
         self._recent += batch.frames
@@ -120,7 +121,7 @@ class Feed:
 
     def _wake_streams(self) -> None:
         self._grown.set()
-        self._grown = anyio.Event()
+        self._grown, self._grown_at = anyio.Event(), time.monotonic()
 
     async def _follow(
         self, rights: Access, project_id: str | None, seq: int, secret: str

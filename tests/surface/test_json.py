@@ -35,6 +35,7 @@ COMMANDS = {
         status
         release b.py
         say Why? --kind question --ref a.py > card
+        board
         say Because --reply-to {card}
         board
         board {card}

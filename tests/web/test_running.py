@@ -60,7 +60,8 @@ def test_the_demo_serves_a_team_from_a_scratch_store_and_leaves_nothing(world):
         "lost uncommitted work",
         "waits for",
         "asks you",
-        "Proposed by",
+        "Proposed",
+        "asks for permission",
     ):
         assert needed in page
 

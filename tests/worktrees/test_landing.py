@@ -79,7 +79,7 @@ def test_uncommitted_work_is_neither_lost_nor_swept_in(world, branch):
 
     world.git("commit", "-qam", "More", cwd=root)
     (root / ".env").write_text("KEY=only here\n")
-    assert "no copy of its ignored .env" in world.cli("land", "feature", "--yes").out
+    assert "does not keep its .env" in world.cli("land", "feature", "--yes").out
     assert subjects(world)[:2] == ["More", "feature"]
 
 

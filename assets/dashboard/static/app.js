@@ -9,7 +9,7 @@ import { toast } from "./toasts.js";
 
 const PAUSE_MS = 200; // the least between two redraws
 const PULSE_MS = 3000; // files change, and dialogs open, with no event to say so
-const CLOCK_MS = 30_000; // times age
+const CLOCK_MS = 60_000; // times age
 const DOUBLE_CLICK = { ms: 700, pixels: 12 };
 const STOPPED = "The server has stopped. This page comes back when it does.";
 
