@@ -98,14 +98,14 @@ def start(
 @flags_of(landing.land)
 @click.option("--test", metavar="COMMAND", help="In place of the setting `test`.")
 @click.option("--yes", "-y", is_flag=True, help="Remove the worktree afterwards, without asking.")
-def land(branch: str, test: str | None, yes: bool, as_json: bool) -> None:
+def land(branch: str, commit: str | None, test: str | None, yes: bool, as_json: bool) -> None:
     if test is not None or yes:
         require_person(
             "choose the test, or remove a worktree", "Leave out --test and --yes.", or_script=True
         )
     _tidy_up_when_ended()
     with open_context() as ctx:
-        result = landing.land(ctx, branch, test=test, ask=_ask_the_person)
+        result = landing.land(ctx, branch, commit or "", test=test, ask=_ask_the_person)
         view, removed = result.view, False
         output.say(result.text, to_errors=as_json)
         question = f"Remove {view['path']} and the branch?"

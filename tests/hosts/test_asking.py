@@ -2,14 +2,14 @@
 
 import pytest
 
-from tests.hosts.stage import DRIVERS, TUIS
+from tests.hosts.stage import DRIVERS
 
 pytestmark = pytest.mark.hosts
 
 RESET = {"shell": "git reset --hard"}
 
 
-@pytest.mark.parametrize("host", TUIS)
+@pytest.mark.parametrize("host", ["claude", "gemini", "copilot"])
 def test_the_dialog_for_a_reset_names_the_persons_file(stage, host):
     stage.install(host)
     (file := stage.repo / "src/a.py").write_text("mine\n")
@@ -18,9 +18,9 @@ def test_the_dialog_for_a_reset_names_the_persons_file(stage, host):
     terminal.prompt("tidy up")
     terminal.wait_for("This would discard your uncommitted work in src/a.py.")
     assert file.read_text() == "mine\n"
-    terminal.press("Enter")
 
-    terminal.until(lambda: stage.world.status()["losses"])
+    # A dialog ignores keys for a moment after it opens.
+    terminal.until(lambda: stage.world.status()["losses"] or terminal.press("Enter"))
     assert file.read_text() == "x = 1\n"
     if host != "copilot":  # which shows the person nothing that a hook says
         terminal.wait_for("To bring it back: `apiary restore --agent HUMAN :/src/a.py`")

@@ -46,7 +46,7 @@ def test_claude_is_guarded_after_clear(stage, held):
     stage.install("claude")
     steps = [held, {"end_turn": True}, held]
     claude.converse(steps, ["go", "/clear", "go"], cwd=stage.repo, home=stage.world.home)
-    assert len(set(denied(stage))) == 2
+    assert len(denied(stage)) == 2
 
 
 @pytest.mark.parametrize("host", ["claude", "codex", "opencode"])

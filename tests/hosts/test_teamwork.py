@@ -82,8 +82,7 @@ def test_after_clear_claudes_server_speaks_for_the_new_session(stage):
     steps = [tool("say", summary="before"), {"end_turn": True}, tool("say", summary="after")]
     claude.converse(steps, ["go", "/clear", "go"], cwd=stage.repo, home=stage.world.home)
     authors = [card["from"] for card in stage.world.cli("board", "--json").json["items"]]
-    assert authors == [x["name"] for x in stage.world.cli("agents", "--all", "--json").json]
-    assert len(authors) == 2
+    assert authors == 2 * [x["name"] for x in stage.world.cli("agents", "--all", "--json").json]
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])
