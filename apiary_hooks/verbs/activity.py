@@ -29,6 +29,7 @@ from apiary_hooks.verbs.views import (
 
 _QUOTED = 90
 _MOST = 100_000
+_OF_NO_FILE = ("change.committed", "change.landed", "change.sent_back")
 _SENTENCES = {
     "agent.joined": "{agent} joined ({detail})",
     "agent.ended": "{agent} left: {detail}",
@@ -52,6 +53,7 @@ _SENTENCES = {
     "change.dismissed": "{agent} let the lost work in {detail} go",
     "change.committed": "{agent} committed {detail}",
     "change.landed": "{agent} landed {detail}",
+    "change.sent_back": "{detail}",
     "work.protected": "{agent} was stopped from harming {other}'s work ({detail})",
     "card.posted": "{agent} posted {it}",
     "card.imported": "{agent}'s {it} was imported",
@@ -150,10 +152,7 @@ def told(tx: Transaction, events: Iterable[LoggedEvent]) -> list[EventView]:
         topic = event.kind.partition(".")[0]
         if topic in ("agent", "turn", "wait"):
             thing = look_up(tx, "agent", event.project_id, event.agent_id)
-        elif topic in ("change", "edit", "work") and event.kind not in (
-            "change.committed",
-            "change.landed",
-        ):
+        elif topic in ("change", "edit", "work") and event.kind not in _OF_NO_FILE:
             thing = {"type": "file", "path": event.detail}
         else:
             thing = look_up(tx, topic, event.project_id, event.subject_id)

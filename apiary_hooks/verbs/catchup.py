@@ -22,7 +22,14 @@ from apiary_hooks.workspace import faults, git
 
 _USUAL = 12 * 3600
 _MAX_EVENTS, _MAX_COMMITS = 100_000, 2000
-_TROUBLE = ("edit.denied", "edit.trespassed", "work.protected", "change.lost", "task.freed")
+_TROUBLE = (
+    "edit.denied",
+    "edit.trespassed",
+    "work.protected",
+    "change.lost",
+    "task.freed",
+    "change.sent_back",
+)
 
 
 class TaskBrief(TypedDict):

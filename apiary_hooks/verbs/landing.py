@@ -82,6 +82,7 @@ def land(
     )
     if done.has_failed:
         told = _why_not(repository, branch, done)
+        _log_failure(ctx, branch, told)
         return Result(
             view, f"{told}\n{_send_back(ctx, repository, branch, done, told, tied)}", False
         )
@@ -180,6 +181,16 @@ def _why_not(repository: Repository, branch: str, done: Landing) -> str:
         paths = some_paths(done.conflicts)
         return f"{branch} was not landed: it conflicts with {repository.main} in {paths}."
     return f"{branch} was not landed. {done.failure}"
+
+
+def _log_failure(ctx: Context, branch: str, told: str) -> None:
+    """Under the branch's last agent, so that `catchup` has it."""
+    with ctx.store.write() as tx:
+        known = agents.roster(tx, ctx.project_id, ended=True)
+        own = [agent for agent in known if agent.branch == branch and not agent.parent_id]
+        author = own[-1] if own else ctx.actor(tx)
+        detail = inline(told.partition("\n")[0], 300)
+        log.append(tx, "change.sent_back", ctx.project_id, author.id, detail=detail)
 
 
 def _send_back(

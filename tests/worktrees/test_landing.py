@@ -60,6 +60,8 @@ def test_a_failure_changes_nothing_and_goes_back_to_the_agent(world, branch, why
     assert state_of(world, root) == before
     expected = "conflicts with main in f" if why == "conflict" else "9000 2 tests broke"
     assert expected in agent.prompt().context
+    (summary,) = world.cli("catchup", "--json").json
+    assert [x.startswith("feature was not landed") for x in summary["problems"]] == [True]
 
 
 def test_uncommitted_work_is_neither_lost_nor_swept_in(world, branch):
