@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import yaml
@@ -12,6 +12,7 @@ from apiary_hooks.formats import yaml_parsing
 
 _BLOCK = re.compile(r"\s*---[ \t]*\n(?P<fields>(?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _A_FIELD = re.compile(r"(?m)^[\w-]+:(?:\s|$)")
+_KEY = re.compile(r"""(?![\s#]|-\s)["']?(.+?)["']?\s*:\s""")
 # People, and Cursor, leave these unquoted. YAML takes `*` for an alias, and stumbles on `a: b`.
 _GLOBS = re.compile(r"(?m)^([\w-]+:[ \t]+|[ \t]*-[ \t]+)(\[[^\"'\n]*\*[^\"'\n]*\]|[*{].*?)[ \t]*$")
 _PROSE = re.compile(r"(?mi)^((?:title|name|description):[ \t]+)([^\s\"'|>].*?)[ \t]*$")
@@ -34,9 +35,23 @@ def split(text: str) -> tuple[dict[str, Any] | None, str]:
     return {key.lower(): value for key, value in fields.items()}, text[block.end() :]
 
 
-def join(fields: Mapping[str, object], body: str) -> str:
+def all_but(text: str, keys: Collection[str]) -> str:
+    """The other fields and the comments between fields, as they were typed."""
+    block = _BLOCK.match(text)
+    if not block or split(text)[0] is None:
+        return ""
+    kept, is_kept = [], True
+    for line in block["fields"].splitlines(keepends=True):
+        if key := _KEY.match(line):
+            is_kept = key[1].lower() not in keys
+        kept += [line] if is_kept or line.startswith("#") else []
+    return "".join(kept)
+
+
+def join(fields: Mapping[str, object], body: str, as_typed: str = "") -> str:
     options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 10_000}
-    return f"---\n{yaml.safe_dump(dict(fields), **options) if fields else ''}---\n{body}\n"
+    dumped = yaml.safe_dump(dict(fields), **options) if fields else ""
+    return f"---\n{dumped}{as_typed}---\n{body}\n"
 
 
 def text_of(fields: Mapping[str, Any], key: str) -> str:

@@ -11,6 +11,8 @@ from apiary_hooks.knowledge.memory.entries import Memory, Tie
 
 _HEADING = re.compile(r"# +(.+?)[ #]*\n\s*(?=\S)")
 _CONFLICT = re.compile(r"(?ms)^<{7} .*^={7}$.*^>{7} ")
+_TAGS, _PATHS = ("tags", "tag"), ("paths", "path", "globs")
+_COMMANDS, _PINNED = ("commands", "command", "on"), ("pinned", "pin")
 
 
 @dataclass
@@ -26,11 +28,15 @@ class MemoryFile:
     def digest(self) -> str:
         return hashlib.sha256(self.text().encode(errors="replace")).hexdigest()[:16]
 
-    def text(self, *, with_empty_fields: bool = False) -> str:
+    def text(self, *, with_empty_fields: bool = False, replacing: str = "") -> str:
+        """Of the text that it is `replacing`, the fields that are not apiary's stay."""
         fields = {k: v for k, v in asdict(self).items() if v or with_empty_fields}
         del fields["content"]
+        others = front_matter.all_but(replacing, {"title", *_TAGS, *_PATHS, *_COMMANDS, *_PINNED})
+        if others.strip() and not fields:
+            fields["tags"] = []  # comments alone would be read as a heading between two rules
         if fields or self.content.startswith(("---", "# ")):
-            return front_matter.join(fields, self.content)
+            return front_matter.join(fields, self.content, others)
         return f"{self.content}\n"
 
 
@@ -55,8 +61,8 @@ def parse(text: str) -> MemoryFile:
     return MemoryFile(
         body,
         front_matter.text_of(fields, "title"),
-        front_matter.list_of(fields, "tags", "tag"),
-        sorted(front_matter.list_of(fields, "paths", "path", "globs")),
-        front_matter.list_of(fields, "commands", "command", "on"),
-        front_matter.flag_of(fields, "pinned") or front_matter.flag_of(fields, "pin"),
+        front_matter.list_of(fields, *_TAGS),
+        sorted(front_matter.list_of(fields, *_PATHS)),
+        front_matter.list_of(fields, *_COMMANDS),
+        any(front_matter.flag_of(fields, key) for key in _PINNED),
     )

@@ -71,19 +71,23 @@ class SharedFolder:
         return dict(zip(names, ids.decode().split(), strict=True))
 
     def read(self, name: str) -> MemoryFile:
-        if (file := self.path / name).is_symlink():
-            raise InputError("it is a link, which could lead anywhere. Put the text in its place.")
-        return memory_file.parse(text_files.read(file, MAX_BYTES)[0])
+        return memory_file.parse(self._text_of(name))
 
     def write(self, name: str, content: MemoryFile | None) -> None:
         file = self.path / name
         if not content:
             file.unlink(missing_ok=True)
             return
+        former = self._text_of(name) if file.exists() else ""
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.getpid()}.tmp")
-        draft.write_bytes(content.text().encode())
+        draft.write_bytes(content.text(replacing=former).encode())
         draft.replace(file)
+
+    def _text_of(self, name: str) -> str:
+        if (file := self.path / name).is_symlink():
+            raise InputError("it is a link, which could lead anywhere. Put the text in its place.")
+        return text_files.read(file, MAX_BYTES)[0]
 
     def has_moved_on(self, last: SyncedFile) -> bool:
         """Whether a file that differs was changed since then.

@@ -188,6 +188,21 @@ def test_files_written_by_hand_work_and_stay_as_they_are(clones):
     assert first.texts() == ["Use cents", "Use hooks"]
 
 
+@pytest.mark.parametrize("own", ["Tags:\n- a\n- b\n", "tags: []\n"])
+def test_a_rewritten_file_keeps_the_fields_and_comments_that_people_added(clones, own):
+    first, second = clones
+    first.folder.mkdir(parents=True)
+    theirs = "# Ask finance first\nreviewed by: finance\nlinks:\n- a: 1\nwhy: |\n  tags: no\n"
+    (file := first.folder / "money.md").write_text(f"---\n{own}{theirs}---\nUse cents\n")
+    first.share()
+    for text in ("Use whole cents", "Use whole cents only"):
+        first.memory("edit", first.id_of("cents"), "--text", text)
+        first.share()
+        assert file.read_text() == f"---\n{own.lower()}{theirs}---\n{text}\n"
+    second.share()
+    assert second.told() == first.told()
+
+
 def test_what_an_agent_forgets_is_not_taken_from_colleagues(agreed):
     first, _ = agreed
     first.world.cli("memory", "forget", first.id_of("Redis"), agent="MAPLE", **first.where)
@@ -196,9 +211,13 @@ def test_what_an_agent_forgets_is_not_taken_from_colleagues(agreed):
 
 LINE = st.text("ab1 :#-*[]{},'\"é", min_size=1).map(lambda x: " ".join(x.split())).filter(bool)
 TEXT = st.lists(st.one_of(LINE, st.sampled_from(["---", "# a", "a: b", "\tb"])), min_size=1)
+FIELDS = ["# note", "by: me", "Pin: yes", "path: *.ts", "on:\n- make", "to:\n  title: x", ""]
+OLD = st.lists(st.sampled_from(FIELDS), unique=True).map(
+    lambda fields: "\n".join(["---", *fields, "---", "Old text"])
+)
 
 
-@given(TEXT, st.just("") | LINE, st.lists(LINE, max_size=3), st.booleans(), st.booleans())
-def test_a_memory_comes_back_from_its_file_as_it_was(lines, title, words, pinned, is_for_editor):
+@given(TEXT, st.just("") | LINE, st.lists(LINE, max_size=3), st.booleans(), st.booleans(), OLD)
+def test_a_memory_comes_back_from_its_file_as_it_was(lines, title, words, pinned, is_edited, old):
     form = MemoryFile("\n".join(lines).strip(), title, words, sorted(words), words, pinned)
-    assert memory_file.parse(form.text(with_empty_fields=is_for_editor)) == form
+    assert memory_file.parse(form.text(with_empty_fields=is_edited, replacing=old)) == form
