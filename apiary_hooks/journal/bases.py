@@ -20,7 +20,7 @@ _SUBMODULE = "160000"
 class Base(NamedTuple):
     state: str
     content: bytes | None
-    converts_line_ends: bool = False
+    converts_line_ends: bool | None = False  # None: it does not matter yet
 
 
 def read(
@@ -28,21 +28,16 @@ def read(
     blobs: Mapping[str, str],
     on_disk: Mapping[str, tuple[str, bytes | None]],
     timeout: float | None,
-    at_hand: Collection[bytes] = (),
 ) -> dict[str, Base]:
-    """By path. Where git would accept either, a base takes the line ends and mode `on_disk`.
-
-    A blob whose content is `at_hand`, as an edited file's mostly is, is not fetched.
-    """
+    """By path. Where git would accept either, a base takes the line ends and mode `on_disk`."""
     found = dict.fromkeys(blobs, Base(ABSENT, b""))
     wanted = {
         x: blob for x, blob in blobs.items() if blob != ABSENT and not blob.startswith(_SUBMODULE)
     }
     if not wanted:
         return found
-    raw: dict[str, bytes | None] = {_oid_of(content): content for content in at_hand}
-    if missing := list({blob.partition("@")[2] for blob in wanted.values()} - raw.keys()):
-        raw.update(zip(missing, objects(root, missing, timeout), strict=True))
+    oids = list({blob.partition("@")[2] for blob in wanted.values()})
+    raw = dict(zip(oids, objects(root, oids, timeout), strict=True))
     attributes, config = _attributes(root, wanted, timeout), _config(root, timeout)
     for path, blob in wanted.items():
         mode, _, oid = blob.partition(":@")
@@ -64,6 +59,23 @@ def read(
             content = content.replace(b"\n", b"\r\n") if uses_crlf else content
         found[path] = Base(*snapshots.describe(path, mode, content), converts)
     return found
+
+
+def among(blob: str, seen: Collection[tuple[str, bytes | None]]) -> Base | None:
+    """Before its first edit a file mostly held its committed text, and git need not be asked.
+
+    Only git knows what a CRLF or another mode stands for.
+    """
+    mode, _, oid = blob.partition(":@")
+    held = {state: content for state, content in seen if state != ABSENT}
+    if any(map(has_crlf, held.values())) or set(map(snapshots.git_mode_of, held)) != {mode}:
+        return None
+    same = (x for x, content in held.items() if content is not None and _oid_of(content) == oid)
+    return next((Base(state, held[state], None) for state in same), None)
+
+
+def has_crlf(content: bytes | None) -> bool:
+    return b"\r\n" in (content or b"")
 
 
 def objects(root: str, names: list[str], timeout: float | None) -> list[bytes | None]:

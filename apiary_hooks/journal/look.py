@@ -196,15 +196,27 @@ class Look:
         self, found: dict[str, Observation], earlier: dict[str, list[Observation]]
     ) -> dict[str, Base]:
         """Of the dirty files whose committed text the journal does not have."""
-        wanted = {}
+        at_hand, wanted = {}, {}
         for path in found.keys() & self._dirty.keys():
-            row, head = self._rows.get(path), self._dirty[path].in_head
-            base = row["base_state"] if row and row["head"] == head else None
-            if not (base and (snapshots.has(base) or snapshots.is_withheld(base))):
+            head = self._dirty[path].in_head
+            seen = [(x.state, x.content) for x in (*earlier.get(path, ()), found[path])]
+            if self._has_base(path, any(bases.has_crlf(content) for _, content in seen)):
+                continue
+            if base := bases.among(head, seen):
+                at_hand[path] = base
+            else:
                 wanted[path] = head
         on_disk = {path: (found[path].state, found[path].content) for path in wanted}
-        at_hand = [x.content for path in wanted for x in earlier.get(path, ()) if x.content]
-        return bases.read(self._tree.root, wanted, on_disk, self._tree.timeout, at_hand)
+        return at_hand | bases.read(self._tree.root, wanted, on_disk, self._tree.timeout)
+
+    def _has_base(self, path: str, has_crlf: bool) -> bool:
+        """With a file's first CRLF its base is read again, to learn whether git converts that."""
+        row = self._rows.get(path)
+        if not row or row["head"] != self._dirty[path].in_head:
+            return False
+        if has_crlf and not bases.has_crlf(snapshots.load(row["state"])):
+            return False
+        return snapshots.has(row["base_state"]) or snapshots.is_withheld(row["base_state"])
 
     def _advance(
         self, file: TrackedFile, attributor: Attributor, seen: list[Observation], base: Base | None
@@ -221,7 +233,8 @@ class Look:
         file.contents.add(now.state, now.content)
         if entry and base:
             file.contents.add(base.state, base.content)
-            file.contents.converts_line_ends = base.converts_line_ends
+            if base.converts_line_ends is not None:
+                file.contents.converts_line_ends = base.converts_line_ends
             file.rebase(entry.in_head, base.state)
         elif not entry:
             if self._force and not file.step and now.state != ABSENT:

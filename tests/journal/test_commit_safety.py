@@ -170,6 +170,19 @@ def test_j14_line_ends_come_out_as_with_git_commit(team, setting, in_git, on_dis
     assert team.long.read_bytes() == changed(at_3="three").replace("\n", on_disk).encode()
 
 
+def test_an_editor_that_saves_crlf_between_two_edits_changes_no_line_for_git(team):
+    team.git("config", "core.autocrlf", "input")
+    team.a.edit("long.txt", "line 3\n", "three\n")
+    team.a.stop()
+    team.long.write_bytes(team.long.read_bytes().replace(b"\n", b"\r\n"))
+    team.b.edit("long.txt", "line 9\r\n", "nine\r\n")
+
+    assert authors(team) == {"three": team.a.name, "nine": team.b.name}
+    commit(team, team.a)
+    assert team.git("show", "--numstat", "--format=") == "1\t1\tlong.txt\n"
+    assert owners(team) == {"long.txt": [team.b.name]}
+
+
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("hook", ["pre-commit", "reference-transaction"])
 def test_j15_a_commit_that_is_ended_leaves_git_usable(team, how, hook):
