@@ -87,7 +87,7 @@ fit-recall: .venv/ready-fit
 	$(BIN)/python benchmarks/fit_recall.py
 
 # Tests start Python thousands of times. An old pip's launchers and setuptools each slow that.
-.venv/ready: pyproject.toml hatch_build.py clients/client.c clients/client.py
+.venv/ready: pyproject.toml hatch_build.py $(wildcard clients/client.*)
 	$(PYTHON) -m venv --upgrade-deps .venv
 	$(BIN)/python -m pip uninstall --quiet --yes setuptools
 	$(BIN)/python -m pip install --quiet --editable .

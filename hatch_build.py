@@ -4,6 +4,7 @@ Where there are no Unix sockets it is the handler itself.
 """
 
 import os
+import py_compile
 import shlex
 import shutil
 import subprocess
@@ -31,7 +32,10 @@ class Client(BuildHookInterface):
         if HAS_CLIENT:
             sources, built = Path(self.root, "clients"), Path(self._folder, "apiary-hook")
             if not _compiles(sources / "client.c", built):
-                shutil.copyfile(sources / "client.py", built)
+                shutil.copyfile(sources / "client.sh", built)
+                bytecode = f"{built}.pyc"  # the wheel is for this version of Python only
+                py_compile.compile(str(sources / "client.py"), bytecode, "client.py", doraise=True)
+                build_data["shared_data"][bytecode] = "share/apiary/client.pyc"
             built.chmod(0o755)
             build_data["shared_scripts"][str(built)] = built.name
 

@@ -1,8 +1,7 @@
-#!/bin/sh
-"""eval" '[ -x "${0%/*}/python" ] && exec "${0%/*}/python" -IS "$0" "$@"; exec "$0-handler" "$@"' #"""
+"""The client where there was no compiler: client.c, step for step. client.sh starts it.
 
-# apiary-hook where there was no compiler: client.c, step for step. The line above has a shell start
-# Python without `site`, and only C modules are imported, since each import costs every tool call.
+Only C modules are imported, since each import costs every tool call.
+"""
 
 import _socket
 import posix
@@ -14,7 +13,8 @@ import time
 ACCEPTED_BY, ACCEPTED_BY_IF_STARTING, READ_BY, ANSWERED_BY = 0.5, 1.8, 2.3, 2.9
 MAX_PAYLOAD, STARTING_SECONDS, FINISHED, SIGKILL = 16 * 1024 * 1024 + 1, 3, b"\4", 9
 
-BEGAN, HANDLER, ENVIRON = time.monotonic(), f"{sys.argv[0]}-handler", posix.environ
+PROGRAM, *WORDS = sys.argv[1:]
+BEGAN, HANDLER, ENVIRON = time.monotonic(), f"{PROGRAM}-handler", posix.environ
 payload: bytes | None = None
 
 
@@ -47,7 +47,7 @@ def run_handler(fault: str = "") -> None:
                 posix._exit(0)
         posix.dup2(reading, 0)
     waited = {b"APIARY_HOOK_WAITED": f"{elapsed() * 1000:.0f} {fault}".encode()}
-    posix.execve(HANDLER, [HANDLER, *sys.argv[1:]], ENVIRON | waited)
+    posix.execve(HANDLER, [HANDLER, *WORDS], ENVIRON | waited)
 
 
 def read_payload() -> bool:
@@ -100,7 +100,7 @@ def inode(path: str | bytes) -> int:
 
 def accepted(home: bytes, cwd: str) -> tuple[_socket.socket, int] | None:
     """A connection, and the process of the worker that has named itself on it."""
-    program, folder = posix.stat(sys.argv[0]), home + b"/daemons"
+    program, folder = posix.stat(PROGRAM), home + b"/daemons"
     for missing in (path for path in (home, folder) if not inode(path)):
         posix.mkdir(missing, 0o700)
     posix.chdir(folder)  # since its path may be too long for a socket
@@ -124,8 +124,8 @@ def is_stopped(worker: int) -> bool:
 
 def hand_over(link: _socket.socket, worker: int, cwd: str, body: bytes) -> None:
     posix.umask(mask := posix.umask(0))
-    head = f"{posix.getppid()} {mask} {len(sys.argv) - 1} {len(body)}"
-    texts = map(encoded, (head, cwd, *sys.argv[1:]))
+    head = f"{posix.getppid()} {mask} {len(WORDS)} {len(body)}"
+    texts = map(encoded, (head, cwd, *WORDS))
     pairs = map(b"=".join, ENVIRON.items())
     unsent = b"\0".join([*texts, *pairs, body, b"%d" % (elapsed() * 1000)]) + FINISHED
     answer = b""
@@ -150,13 +150,13 @@ def hand_over(link: _socket.socket, worker: int, cwd: str, body: bytes) -> None:
 
 
 def main() -> None:
-    words, output = sys.argv[1:], select.poll()
+    output = select.poll()
     output.register(1, 0)
     home = ENVIRON.get(b"APIARY_HOME")
-    if not home and words[-2:-1] == ["--home"]:
-        home = encoded(words[-1])
+    if not home and WORDS[-2:-1] == ["--home"]:
+        home = encoded(WORDS[-1])
     home = home or ENVIRON.get(b"HOME", b"~") + b"/.apiary"
-    flags = {word for word in words if word[:1] == "-"} - {"--home", "--plugin"}
+    flags = {word for word in WORDS if word[:1] == "-"} - {"--home", "--plugin"}
     is_off = ENVIRON.get(b"APIARY_DAEMON") == b"off"
     if flags or is_off or posix.isatty(0) or output.poll(0) or home[:1] != b"/":
         run_handler()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import py_compile
 import shutil
 import signal
 import sqlite3
@@ -30,7 +31,8 @@ def world(world, request):
     if request.param == "python":
         scripts, own = Path(sysconfig.get_path("scripts")), world.home / "bin"
         own.mkdir()
-        shutil.copy(ROOT / "clients/client.py", own / "apiary-hook")
+        shutil.copy(ROOT / "clients/client.sh", own / "apiary-hook")
+        py_compile.compile(ROOT / "clients/client.py", world.home / "share/apiary/client.pyc")
         (own / "apiary-hook").chmod(0o755)
         for name in ("python", "apiary-hook-handler"):
             (own / name).symlink_to(scripts / name)
