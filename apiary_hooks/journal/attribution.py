@@ -46,8 +46,13 @@ def is_half_written(path: str, now: Observation, pending: list[PendingCall]) -> 
     """Most programs empty a file and then write it, and a look can fall between the two."""
     if now.content != b"":
         return False
-    is_being_edited = any(x.intents.get(path) and not x.is_over for x in pending)
-    return now.at - (now.changed_at or 0) < (_EDIT_TAKES if is_being_edited else _SAVE_TAKES)
+    # A file that is being emptied can still show its old time.
+    began = [call.began_at for call in editing(path, pending)]
+    return now.at - max([now.changed_at or 0, *began]) < (_EDIT_TAKES if began else _SAVE_TAKES)
+
+
+def editing(path: str, pending: list[PendingCall]) -> list[PendingCall]:
+    return [call for call in pending if path in call.intents and not call.is_over]
 
 
 class Attributor:
@@ -87,7 +92,11 @@ class Attributor:
     ) -> Iterator[tuple[str, Cause]]:
         """An edit tool's step, if it has run and was not yet credited."""
         path, cause = file.path, self._cause(call, _kind_of_named(call, file.path))
-        if path not in call.states or self._tx.one("steps.of_call", call_id=call.id, path=path):
+        if path not in call.states:
+            return
+        # Where its result is not known, a look while it ran may have credited only a part.
+        may_have_more = call.ended_at and not call.intents.get(path)
+        if not may_have_more and self._tx.one("steps.of_call", call_id=call.id, path=path):
             return
         # A patch that moves a file says only that it updates it.
         is_move = seen.state == ABSENT and not call.intents.get(path) and path not in call.whole

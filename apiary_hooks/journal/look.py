@@ -143,7 +143,7 @@ class Look:
         pending = tree.pending_calls()
         earlier = attribution.observations_of(pending)
         for path in [x for x, now in found.items() if attribution.is_half_written(x, now, pending)]:
-            if self._waits or any(call.intents.get(path) for call in pending if not call.is_over):
+            if self._waits or attribution.editing(path, pending):
                 self.overtaken.append(path)
                 del found[path]
         quiet, ignored = self._of_no_interest(found, earlier)

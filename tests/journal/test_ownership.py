@@ -81,6 +81,20 @@ def test_j7_each_hosts_edit_is_read_from_its_arguments(world, host):
     assert {text for text, name in authors(world).items() if name != "HUMAN"} == {"three"}
 
 
+@pytest.mark.parametrize("meanwhile", ["", "line 1\n"])
+def test_an_edit_of_unknown_result_is_all_the_agents_though_it_was_seen_half_done(team, meanwhile):
+    call = {
+        "tool_name": "NotebookEdit",
+        "tool_input": {"notebook_path": str(team.repo / "n.ipynb")},
+    }
+    team.a.send("PreToolUse-Edit", **call)
+    (team.repo / "n.ipynb").write_text(meanwhile)
+    team.cli("changes")
+    (team.repo / "n.ipynb").write_text("line 1\nline 2\n")
+    team.a.send("PostToolUse-Edit", **call)
+    assert owners(team) == {"n.ipynb": [team.a.name]}
+
+
 def test_a_look_while_a_file_is_being_written_takes_nobodys_lines(lenient):
     team = lenient
     team.b.edit("long.txt", "line 30\n", "thirty\n")

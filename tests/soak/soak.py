@@ -22,8 +22,8 @@ from tests.support import daemons
 
 _STORED = """SELECT summary FROM cards UNION ALL SELECT title FROM tasks
 UNION ALL SELECT content FROM memories"""
-_TURNS = """SELECT session, count(*) FROM events JOIN agents ON agents.id = agent_id
-WHERE kind = 'turn.began' GROUP BY session"""
+_DENIALS = """SELECT session, count(*) FROM events JOIN agents ON agents.id = agent_id
+WHERE kind = 'edit.denied' GROUP BY session"""
 
 
 def soak(folder, processes=32, events=100_000, seed=1, kills=1000):
@@ -98,11 +98,11 @@ def _check(folder, notes):
         stored = Counter(words for (words,) in store.execute(_STORED))
         states = store.execute("SELECT after_state FROM steps WHERE grade = 'observed'")
         steps = Counter(state.rpartition(":")[2] for (state,) in states)
-        turns = store.execute(_TURNS).fetchall()
+        logged = Counter(dict(store.execute(_DENIALS)))
     assert {steps[digest] for what, digest in notes if what == "recorded"} == {1}
-    sent = Counter(detail for what, detail in notes if what == "event")
-    assert turns
-    assert all(count <= sent[f"{session} UserPromptSubmit"] for session, count in turns)
+    heard = Counter(session for what, session in notes if what == "denied")
+    # Each is logged once. A host may be killed before it hears its last.
+    assert {logged[session] - heard[session] for session in logged | heard} in ({0}, {0, 1})
     assert all(stored[words] == 1 for what, words in notes if what == "acknowledged")
     _wait_until_none(lambda: _running_in(folder))
 

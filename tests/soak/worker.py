@@ -38,7 +38,7 @@ class Worker:
 
     def hook(self, event, **fields):
         payload = json.dumps({"session_id": self.seed, "cwd": os.getcwd(), **fields}).encode()
-        self.note("event", f"{self.seed} {event}")
+        self.note("event", event)
         answer = json.loads(subprocess.check_output([HOOK, "claude", event], input=payload) or "{}")
         if "doctor" in (fault := answer.get("systemMessage", "")):
             self.note("fault", fault)
@@ -50,7 +50,7 @@ class Worker:
         call = {"tool_name": "Edit", "tool_input": {"file_path": os.path.abspath(name)}}
         answer = self.hook("PreToolUse", **call)
         if "deny" in json.dumps(answer):
-            self.note("denied", name)
+            self.note("denied", self.seed)
             return
         if name not in self.held:
             mark = self.folder / f"{name}.{self.seed}.held"
