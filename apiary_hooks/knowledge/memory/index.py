@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from apiary_hooks import home, names
@@ -42,8 +43,11 @@ class MemoryIndex(Index):
             scores = {x: max(near[x], 0) + _WORDS_WEIGH * scores.get(x, 0) for x in wanted}
         top = max(scores.values(), default=1)
         scores = {memory_id: round(score / top, 4) for memory_id, score in scores.items()}
+        found: list[Memory] = []
         with self.store.read() as tx:
-            found = entries.confirmed_among(tx, self.project_id, list(scores))
+            for _, tied in groupby(sorted(scores, key=lambda x: -scores[x]), scores.get):
+                if len(found) < limit:
+                    found += entries.confirmed_among(tx, self.project_id, list(tied))
         found.sort(key=lambda memory: (scores[memory.id], memory.confirmed_at), reverse=True)
         return [(memory, scores[memory.id]) for memory in found[:limit]]
 
