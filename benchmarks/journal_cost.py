@@ -88,9 +88,8 @@ class EditedFile:
 
     def _handle_here(self, _: list[str], stdin: bytes) -> float:
         """To build a long history without starting Python 5,000 times."""
-        reply, payload = Reply(lambda answer: None), json.loads(stdin)
-        reply.entry, reply.deadline = "claude", reply.deadline + 600
-        handler.handle(reply, payload["hook_event_name"], payload, handler.open_store).close()
+        reply = Reply(lambda answer: None, began=time.monotonic() + 600)
+        handler.handle(reply, ["claude"], stdin, os.getppid(), handler.open_store).close()
         return 0
 
 
