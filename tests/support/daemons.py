@@ -1,6 +1,7 @@
 """Finds the daemons that a test's hooks have started, and upgrades apiary under them."""
 
 import shutil
+import time
 from contextlib import suppress
 
 import psutil
@@ -28,10 +29,13 @@ def signal_all(folder, number):
 
 
 def end_all(folder):
+    """One that is dying loses its command line before it closes its socket, so wait for each."""
     while found := processes_in(folder):
         for process in found:
             with suppress(psutil.Error):
                 process.kill()
+                while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+                    time.sleep(0.001)
 
 
 def own_copy_of_the_package(copy):
