@@ -77,7 +77,8 @@ class Attributor:
             if last is not None and self._new_lines(file, observation) <= last:
                 continue
             earlier = [call for call in self._calls if call.began_at < observation.at]
-            for call in earlier:
+            # One that neither has reported back nor says what it writes may not have run yet.
+            for call in sorted(earlier, key=lambda x: not (x.ended_at or x.intents.get(file.path))):
                 if file.state != observation.state and not call.is_shell:
                     yield from self._edit(file, call, observation)
             if file.state != observation.state:

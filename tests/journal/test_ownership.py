@@ -95,6 +95,16 @@ def test_an_edit_of_unknown_result_is_all_the_agents_though_it_was_seen_half_don
     assert owners(team) == {"n.ipynb": [team.a.name]}
 
 
+def test_an_edit_of_unknown_result_does_not_go_to_an_earlier_one_that_has_not_run(lenient):
+    file = lenient.repo / "n.ipynb"
+    call = {"tool_name": "NotebookEdit", "tool_input": {"notebook_path": str(file)}}
+    lenient.a.send("PreToolUse-Edit", **call)
+    lenient.b.send("PreToolUse-Edit", **call)
+    file.write_text("line 1\n")
+    lenient.b.send("PostToolUse-Edit", **call)
+    assert owners(lenient) == {"n.ipynb": [lenient.b.name]}
+
+
 def test_a_look_while_a_file_is_being_written_takes_nobodys_lines(lenient):
     team = lenient
     team.b.edit("long.txt", "line 30\n", "thirty\n")
