@@ -77,8 +77,7 @@ class Attributor:
             if last is not None and self._new_lines(file, observation) <= last:
                 continue
             earlier = [call for call in self._calls if call.began_at < observation.at]
-            # One that neither has reported back nor says what it writes may not have run yet.
-            for call in sorted(earlier, key=lambda x: not (x.ended_at or x.intents.get(file.path))):
+            for call in sorted(earlier, key=lambda call: self._doubt(call, file)):
                 if file.state != observation.state and not call.is_shell:
                     yield from self._edit(file, call, observation)
             if file.state != observation.state:
@@ -87,6 +86,14 @@ class Attributor:
 
     def discarding(self, call: PendingCall) -> Cause:
         return self._cause(call, causes.DISCARD) if call.id in self._authors else BY_HAND
+
+    def _doubt(self, call: PendingCall, file: TrackedFile) -> int:
+        """That an edit has run. Without its agent's lease, it may be about to be denied."""
+        if call.ended_at or call.intents.get(file.path) or file.path not in call.intents:
+            return 0
+        held = self._tx.all("leases.of_agent", agent_id=self._authors[call.id][0])
+        here = (x for x in held if x["checkout_id"] == file.place.checkout_id)
+        return 1 if any(lease["path"] == file.path for lease in here) else 2
 
     def _edit(
         self, file: TrackedFile, call: PendingCall, seen: Observation

@@ -105,6 +105,16 @@ def test_an_edit_of_unknown_result_does_not_go_to_an_earlier_one_that_has_not_ru
     assert owners(lenient) == {"n.ipynb": [lenient.b.name]}
 
 
+def test_of_two_unreported_edits_of_unknown_result_the_holders_has_run(lenient):
+    file = lenient.repo / "n.ipynb"
+    call = {"tool_name": "NotebookEdit", "tool_input": {"notebook_path": str(file)}}
+    lenient.cli("claim", "n.ipynb", agent=lenient.b.name)
+    lenient.a.send("PreToolUse-Edit", **call)
+    lenient.b.send("PreToolUse-Edit", **call)
+    file.write_text("line 1\n")
+    assert owners(lenient) == {"n.ipynb": [lenient.b.name]}
+
+
 def test_a_look_while_a_file_is_being_written_takes_nobodys_lines(lenient):
     team = lenient
     team.b.edit("long.txt", "line 30\n", "thirty\n")
