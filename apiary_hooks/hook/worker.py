@@ -50,6 +50,7 @@ class Worker:
             with suppress(OSError), self._listener.accept()[0] as link:  # another may be first
                 if installation.has_changed():
                     return _end_the_daemon()
+                os.utime(self._record)
                 if self._may_serve(link) and (given := _request_on(link)):
                     self._answer(link, given)
         return None
@@ -73,7 +74,6 @@ class Worker:
             done.set()
             os.chdir("/")  # or it would keep a disk from being unmounted
         link.sendall(FINISHED)
-        os.utime(self._record)
         if settings.load().values["daemon"] == "off":
             _end_the_daemon()
 
