@@ -4,7 +4,9 @@ For each it takes on the client's environment, directory and umask, which git th
 could not do that, and one that is stuck could not be killed.
 """
 
+import gc
 import os
+import re
 import resource
 import select
 import signal
@@ -26,7 +28,7 @@ from apiary_hooks.knowledge.search import dense
 from apiary_hooks.workspace import installation
 
 _SPARE_LASTS = 10  # seconds
-_RIGHTS = (b"Uid:", b"Gid:", b"Groups:", b"CapEff:", b"NoNewPrivs:", b"Seccomp")
+_RIGHTS = re.compile(rb"\n(?:Uid|Gid|Groups|CapEff|NoNewPrivs|Seccomp).*")
 
 
 class Worker:
@@ -68,12 +70,14 @@ class Worker:
     def _answer(self, link: socket.socket, given: Invocation) -> None:
         reply, done = Reply(link.sendall, given.began), Event()
         self._watched.put((reply, link, done))
+        gc.disable()  # garbage can wait until the host has its answer
         try:
             reply.guarding(lambda: self._handle(reply, given))
         finally:
             done.set()
             os.chdir("/")  # or it would keep a disk from being unmounted
         link.sendall(FINISHED)
+        gc.enable()
         if settings.load().values["daemon"] == "off":
             _end_the_daemon()
 
@@ -121,10 +125,10 @@ def _request_on(link: socket.socket) -> Invocation | None:
 def _rights_of(pid: int) -> object:
     if sys.platform != "linux":
         return None
-    status = Path(f"/proc/{pid}/status").read_bytes().splitlines()
+    with open(f"/proc/{pid}/status", "rb", buffering=0) as status:
+        rights = _RIGHTS.findall(status.read())
     spaces = [os.readlink(f"/proc/{pid}/ns/{kind}") for kind in ("mnt", "net", "pid", "user")]
-    largest_file = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    return [line for line in status if line.startswith(_RIGHTS)], spaces, largest_file
+    return rights, spaces, resource.prlimit(pid, resource.RLIMIT_FSIZE)
 
 
 def _end_the_daemon() -> None:

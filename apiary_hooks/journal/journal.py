@@ -22,7 +22,8 @@ class Journal(WorkingTree):
         if not (self.checkout.is_present and self.store.is_local):
             return True
         self.former = checkouts.catch_up(self.store, self.checkout, self.place)
-        over = [call for call in calls.in_checkout(self.root) if call.is_over]
+        sees_all = paths is None and not self.store.is_copy
+        over = [x for x in calls.in_checkout(self.root) if x.is_over] if sees_all else []
         left = paths
         for number in range(_ROUNDS):
             look = Look(self, left, force=force, waits=number < _ROUNDS - 1)
@@ -33,10 +34,9 @@ class Journal(WorkingTree):
             time.sleep(_PAUSE * number)
         if self.ended and left and any(map(self.ended.names, left)):
             return False
-        for call in over if paths is None and not self.store.is_copy else ():
-            if not (
-                call.ended_at and (call.git_verbs or call.staged)
-            ):  # which take more than a look
+        for call in over:
+            takes_more_than_a_look = call.ended_at and (call.git_verbs or call.staged)
+            if not takes_more_than_a_look:
                 calls.remove(call)
         self.tell_of_losses(paths)
         return True
@@ -50,10 +50,8 @@ class Journal(WorkingTree):
         key = {"checkout_id": self.place.checkout_id}
         with self.store.read() as tx:
             are_few = tx.one("files.count_dirty", **key)["count"] <= _FEW_DIRTY
-            known = (
-                {x["path"]: x["signature"] for x in tx.all("files.dirty", **key)} if are_few else {}
-            )
-        changed = {x for x in known if known[x] != stat_of(self.on_disk(x)).signature}
+            known = tx.all("files.signatures", **key) if are_few else []
+        changed = {path for path, was in known if was != stat_of(self.on_disk(path)).signature}
         return self.look(changed.union(paths))
 
     def quick_look(self, paths: Collection[str] = ()) -> bool:

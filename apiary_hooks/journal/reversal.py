@@ -142,6 +142,6 @@ def _displaced(edit: Edit, fresh: list[int], old: _Side, new: _Side, own: Mark) 
 def _append(edits: list[Edit], edit: Edit) -> None:
     last = edits[-1] if edits else None
     if last and (last.end, last.last, last[4:]) == (edit.start, edit.first, edit[4:]):
-        edits[-1] = last._replace(end=edit.end, last=edit.last)
+        edits[-1] = Edit(last.start, edit.end, last.first, *edit[3:])
     else:
         edits.append(edit)

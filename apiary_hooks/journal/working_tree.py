@@ -22,6 +22,7 @@ class WorkingTree:
         self, store: Store, checkout: Checkout, place: Place | None = None, deadline: float = 0
     ) -> None:
         self.store, self.checkout, self.root = store, checkout, checkout.root
+        self._prefix = os.path.join(self.root, "")
         self.place = place or projects.find(store, checkout)
         self.deadline, self.timeout = deadline, git.TIMEOUT if deadline else None
         self.status = Status(head="", dirty={})  # as of the last look
@@ -43,7 +44,7 @@ class WorkingTree:
         return file
 
     def on_disk(self, path: str) -> str:
-        return os.path.join(self.root, real_path(path))
+        return self._prefix + real_path(path)
 
     def keep(self, path: str, state: str, content: bytes | None) -> None:
         if content is None or state == ABSENT:

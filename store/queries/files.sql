@@ -10,6 +10,9 @@ WHERE checkout_id = :checkout_id AND is_dirty = 1;
 SELECT path, head, base_state, state, signature, seen_at FROM files
 WHERE checkout_id = :checkout_id AND path = :path AND is_dirty = 1;
 
+-- name: signatures
+SELECT path, signature FROM files WHERE checkout_id = :checkout_id AND is_dirty = 1;
+
 -- name: count_dirty
 SELECT count(*) AS count FROM files WHERE checkout_id = :checkout_id AND is_dirty = 1;
 
