@@ -39,6 +39,8 @@ SETTINGS = {
 
 @dataclass
 class Settings:
+    """The values in force, and where each came from."""
+
     values: dict[str, str]
     sources: dict[str, str]
     problems: list[str]  # sources that were skipped; one bad file must not end all protection

@@ -7,6 +7,8 @@ from apiary_hooks.errors import ForbiddenError
 
 @dataclass
 class Access:
+    """Who is using the store, and which projects they may see."""
+
     token: str | None = None  # its name
     person: str = "HUMAN"  # every query has this as `:viewer`
     projects: list[str] | None = None  # None: all

@@ -10,6 +10,8 @@ END = 2**62  # after every event
 
 @dataclass
 class LoggedEvent:
+    """One row of the log, with names for its ids."""
+
     seq: int
     project_id: str | None  # None: it concerns every project
     kind: str

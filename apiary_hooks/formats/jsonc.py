@@ -25,6 +25,8 @@ _SCALARS = json.JSONDecoder()
 
 @dataclass
 class _Node:
+    """A value, with where it stands in the text."""
+
     start: int  # of its key, if it has one
     value_start: int
     end: int = 0

@@ -22,6 +22,8 @@ LONG_SILENCE = leases.SECONDS["turn"]
 
 @dataclass
 class Risk:
+    """A threat, with whose work it would take."""
+
     threat: Threat
     peers: Victims = ()  # live agents that were seen to do the work
     others: Victims = ()  # the person, and live agents that only seem to have done it

@@ -11,6 +11,8 @@ from apiary_hooks.workspace.status import Status
 
 @dataclass
 class Scene:
+    """The surroundings in which a command is judged."""
+
     here: Checkout
     status_of: Callable[[Checkout], Status]
     known_roots: Sequence[str]  # of the checkouts in which apiary has seen anyone

@@ -10,6 +10,8 @@ EVERYTHING = "./"  # in place of a path
 
 @dataclass
 class Threat:
+    """One way in which a command could take work away."""
+
     # Of `paths`: discard, remove, stash, autostash, rename or sweep. Else move the branch, rewrite
     # or drop commits, or take stashes.
     kind: str
@@ -36,6 +38,8 @@ class Threat:
 
 @dataclass
 class FileState:
+    """What a file held when a hook read it."""
+
     checkout: Checkout
     path: str
     state: str
@@ -46,6 +50,8 @@ class FileState:
 
 @dataclass
 class Work:
+    """What a tool call would do to uncommitted work."""
+
     threats: list[Threat] = field(default_factory=list)
     overwrites: list[FileState] = field(default_factory=list)  # about to be replaced whole
     seen: list[FileState] = field(default_factory=list)  # read by the agent, or written whole
@@ -68,6 +74,8 @@ class Policy:
 
 @dataclass
 class Verdict:
+    """The guard's answer to a tool call. An empty one lets it run."""
+
     denial: str = ""
     question: str = ""  # for the host's permission dialog
     for_person: str = ""

@@ -15,6 +15,8 @@ from apiary_hooks.formats.records import build
 
 @dataclass(kw_only=True)
 class SessionFile:
+    """An agent as its last hook left it."""
+
     name: str
     host: str
     session: str

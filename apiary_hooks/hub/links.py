@@ -17,6 +17,8 @@ SKIPPED_FOR = 10  # seconds after a failure, in which hooks do not try the hub
 
 @dataclass
 class Link:
+    """How this machine reaches a hub."""
+
     url: str
     token: str
     machine: str  # kept from when it was made, since a laptop's name changes with the network

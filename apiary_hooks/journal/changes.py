@@ -23,6 +23,8 @@ class Owner:
 
 @dataclass
 class Change:
+    """One owner's uncommitted work in one file."""
+
     checkout_id: str
     path: str
     owner: Owner

@@ -65,6 +65,8 @@ class Report(Policy):
 
 @dataclass
 class HookResult(Verdict):
+    """All that a hook has to say."""
+
     agent: Agent | None = None
     context: str = ""
     extension: str = ""  # why the turn goes on

@@ -28,6 +28,8 @@ _HOST_OF = {names.PERSON: "person", names.SCRIPT: "script"}
 
 @dataclass
 class Agent:
+    """One session of a host, under the name that apiary gave it."""
+
     id: str
     project_id: str
     checkout_id: str
@@ -63,6 +65,8 @@ class Agent:
 
 @dataclass(kw_only=True)
 class ListedAgent(Agent):
+    """With what a listing shows beside it."""
+
     root: str
     parent: str | None
 

@@ -23,6 +23,8 @@ FOR_ALL, FOR_READER = 1, 2
 
 @dataclass
 class Card:
+    """A message on the board, for everyone or for one recipient."""
+
     id: str
     seq: int
     project_id: str

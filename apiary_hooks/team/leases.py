@@ -24,6 +24,8 @@ _WEAKEST_FIRST = ("edit", "turn", "timed")
 
 @dataclass
 class Lease:
+    """An agent's advisory hold on a file, a folder or a glob."""
+
     id: str
     project_id: str
     checkout_id: str
@@ -82,6 +84,8 @@ class Wait:
 
 @dataclass
 class ClaimOutcome:
+    """What a claim met."""
+
     conflicts: list[Overlap]
     merge_risks: list[Overlap]
     unforeseen: list[str]  # claimed paths that the agent had not taken, not even on a lapsed lease

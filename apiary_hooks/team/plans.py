@@ -16,6 +16,8 @@ DEFAULT_DECISIONS = 30
 
 @dataclass
 class Plan:
+    """A text that tasks can belong to."""
+
     id: str
     project_id: str
     title: str
@@ -28,6 +30,8 @@ class Plan:
 
 @dataclass
 class Decision:
+    """A choice that the team made, with its reasons."""
+
     id: str
     project_id: str
     title: str

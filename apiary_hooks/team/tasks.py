@@ -23,6 +23,8 @@ MAX_OPEN, MAX_DEPENDENCIES, MAX_PATHS, MAX_NOTE = 5000, 200, 200, 8000
 
 @dataclass
 class Task:
+    """A piece of work on a project's list."""
+
     id: str
     seq: int
     project_id: str
@@ -49,6 +51,8 @@ class Task:
 
 @dataclass
 class Dependency:
+    """That one task waits for another."""
+
     task_id: str
     needed_id: str
     status: str  # this and the next are of the task that is needed
@@ -57,6 +61,8 @@ class Dependency:
 
 @dataclass
 class Note:
+    """A remark that someone left on a task."""
+
     author: str
     body: str
     created_at: float

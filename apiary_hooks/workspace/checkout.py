@@ -19,6 +19,8 @@ _MAX_ID = 64
 
 @dataclass
 class Checkout:
+    """A working tree, or a plain folder that stands in for one."""
+
     root: str
     main_root: str  # of the main worktree
     identities: list[str]  # of its project: the one in force, then those it would fall back to

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 import time
 from dataclasses import dataclass
 
@@ -16,6 +15,8 @@ MAX_BYTES = 256 * 1024
 
 @dataclass
 class Fault:
+    """One line of the log."""
+
     at: float
     host: str
     session: str
@@ -83,6 +84,8 @@ def _clean(text: str, limit: int) -> str:
 
 def _is_first_outside_the_home(kind: tuple[str, str, str]) -> bool:
     """When the home is full or read-only, an empty file in the temporary folder keeps count."""
+    import tempfile  # which is slow to load, for so rare a need
+
     name = f"apiary-told-{hashlib.sha256(ascii(kind).encode()).hexdigest()[:16]}"
     try:
         os.close(home.private(os.path.join(tempfile.gettempdir(), name), os.O_CREAT | os.O_EXCL))

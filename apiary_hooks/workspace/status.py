@@ -34,6 +34,8 @@ class StatusEntry(NamedTuple):
 
 @dataclass
 class Status:
+    """What `git status` says."""
+
     head: str  # empty before the first commit
     dirty: dict[str, StatusEntry]
     nested: Sequence[str] = ()  # untracked folders that are checkouts of their own

@@ -16,6 +16,8 @@ MAX_TARGETS = 2000
 
 @dataclass
 class Target:
+    """What a tool call or a claim is aimed at."""
+
     checkout: Checkout
     kind: str  # file, folder or glob
     path: str  # from the checkout's root, with forward slashes; a folder's ends in one

@@ -20,6 +20,8 @@ _LISTS = ("tags", "commands")
 
 @dataclass
 class Memory:
+    """Something to remember. Agents are told of it once it is confirmed."""
+
     id: str
     project_id: str | None  # None: all of the person's projects
     person: str
