@@ -52,6 +52,10 @@ class BeforeTool(ToolCall):
             self.cancel()
         elif self._is_shell and self._pending:
             shell_calls.watch(self._pending.values(), host_process)
+        else:
+            for call in (x for x in self._pending.values() if not all(x.intents.values())):
+                call.was_let_through = True
+                calls.save(call)
 
     def _observe(self, store: Store | None, report: Report, deadline: float) -> None:
         effects = self._effects

@@ -77,7 +77,7 @@ class Attributor:
             if last is not None and self._new_lines(file, observation) <= last:
                 continue
             earlier = [call for call in self._calls if call.began_at < observation.at]
-            for call in sorted(earlier, key=lambda call: self._doubt(call, file)):
+            for call in sorted(earlier, key=lambda call: _doubt(call, file.path)):
                 if file.state != observation.state and not call.is_shell:
                     yield from self._edit(file, call, observation)
             if file.state != observation.state:
@@ -86,14 +86,6 @@ class Attributor:
 
     def discarding(self, call: PendingCall) -> Cause:
         return self._cause(call, causes.DISCARD) if call.id in self._authors else BY_HAND
-
-    def _doubt(self, call: PendingCall, file: TrackedFile) -> int:
-        """That an edit has run. Without its agent's lease, it may be about to be denied."""
-        if call.ended_at or call.intents.get(file.path) or file.path not in call.intents:
-            return 0
-        held = self._tx.all("leases.of_agent", agent_id=self._authors[call.id][0])
-        here = (x for x in held if x["checkout_id"] == file.place.checkout_id)
-        return 1 if any(lease["path"] == file.path for lease in here) else 2
 
     def _edit(
         self, file: TrackedFile, call: PendingCall, seen: Observation
@@ -164,6 +156,13 @@ class Attributor:
 
     def _cause(self, call: PendingCall, kind: str) -> Cause:
         return Cause(kind, *self._authors[call.id], call.text, call.id)
+
+
+def _doubt(call: PendingCall, path: str) -> int:
+    """That an edit has run, where its arguments cannot show it. It may be about to be denied."""
+    if call.ended_at or call.intents.get(path):
+        return 0
+    return 1 if call.was_let_through else 2
 
 
 def _kind_of_named(call: PendingCall, path: str) -> str:

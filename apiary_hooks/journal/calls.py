@@ -37,6 +37,7 @@ class PendingCall:
     # Of an edit. Until git has said that a file is not ignored, its former content waits here.
     contents: dict[str, bytes]
     intents: dict[str, Any]
+    was_let_through: bool = False  # noted only if an intent is unknown
     # Of a command.
     may_write: bool = False  # files that it does not name
     git_verbs: Sequence[str] = ()  # with the second word of a `stash`

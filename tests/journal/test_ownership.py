@@ -2,6 +2,8 @@
 
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -105,11 +107,12 @@ def test_an_edit_of_unknown_result_does_not_go_to_an_earlier_one_that_has_not_ru
     assert owners(lenient) == {"n.ipynb": [lenient.b.name]}
 
 
-def test_of_two_unreported_edits_of_unknown_result_the_holders_has_run(lenient):
+def test_of_two_unreported_edits_of_unknown_result_the_one_let_through_has_run(lenient):
     file = lenient.repo / "n.ipynb"
     call = {"tool_name": "NotebookEdit", "tool_input": {"notebook_path": str(file)}}
-    lenient.cli("claim", "n.ipynb", agent=lenient.b.name)
-    lenient.a.send("PreToolUse-Edit", **call)
+    with closing(sqlite3.connect(lenient.store, isolation_level=None)) as busy:
+        busy.execute("BEGIN IMMEDIATE")
+        lenient.a.send("PreToolUse-Edit", **call)  # and so it is never decided
     lenient.b.send("PreToolUse-Edit", **call)
     file.write_text("line 1\n")
     assert owners(lenient) == {"n.ipynb": [lenient.b.name]}
