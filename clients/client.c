@@ -110,14 +110,14 @@ static ino_t inode(const char *path) {
 }
 
 /* Returns a connection on which a worker has named its process, or -1. */
-static int accepted(const char *home, const char *self, int *worker) {
+static int accepted(const char *home, const char *self, int is_asked_for, int *worker) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct stat program, bound;
     char folder[3 * PATH_MAX], greeting[11] = "";
     snprintf(folder, sizeof folder, "%s/daemons", home);
     if (!inode(folder)) mkdir(home, 0700), mkdir(folder, 0700);
     /* From within the folder, since its path may be too long for a socket. */
-    if (stat(self, &program) || chdir(folder) || inode("off")) return -1;
+    if (stat(self, &program) || chdir(folder) || (inode("off") && !is_asked_for)) return -1;
     snprintf(address.sun_path, sizeof address.sun_path, "%llx-%llx-%llx-%llx.sock",
              (long long)program.st_ino, (long long)program.st_mtime,
              (long long)inode("/proc/self/ns/mnt"), (long long)inode("/proc/self/ns/pid"));
@@ -192,7 +192,7 @@ int main(int count, char **given) {
 
     signal(SIGPIPE, SIG_IGN);
     if (!read_payload()) run_handler("input");
-    int worker, link = accepted(home, self, &worker);
+    int worker, link = accepted(home, self, setting && !strcmp(setting, "on"), &worker);
     if (chdir(cwd) || link < 0) run_handler("");
     hand_over(link, worker, count, cwd);
     return 0;

@@ -107,7 +107,8 @@ def accepted(home: bytes, cwd: str) -> tuple[_socket.socket, int] | None:
     spaces = (inode(f"/proc/self/ns/{kind}") for kind in ("mnt", "pid"))
     name = "-".join(f"{x:x}" for x in (program.st_ino, int(program.st_mtime), *spaces)) + ".sock"
     handler = HANDLER if HANDLER[0] == "/" else f"{cwd}/{HANDLER}"
-    if inode("off") or not (link := connected(name) or started(name, home, handler)):
+    is_off = inode("off") and ENVIRON.get(b"APIARY_DAEMON") != b"on"
+    if is_off or not (link := connected(name) or started(name, home, handler)):
         return None
     is_new = time.time() - posix.stat(name).st_mtime < STARTING_SECONDS
     is_ready = readable(link.fileno(), ACCEPTED_BY_IF_STARTING if is_new else ACCEPTED_BY)

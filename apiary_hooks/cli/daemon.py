@@ -20,7 +20,8 @@ def status(as_json: bool) -> None:
     """Say whether it is running."""
     pids, is_on = daemons.running(), settings.load().values["daemon"] == "on"
     view = {"running": bool(pids), "pids": pids, "enabled": is_on}
-    output.report(as_json, view, doctor.check_daemon().message)
+    found = doctor.check_daemon()
+    output.report(as_json, view, f"{found.message} {found.remedy}".strip())
 
 
 @daemon.command()

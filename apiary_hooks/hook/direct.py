@@ -14,8 +14,8 @@ from apiary_hooks.hook.reply import Reply
 from apiary_hooks.workspace import daemons
 
 _FAULTS = {
-    "daemon": "The daemon stopped in the middle of an event, so this call may be unguarded or "
-    "unrecorded. The next hook starts another.",
+    "daemon": "The daemon stopped in the middle of an event, so a call may not have been "
+    "checked or recorded. Later hooks are not affected.",
     "input": "The hook timed out, as the host did not close its input.",
 }
 

@@ -50,10 +50,19 @@ def examine(checkout: Checkout) -> list[Finding]:
 
 
 def check_daemon() -> Finding:
-    if pids := daemons.running():
-        told = f"Running, as process {', '.join(map(str, pids))}."
-    elif settings.load().values["daemon"] == "off" or os.name != "posix":
+    pids, folder = daemons.running(), daemons.folder()
+    named = f"process {', '.join(map(str, pids))}"
+    if daemons.is_suspended(pids):
+        told = f"Suspended, as {named}, so each hook first waits for it."
+        return Finding("warn", "daemon", told, "Run `apiary daemon stop`.")
+    if settings.load().values["daemon"] == "off" or os.name != "posix":
         told = "Off, so each hook starts Python."
+        told += f" One that was started earlier still runs, as {named}." if pids else ""
+    elif pids:
+        told = f"Running, as {named}."
+    elif os.path.lexists(folder) and not os.access(os.path.join(folder, ""), os.W_OK):
+        told = f"It cannot start, since {folder} is not a folder that you can write to."
+        return Finding("warn", "daemon", told, "Delete that, and the next hook makes it anew.")
     else:
         told = "Not running. The next hook starts it."
     return Finding("ok", "daemon", told)

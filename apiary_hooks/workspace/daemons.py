@@ -19,11 +19,12 @@ def folder() -> str:
 def note_setting(value: str) -> str:
     """The client reads no YAML, so a file tells it that the setting `daemon` is off."""
     mark = Path(folder(), "off")
-    with suppress(OSError):
-        if value == "on":
-            mark.unlink(missing_ok=True)
-        elif not os.environ.get("APIARY_DAEMON"):  # which speaks for one process only
-            mark.touch()
+    if not os.environ.get("APIARY_DAEMON"):  # which speaks for one process only
+        with suppress(OSError):
+            if value == "on":
+                mark.unlink(missing_ok=True)
+            else:
+                mark.touch()
     return value
 
 
@@ -48,6 +49,14 @@ def running() -> list[int]:
                 record.unlink()
             found += [processes.pid_of(token)] if is_alive else []
     return found
+
+
+def is_suspended(pids: list[int]) -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        return any(psutil.Process(pid).status() == psutil.STATUS_STOPPED for pid in pids)
+    return False
 
 
 def stop() -> list[int]:

@@ -94,6 +94,27 @@ def test_the_setting_turns_it_off_and_on_again(world):
     assert running(world)
 
 
+def test_the_variable_overrides_the_setting_for_its_own_hooks_only(world):
+    world.person("config", "set", "daemon", "off")
+    agent = world.agent()
+    world.hook("claude", payload=agent.payload("UserPromptSubmit"), env={"APIARY_DAEMON": "on"})
+    (first,) = running(world)
+    assert is_guarded(agent)
+    assert running(world) == [first]
+    assert f"still runs, as process {first}" in world.cli("daemon", "status").out
+
+
+def test_one_that_is_suspended_or_cannot_start_is_not_called_well(world):
+    agent = world.agent()
+    daemons.signal_all(world.home, signal.SIGSTOP)
+    world.until(lambda: "apiary daemon stop" in world.cli("daemon", "status").out)
+    world.cli("daemon", "stop")
+    shutil.rmtree(folder := world.store.with_name("daemons"))
+    folder.touch()
+    assert is_guarded(agent)
+    assert f"cannot start, since {folder}" in world.cli("daemon", "status").out
+
+
 def test_a_setting_that_was_typed_into_the_file_counts_too(world):
     agent, config = world.agent(), world.store.with_name("config.yaml")
     config.write_text("daemon: off\n")
