@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from apiary_hooks import __version__
+from apiary_hooks import __version__, utf8
 from apiary_hooks.errors import ApiaryError, UsageError
 from apiary_hooks.text import printable
 
@@ -136,6 +136,7 @@ def apiary() -> None:
 
 
 def main() -> None:
+    utf8.ensure()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
     apiary(windows_expand_args=False)  # a glob is a lease of its own

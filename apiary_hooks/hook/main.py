@@ -3,8 +3,11 @@
 import gc
 import sys
 
+from apiary_hooks import utf8
+
 
 def main() -> None:
+    utf8.ensure()
     if sys.argv[1:2] == ["--daemon"]:
         from apiary_hooks.hook import daemon  # which needs Unix
 

@@ -2,11 +2,11 @@
 
 import os
 import re
-import sys
 
 import click
 
 from apiary_hooks import home as homes
+from apiary_hooks import utf8
 from apiary_hooks.errors import InputError
 from apiary_hooks.hosts import catalog, config_files, inbox
 from apiary_hooks.mcp import front, toolsets
@@ -41,6 +41,6 @@ def serve(tools: list[str], prefix: str, home: str | None, plugin: str | None) -
         tools = ["-"]  # none, or the agent would be offered each one twice
     model = homes.path("model")  # with one, a search takes another argument
     cache = HandshakeCache(tools, prefix, os.path.isdir(model) and sorted(os.listdir(model)))
-    command = [sys.executable, "-P", "-m", "apiary_hooks.mcp", prefix, *tools]
+    command = [*utf8.PYTHON, "-m", "apiary_hooks.mcp", prefix, *tools]
     inbox.listen([dialect.wake for dialect in catalog.usable() if dialect.wake])
     front.run(command, cache)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from apiary_hooks import home
+from apiary_hooks import home, utf8
 
 _DETACHED: dict[str, Any]
 if sys.platform == "win32":
@@ -19,7 +19,7 @@ def start(
     module: str, *arguments: str, stdout: int = subprocess.DEVNULL, without: Iterable[str] = ()
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", f"apiary_hooks.{module}", *arguments],
+        [*utf8.PYTHON, "-m", f"apiary_hooks.{module}", *arguments],
         cwd=home.path(),
         env={x: os.environ[x] for x in os.environ.keys() - without} | {"APIARY_HOME": home.path()},
         stdin=subprocess.DEVNULL,

@@ -20,6 +20,7 @@ import pytest
 
 from apiary_hooks.hook import invocation
 from tests.support import daemons
+from tests.support.team import owners
 from tests.support.world import ROOT, posix_only
 
 pytestmark = posix_only
@@ -279,6 +280,18 @@ def test_it_stands_aside_for_a_locked_store_and_follows_a_replaced_one(world):
         file.unlink()
     world.cli("claim", "b.txt", agent="ada")
     assert "held by ADA" in agent.before_write("b.txt").denial
+
+
+def test_file_names_are_utf8_whatever_the_locale_of_whoever_starts_it(world):
+    legacy = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    world.agent(env=legacy)
+    agent = world.agent()
+    (file := world.repo / "café.txt").write_text("The person's\n")
+    agent.create("café.txt", "The agent's\n")
+    assert owners(world, env=legacy) == {"café.txt": sorted([agent.name, "HUMAN"])}
+    world.person("restore", "café.txt")
+    assert "The person's" in file.read_text()
+    assert world.faults() == []
 
 
 @pytest.mark.crowd
