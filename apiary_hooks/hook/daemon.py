@@ -15,7 +15,7 @@ from pathlib import Path
 
 from apiary_hooks import settings
 from apiary_hooks.hook.worker import Worker
-from apiary_hooks.workspace import daemons, installation
+from apiary_hooks.workspace import daemons, installation, processes
 
 IDLE_SECONDS = 30 * 60
 MAX_WORKERS = 32
@@ -82,9 +82,13 @@ def _is_kept_waiting(listener: socket.socket) -> bool:
 
 
 def _is_wanted(address: Path, bound: int, record: Path) -> bool:
-    """Not once it is idle or upgraded, its home is gone, or another has its socket."""
+    """Not once it is idle or upgraded, its home is gone, or another has its socket.
+
+    Nor once its record no longer names it, as after the machine was renamed: nobody could stop it.
+    """
     try:
         is_idle = time.time() - record.stat().st_mtime > IDLE_SECONDS
-        return address.stat().st_ino == bound and not (is_idle or installation.has_changed())
+        is_known = processes.is_alive(record.read_text()) and address.stat().st_ino == bound
+        return bool(is_known) and not (is_idle or installation.has_changed())
     except OSError:
         return False

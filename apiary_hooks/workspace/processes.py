@@ -24,7 +24,7 @@ class Process(NamedTuple):
     @property
     def token(self) -> str:
         """Stands for this process in the store, and for no later one with its pid."""
-        return f"{self.pid} {self.started:.0f} {_PID_SPACE}"
+        return f"{self.pid} {self.started:.0f} {_pid_space()}"
 
     @property
     def program(self) -> str:
@@ -65,7 +65,7 @@ def is_at_terminal(process: Process) -> bool:
 def is_alive(token: str) -> bool | None:
     """None if that cannot be seen from here, as from another container or machine."""
     pid, started, space = token.split(" ", 2)
-    if space != _PID_SPACE:
+    if space != _pid_space():
         return None
     try:
         return abs(_read(int(pid), with_argv=False).started - float(started)) <= _START_TOLERANCE
@@ -114,9 +114,7 @@ _read = read_with_proc if sys.platform == "linux" else read_with_psutil
 
 
 def _pid_space() -> str:
+    """Asked each time, since a laptop's name changes with the network."""
     if sys.platform == "linux" and os.path.lexists("/proc/self/ns/pid"):
         return f"{os.uname().nodename} {os.readlink('/proc/self/ns/pid')}"
     return sys.platform
-
-
-_PID_SPACE = _pid_space()

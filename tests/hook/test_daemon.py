@@ -294,6 +294,16 @@ def test_file_names_are_utf8_whatever_the_locale_of_whoever_starts_it(world):
     assert world.faults() == []
 
 
+def test_it_leaves_a_machine_that_was_renamed(world):
+    confined = ["unshare", "-ru"]
+    if not shutil.which("unshare") or world.run([*confined, "hostname", "new"]).code:
+        pytest.skip("needs namespaces")
+    payload = json.dumps(world.session().payload("UserPromptSubmit")).encode()
+    script = "apiary-hook claude >/dev/null && apiary daemon status && hostname new"
+    assert "Running" in world.run([*confined, "sh", "-c", script], stdin=payload).out
+    world.until(lambda: not daemons.processes_in(world.home))
+
+
 @pytest.mark.crowd
 def test_a_crowd_of_first_hooks_starts_one_daemon(world):
     sessions = [world.session() for _ in range(32)]
