@@ -218,7 +218,7 @@ class Store:
     def is_current(self) -> bool:
         """Whether a store that was kept open is still the one at its path, and of our format."""
         try:
-            is_in_place = _inodes() == self._inodes
+            is_in_place = _inodes() == self._inodes and os.path.getsize(store_file()) > 0
             return is_in_place and migrations.version_of(self._connection) == self._version
         except (Error, OSError):
             return False

@@ -27,7 +27,7 @@ from apiary_hooks.hook.reply import DEADLINE, Reply
 from apiary_hooks.knowledge.search import dense
 from apiary_hooks.workspace import installation
 
-_SPARE_LASTS = 10  # seconds
+_RESTS_AFTER = 10  # seconds
 _RIGHTS = re.compile(rb"\n(?:Uid|Gid|Groups|CapEff|NoNewPrivs|Seccomp).*")
 
 
@@ -46,16 +46,22 @@ class Worker:
         if not is_spare:
             Thread(target=dense.warm_up, daemon=True).start()
         watched = [self._listener.fileno(), self._lifeline]
-        while select.select(watched, [], [], _SPARE_LASTS if is_spare else None)[0] == watched[:1]:
+        while True:
+            patience = _RESTS_AFTER if is_spare or self._store else None
+            ready = select.select(watched, [], [], patience)[0]
             if self._store and not self._store.is_current():
                 return None  # and not close it, which would write its log into the new store
+            if ready != watched[:1]:
+                self._close()  # at rest the store is one whole file, for people to copy or replace
+                if ready or is_spare:
+                    return None
+                continue
             with suppress(OSError), self._listener.accept()[0] as link:  # another may be first
                 if installation.has_changed():
                     return _end_the_daemon()
                 os.utime(self._record)
                 if self._may_serve(link) and (given := _request_on(link)):
                     self._answer(link, given)
-        return None
 
     def _may_serve(self, link: socket.socket) -> bool:
         """A sandboxed client could have it run any program, by naming that in PATH as git.

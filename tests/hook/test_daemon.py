@@ -304,6 +304,24 @@ def test_it_leaves_a_machine_that_was_renamed(world):
     world.until(lambda: not daemons.processes_in(world.home))
 
 
+def test_at_rest_the_store_is_one_file_that_can_be_copied_over(world):
+    agent = world.agent()
+    world.cli("backup", backup := world.home / "backup.db")
+    world.cli("claim", "later.txt", agent="ada")
+    agent.write("b.txt")
+    world.until(lambda: not world.store.with_name("apiary.db-wal").exists())
+    shutil.copyfile(backup, world.store)
+    assert is_guarded(agent)
+    assert not agent.before_write("later.txt").denial
+    assert world.sql("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_it_notices_a_store_that_was_cut_to_nothing(world):
+    agent = world.agent()
+    world.store.write_bytes(b"")
+    assert "0 bytes" in agent.before_write("b.txt").raw["systemMessage"]
+
+
 @pytest.mark.crowd
 def test_a_crowd_of_first_hooks_starts_one_daemon(world):
     sessions = [world.session() for _ in range(32)]
