@@ -9,6 +9,11 @@ _DATA = _IN_WHEEL if os.path.isdir(_IN_WHEEL) else os.path.dirname(_PACKAGE)
 
 DEFAULT = os.path.join("~", ".apiary")
 
+# Not config.yaml or dialects/, which the person wrote, nor installs.json, by which hooks that are
+# still in some project can be removed exactly.
+STORED = ["apiary.db", "apiary.db-wal", "apiary.db-shm", "apiary.db.used", "apiary.db.lock", "apiary.db.damaged-*", "snapshots", "snapshots.pruned", "badges", "cache", "hubs", "index", "index-????????????", "model", "outages", "residents", "tickets", "watches", "clock", "tidied", "pruning.paused", "resident.key", "hook.log", "hook.log.1", "server.json", "server.log", "server.lock", "config.lock", "catching-up.lock", "daemons", "wakes", "branches", "approved", "commit.*.lock"]
+IGNORES_HEADING = b"# By apiary, should this folder lie in a repository.\n"
+
 _USER_HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 _roots: dict[tuple[str, str | None], str] = {}
 
@@ -36,6 +41,13 @@ def make_folder(folder: str) -> None:
         if folder != path() and folder.startswith(path()):
             make_folder(os.path.dirname(folder))
         os.makedirs(folder, 0o700, exist_ok=True)
+
+
+def hide_from_git() -> None:
+    """Or a repository of dotfiles would commit the store, and the journal would record itself."""
+    if not os.path.exists(file := path(".gitignore")):
+        names = (*STORED, "installs.json", ".gitignore", "*.tmp")
+        publish(file, IGNORES_HEADING + "".join(f"/{name}\n" for name in names).encode())
 
 
 def private(file: str, flags: int) -> int:

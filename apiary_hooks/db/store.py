@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from sqlite3 import Connection, Error, Row, connect
 from typing import Any, NoReturn, Self, TypeVar
@@ -205,6 +205,8 @@ class Store:
                 os.close(home.private(file + _USED, os.O_CREAT | os.O_WRONLY))
         except (Error, OSError) as error:
             _fail(error)
+        with suppress(OSError):
+            home.hide_from_git()
 
     def __enter__(self) -> Self:
         return self

@@ -16,6 +16,9 @@ ABSENT = "absent"
 REGULAR, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
 MAX_FILE = 10 * 1024 * 1024
 
+# To open and close one would drop the locks that SQLite holds for this process.
+_STORE_FILES = tuple(f"{os.sep}apiary.db{ending}" for ending in ("", "-wal", "-shm"))
+
 
 def read(file: str, *, may_keep: bool = True, limit: int = MAX_FILE) -> tuple[str, bytes | None]:
     """A file's state, and its content if that may be kept. A folder or a device is absent."""
@@ -26,7 +29,7 @@ def read(file: str, *, may_keep: bool = True, limit: int = MAX_FILE) -> tuple[st
         if not stat.S_ISREG(info.st_mode):
             return ABSENT, None
         mode = f"{info.st_mode & 0o100777:o}" if os.name == "posix" else REGULAR
-        if info.st_size > limit or not os.access(file, os.R_OK):
+        if info.st_size > limit or file.endswith(_STORE_FILES) or not os.access(file, os.R_OK):
             return f"{mode}:~{info.st_size}-{info.st_mtime_ns}", None
         with open(file, "rb") as stream:
             return describe(file, mode, stream.read(), may_keep=may_keep)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import sysconfig
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -320,6 +321,20 @@ def test_it_notices_a_store_that_was_cut_to_nothing(world):
     agent = world.agent()
     world.store.write_bytes(b"")
     assert "0 bytes" in agent.before_write("b.txt").raw["systemMessage"]
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_repository_that_holds_apiarys_home_leaves_the_store_alone(world, is_tracked):
+    world.env["APIARY_HOME"] = str(folder := world.repo / ".apiary")
+    agent = world.agent()
+    (folder / "config.yaml").write_text("wake: off\n")
+    assert world.git("status", "--porcelain", "-uall") == "?? .apiary/config.yaml\n"
+    if is_tracked:
+        world.git("add", "--force", *folder.glob("apiary.db*"))
+    agent.shell("echo mine > b.txt")
+    assert owners(world)["b.txt"] == [agent.name]
+    kept = (zlib.decompress(x.read_bytes()) for x in folder.glob("snapshots/*/*"))
+    assert {content[:6] for content in kept} == {b"wake: ", b"mine\n"}
 
 
 @pytest.mark.crowd
