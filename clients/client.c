@@ -43,7 +43,7 @@ static void write_all(int fd, const char *bytes, size_t size) {
     for (ssize_t done; size && (done = write(fd, bytes, size)) > 0; size -= done) bytes += done;
 }
 
-/* With a fault, the handler only tells of that, and applies nothing. */
+/* With a fault, the handler tells of that, and decides nothing. */
 static void run_handler(const char *fault) {
     char waited[32];
     int ends[2];
@@ -150,12 +150,14 @@ static void hand_over(int link, int worker, int count, const char *cwd) {
     fprintf(stream, "%c%ld%c", 0, elapsed(), FINISHED);
     fclose(stream);
     for (;;) {
-        struct pollfd wanted = {link, sent < size ? POLLOUT : POLLIN, 0};
+        struct pollfd wanted[] = {{link, sent < size ? POLLOUT : POLLIN, 0}, {1, 0, 0}};
         ssize_t moved;
-        if (poll(&wanted, 1, 100) <= 0) {
+        if (poll(wanted, sent < size ? 1 : 2, 100) <= 0) {
             if (elapsed() < ANSWERED_BY && !is_stopped(worker)) continue;
             kill(worker, SIGKILL); /* or it could apply the event after the host has gone on */
             break;
+        } else if (wanted[1].revents) {
+            return; /* the host has stopped listening, and so the worker finds out */
         } else if (sent < size) {
             if ((moved = write(link, request + sent, size - sent)) <= 0) run_handler("");
             if ((sent += moved) == size) shutdown(link, SHUT_WR);

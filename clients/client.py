@@ -36,7 +36,7 @@ def write_all(file: int, data: bytes) -> None:
 
 
 def run_handler(fault: str = "") -> None:
-    """With a fault, the handler only tells of that, and applies nothing."""
+    """With a fault, the handler tells of that, and decides nothing."""
     if payload is not None:  # it has been read here, so a child feeds it in again
         reading, writing = posix.pipe()
         if not posix.fork():
@@ -129,16 +129,21 @@ def hand_over(link: _socket.socket, worker: int, cwd: str, body: bytes) -> None:
     texts = map(encoded, (head, cwd, *WORDS))
     pairs = map(b"=".join, ENVIRON.items())
     unsent = b"\0".join([*texts, *pairs, body, b"%d" % (elapsed() * 1000)]) + FINISHED
-    answer = b""
+    answer, watched = b"", select.poll()
+    watched.register(link, select.POLLOUT)
     try:
         while not answer.endswith(FINISHED):
-            if not any(select.select([] if unsent else [link], [link] if unsent else [], [], 0.1)):
+            if not (ready := dict(watched.poll(100))):
                 if elapsed() > ANSWERED_BY or is_stopped(worker):
                     posix.kill(worker, SIGKILL)  # or it could apply the event too late
                     break
+            elif 1 in ready:
+                return  # the host has stopped listening, and so the worker finds out
             elif unsent:
                 if not (unsent := unsent[link.send(unsent) :]):
                     link.shutdown(_socket.SHUT_WR)
+                    watched.register(link, select.POLLIN)
+                    watched.register(1, 0)
             elif more := link.recv(1 << 16):
                 answer += more
             else:

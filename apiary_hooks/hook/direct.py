@@ -7,7 +7,6 @@ from collections.abc import Callable
 from threading import Thread
 
 from apiary_hooks import settings
-from apiary_hooks.db.store import Store
 from apiary_hooks.errors import StoreError
 from apiary_hooks.hook import events, handler
 from apiary_hooks.hook.reply import Reply
@@ -15,7 +14,7 @@ from apiary_hooks.workspace import daemons
 
 _FAULTS = {
     "daemon": "The daemon stopped in the middle of an event, so a call may not have been "
-    "checked or recorded. Later hooks are not affected.",
+    "checked against leases. Files were still kept, and later hooks are not affected.",
     "input": "The hook timed out, as the host did not close its input.",
 }
 
@@ -38,20 +37,13 @@ def _exit_after(work: Callable[[], None]) -> None:
 
 
 def _answer(reply: Reply, fault: str | None) -> None:
-    """After a fault the event may have been applied, so the store is not opened."""
     raw = sys.stdin.buffer.read(events.MAX_PAYLOAD + 1)
     while sys.stdin.buffer.read(1 << 20):  # a host that cannot finish writing may fail
         pass
     if fault == _FAULTS["input"]:
         raise StoreError(fault)
-
-    def open_store() -> Store:
-        if fault:
-            reply.tells_every_fault = True
-            raise StoreError(fault)
-        return handler.open_store()
-
-    if store := handler.handle(reply, sys.argv[1:], raw, os.getppid(), open_store):
+    reply.earlier_failure = fault or ""
+    if store := handler.handle(reply, sys.argv[1:], raw, os.getppid(), handler.open_store):
         daemons.note_setting(settings.load().values["daemon"])
         store.leave()
 

@@ -99,13 +99,16 @@ def _handle(
     for problem in dict.fromkeys(problems + (report.work.problems if report.work else [])):
         reply.report_fault(problem)
 
-    if link:
-        from apiary_hooks.hook.relaying import Relay
+    with _forgotten_if_it_will_not_run(call, reply):
+        if reply.earlier_failure:  # looking twice changes nothing, but deciding twice might
+            raise StoreError(reply.earlier_failure)
+        if link:
+            from apiary_hooks.hook.relaying import Relay
 
-        relay = Relay(store, link, began_in, report, reply)
-        decision = relay.decide(lambda rest: _decide_and_answer(store, rest, reply))
-    else:
-        decision = _decide_and_answer(store, report, reply)
+            relay = Relay(store, link, began_in, report, reply)
+            decision = relay.decide(lambda rest: _decide_and_answer(store, rest, reply))
+        else:
+            decision = _decide_and_answer(store, report, reply)
     if isinstance(call, BeforeTool):
         call.settle(is_denied=bool(decision.denial), host_process=report.process)
     if decision.agent:
@@ -114,6 +117,18 @@ def _handle(
         )
     _tidy(store, report, decision)
     return store
+
+
+@contextmanager
+def _forgotten_if_it_will_not_run(call: ToolCall | None, reply: Reply) -> Iterator[None]:
+    """Or what the person does next would be taken for the call's work."""
+    try:
+        yield
+    except (ApiaryError, BrokenPipeError) as error:
+        is_stopped = reply.fallback and reply.fallback.denial
+        if isinstance(call, BeforeTool) and (is_stopped or isinstance(error, BrokenPipeError)):
+            call.cancel()
+        raise
 
 
 def _carry_over(store: Store, report: Report) -> None:

@@ -28,7 +28,7 @@ class Reply:
 
     def __init__(self, write: Callable[[bytes], None], began: float) -> None:
         self.deadline = began + DEADLINE
-        self.tells_every_fault = False  # and not only those that the session has not heard of
+        self.earlier_failure = ""  # of a worker on this very event, which is told every time
         self.entry = ""
         self.dialect: Dialect | None = None
         self.event: Event | None = None
@@ -47,7 +47,7 @@ class Reply:
         ):  # it may go unheard, so worded apart it leaves the next to be told
             message = f"After its hook had answered: {message}"
         fault = faults.describe(host, self.event.session if self.event else "", message, trace)
-        if faults.record(fault) or self.tells_every_fault:
+        if faults.record(fault) or message == self.earlier_failure:
             self.for_person.append(fault.message)
 
     def promise(self, decision: HookResult) -> None:

@@ -13,7 +13,7 @@ import sysconfig
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
@@ -63,6 +63,25 @@ def spy_on_git(world, name):
     (folder / "git").write_text(f'#!/bin/sh\n{note}\nexec {shutil.which("git")} "$@"\n')
     (folder / "git").chmod(0o755)
     return f"{folder}:{world.env['PATH']}"
+
+
+@contextmanager
+def held_up_in_git(world, payload):
+    """Yields a hook's process. Its event goes on once the block has ended, and is waited for."""
+    path, gate = spy_on_git(world, "slow"), world.home / "gate"
+    git = world.home / "slow/git"
+    wait = f"until [ -e {gate} ]; do sleep 0.01; done"
+    git.write_text(git.read_text().replace("exec", f"{wait}\nexec"))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command = [shutil.which("apiary-hook", path=path), "claude"]
+    with subprocess.Popen(command, env=world.env | {"PATH": path}, **pipes) as hook:
+        hook.stdin.write(json.dumps(payload).encode())
+        hook.stdin.close()
+        world.until((world.home / "seen").exists)
+        try:
+            yield hook
+        finally:
+            gate.touch()
 
 
 def callers_of_git(world):
@@ -212,36 +231,64 @@ def test_a_killed_one_is_replaced_and_a_frozen_one_is_passed_by(world):
     assert world.faults() == []
 
 
-@pytest.mark.parametrize("blow", ["KILL", "STOP"])
-def test_one_that_fails_in_an_event_is_told_of_and_lets_nothing_be_discarded(world, blow):
-    agent = world.agent()
-    (world.repo / "src/a.py").write_text("The person's\n")
+def strike_at_the_next_git(world, blow):
     path = spy_on_git(world, "fatal")
     once = f"mkdir {world.home}/once 2>/dev/null && kill -{blow} $PPID"
     git = world.home / "fatal/git"
     git.write_text(git.read_text().replace("exec", f"{once}\nexec"))
     world.env["PATH"] = path
 
+
+def test_one_that_dies_before_a_command_leaves_the_files_kept(world):
+    agent = world.agent()
+    (file := world.repo / "src/a.py").write_text("The person's\n")
+    (world.repo / "wipe.sh").write_text("echo > src/a.py")
+    strike_at_the_next_git(world, "KILL")
+    assert "daemon stopped" in agent.shell("sh wipe.sh").for_person
+    world.person("restore", "src/a.py")
+    assert "The person's" in file.read_text()
+
+
+@pytest.mark.parametrize("blow", ["KILL", "STOP"])
+def test_one_that_fails_in_an_event_is_told_of_and_lets_nothing_be_discarded(world, blow):
+    agent = world.agent()
+    (world.repo / "src/a.py").write_text("The person's\n")
+    strike_at_the_next_git(world, blow)
+
     answer = agent.send("PreToolUse-Bash", tool_input={"command": "git reset --hard"})
 
     assert answer.denial
     assert "daemon stopped" in answer.raw["systemMessage"]
+    assert list(world.store.with_name("watches").iterdir()) == []
     assert is_guarded(agent)
 
 
 def test_a_stuck_event_delays_no_other(world):
     stuck, other = world.agent(), world.agent()
-    path, gate = spy_on_git(world, "slow"), world.home / "gate"
-    git = world.home / "slow/git"
-    wait = f"until [ -e {gate} ]; do sleep 0.02; done"
-    git.write_text(git.read_text().replace("exec", f"{wait}\nexec"))
-    payload = stuck.payload("UserPromptSubmit")
-    with ThreadPoolExecutor() as pool:
-        pool.submit(world.hook, "claude", payload=payload, env={"PATH": path})
-        world.until((world.home / "seen").exists)
+    with held_up_in_git(world, stuck.payload("UserPromptSubmit")):
         assert is_guarded(other)
         assert len(daemons.processes_in(world.home)) > 2
-        gate.touch()
+
+
+def test_a_call_whose_hook_was_killed_takes_nothing_that_the_person_does_next(world):
+    agent = world.agent()
+    call = agent.payload("PreToolUse-Bash", tool_input={"command": "make"})
+    with held_up_in_git(world, call) as hook:
+        hook.kill()
+        hook.wait()
+    world.until(lambda: any("did not wait" in fault for fault in world.faults()))
+    (world.repo / "b.txt").write_text("The person's\n")
+    assert owners(world) == {"b.txt": ["HUMAN"]}
+
+
+def test_a_card_stays_unread_if_the_host_stops_listening_in_an_event(world):
+    agent = world.agent()
+    world.cli("say", "Do not lose me", agent="ada")
+    with held_up_in_git(world, agent.payload("UserPromptSubmit")) as hook:
+        hook.stdout.close()
+        assert hook.wait() == 0
+    world.until(world.faults)
+    assert "Do not lose me" in agent.prompt().context
 
 
 def test_after_an_upgrade_the_new_release_answers(world):
