@@ -9,44 +9,16 @@ _DATA = _IN_WHEEL if os.path.isdir(_IN_WHEEL) else os.path.dirname(_PACKAGE)
 
 DEFAULT = os.path.join("~", ".apiary")
 
-# Not config.yaml or dialects/, which the person wrote, nor installs.json, by which hooks that are
-# still in some project can be removed exactly.
-STORED = [
-    "apiary.db",
-    "apiary.db-wal",
-    "apiary.db-shm",
-    "apiary.db.used",
-    "apiary.db.lock",
-    "apiary.db.damaged-*",
-    "snapshots",
-    "snapshots.pruned",
-    "badges",
-    "cache",
-    "hubs",
-    "index",
-    "index-????????????",
-    "model",
-    "outages",
-    "residents",
-    "tickets",
-    "watches",
-    "clock",
-    "tidied",
-    "pruning.paused",
-    "resident.key",
-    "hook.log",
-    "hook.log.1",
-    "server.json",
-    "server.log",
-    "server.lock",
-    "config.lock",
-    "catching-up.lock",
-    "daemons",
-    "wakes",
-    "branches",
-    "approved",
-    "commit.*.lock",
-]
+# What a purge deletes. Not config.yaml or dialects/, which the person wrote, nor installs.json,
+# by which hooks that are still in some project can be removed exactly.
+STORED = (
+    *("apiary.db", "apiary.db-wal", "apiary.db-shm", "apiary.db.used", "apiary.db.damaged-*"),
+    *("apiary.db.lock", "config.lock", "catching-up.lock", "server.lock", "commit.*.lock"),
+    *("snapshots", "snapshots.pruned", "pruning.paused", "tidied", "clock", "hubs", "outages"),
+    *("badges", "tickets", "watches", "daemons", "wakes", "branches", "approved"),
+    *("cache", "index", "index-????????????", "model", "residents", "resident.key"),
+    *("hook.log", "hook.log.1", "server.json", "server.log"),
+)
 IGNORES_HEADING = b"# By apiary, should this folder lie in a repository.\n"
 
 _USER_HOME = "USERPROFILE" if os.name == "nt" else "HOME"

@@ -125,8 +125,8 @@ def _forgotten_if_it_will_not_run(call: ToolCall | None, reply: Reply) -> Iterat
     try:
         yield
     except (ApiaryError, BrokenPipeError) as error:
-        is_stopped = reply.fallback and reply.fallback.denial
-        if isinstance(call, BeforeTool) and (is_stopped or isinstance(error, BrokenPipeError)):
+        will_not_run = reply.denies_if_it_fails or isinstance(error, BrokenPipeError)
+        if isinstance(call, BeforeTool) and will_not_run:
             call.cancel()
         raise
 

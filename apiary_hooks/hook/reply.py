@@ -39,6 +39,11 @@ class Reply:
         self._unsent = Lock()  # the handler and its watchdog may both try to answer
         self._speaking = Lock()  # a fault is told once, so no answer may overtake it
 
+    @property
+    def denies_if_it_fails(self) -> bool:
+        decision = self._promised or self.fallback
+        return bool(decision and decision.denial)
+
     def report_fault(self, message: str, trace: str = "") -> None:
         """Log a fault, and tell the person if this session has not heard of it."""
         host = self.dialect.name if self.dialect else self.entry

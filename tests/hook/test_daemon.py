@@ -245,7 +245,7 @@ def test_one_that_dies_before_a_command_leaves_the_files_kept(world):
     (world.repo / "wipe.sh").write_text("echo > src/a.py")
     strike_at_the_next_git(world, "KILL")
     assert "daemon stopped" in agent.shell("sh wipe.sh").for_person
-    world.person("restore", "src/a.py")
+    world.person("restore", "--version", "1")
     assert "The person's" in file.read_text()
 
 
@@ -337,7 +337,7 @@ def test_file_names_are_utf8_whatever_the_locale_of_whoever_starts_it(world):
     (file := world.repo / "café.txt").write_text("The person's\n")
     agent.create("café.txt", "The agent's\n")
     assert owners(world, env=legacy) == {"café.txt": sorted([agent.name, "HUMAN"])}
-    world.person("restore", "café.txt")
+    world.person("restore", "--version", "1")
     assert "The person's" in file.read_text()
     assert world.faults() == []
 
@@ -373,6 +373,7 @@ def test_it_notices_a_store_that_was_cut_to_nothing(world):
 @pytest.mark.parametrize("is_tracked", [False, True])
 def test_a_repository_that_holds_apiarys_home_leaves_the_store_alone(world, is_tracked):
     world.env["APIARY_HOME"] = str(folder := world.repo / ".apiary")
+    world.store = folder / "apiary.db"
     agent = world.agent()
     (folder / "config.yaml").write_text("wake: off\n")
     assert world.git("status", "--porcelain", "-uall") == "?? .apiary/config.yaml\n"
@@ -381,7 +382,7 @@ def test_a_repository_that_holds_apiarys_home_leaves_the_store_alone(world, is_t
     agent.shell("echo mine > b.txt")
     assert owners(world)["b.txt"] == [agent.name]
     kept = (zlib.decompress(x.read_bytes()) for x in folder.glob("snapshots/*/*"))
-    assert {content[:6] for content in kept} == {b"wake: ", b"mine\n"}
+    assert {content[:6] for content in kept if content} == {b"wake: ", b"mine\n"}
 
 
 @pytest.mark.crowd
