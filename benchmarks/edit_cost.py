@@ -13,6 +13,7 @@ from hooked import Scratch, events, medians_of
 ROUNDS = 100
 MAX_BOTH, MAX_BOTH_WITHOUT_COMPILER, MAX_WITHOUT_DAEMON = 1.6, 3.2, 12
 MAX_MB, SPARES_LAST, IDLE_SECONDS = 100, 16, 20
+MAX_MS_WHEN_FROZEN = 1000
 BARE = "python -I -S -c pass"
 
 
@@ -51,6 +52,19 @@ def idle_cost(scratch: Scratch) -> bool:
     return megabytes < MAX_MB and used <= 0.01  # one tick of the kernel's clock
 
 
+def delay_when_frozen(scratch: Scratch) -> bool:
+    """Of one that has only just started, for which a client is most patient."""
+    scratch.run([scratch.apiary, "daemon", "stop"])
+    scratch.run(*(hook := scratch.hook("UserPromptSubmit")))
+    for process in (family := scratch.daemon_processes()):
+        process.suspend()
+    taken = scratch.milliseconds(*hook)
+    for process in family:
+        process.resume()
+    print(f"With the daemon frozen, a hook takes {taken:.0f} ms (under {MAX_MS_WHEN_FROZEN}).")
+    return taken < MAX_MS_WHEN_FROZEN
+
+
 def main() -> int:
     is_compiled = not Path(sys.executable).with_name("apiary-hook").read_bytes().startswith(b"#!")
     both = MAX_BOTH if is_compiled else MAX_BOTH_WITHOUT_COMPILER
@@ -61,7 +75,7 @@ def main() -> int:
         # A hook that fails is fast, so make sure that these did their work.
         assert events(scratch, "edit.denied") == ROUNDS
         assert events(scratch, "change.observed") == 20 + 4 * ROUNDS
-        is_met = idle_cost(scratch)
+        is_met = idle_cost(scratch) & delay_when_frozen(scratch)
     for case, median in medians.items():
         ratio = median / medians[BARE]
         bar = next((most for start, most in bars.items() if case.startswith(start)), None)

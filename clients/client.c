@@ -93,8 +93,10 @@ static int started(const struct sockaddr_un *address, const char *home) {
         if (!bind(listener, (const struct sockaddr *)address, sizeof *address) &&
             !listen(listener, 128) && !fork()) {
             int nowhere = open("/dev/null", O_RDWR);
-            setsid(), dup2(listener, 0), dup2(nowhere, 1), dup2(nowhere, 2), close(lock);
-            if (!fork()) execl(handler, handler, "--daemon", home, address->sun_path, (char *)0);
+            setsid(), dup2(listener, 0), dup2(nowhere, 1), dup2(nowhere, 2);
+            int daemon = fork();
+            if (daemon) dprintf(lock, "%10d", daemon);
+            else execl(handler, handler, "--daemon", home, address->sun_path, (char *)0);
             _exit(0);
         }
         close(listener);
@@ -109,10 +111,27 @@ static ino_t inode(const char *path) {
     return stat(path, &found) ? 0 : found.st_ino;
 }
 
+static int is_stopped(int pid) {
+    char text[512] = "", *state;
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int file = open(text, O_RDONLY), got = read(file, text, sizeof text - 1);
+    close(file);
+    return got > 0 && (state = strrchr(text, ')')) && (state[2] | 32) == 't';
+}
+
+static int is_starting(const char *socket_name) {
+    char daemon[11] = "";
+    struct stat bound;
+    int file = open("starting", O_RDONLY), got = read(file, daemon, 10);
+    close(file);
+    return !stat(socket_name, &bound) && time(0) - bound.st_mtime < STARTING_SECONDS &&
+           !(got > 0 && is_stopped(atoi(daemon)));
+}
+
 /* Returns a connection on which a worker has named its process, or -1. */
 static int accepted(const char *home, const char *self, int is_asked_for, int *worker) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct stat program, bound;
+    struct stat program;
     char folder[3 * PATH_MAX], greeting[11] = "";
     snprintf(folder, sizeof folder, "%s/daemons", home);
     if (!inode(folder)) mkdir(home, 0700), mkdir(folder, 0700);
@@ -123,17 +142,9 @@ static int accepted(const char *home, const char *self, int is_asked_for, int *w
              (long long)inode("/proc/self/ns/mnt"), (long long)inode("/proc/self/ns/pid"));
     int link = connected(&address);
     if (link < 0 && (link = started(&address, home)) < 0) return -1;
-    int is_new = !stat(address.sun_path, &bound) && time(0) - bound.st_mtime < STARTING_SECONDS;
-    if (!readable(link, is_new ? ACCEPTED_BY_IF_STARTING : ACCEPTED_BY)) return -1;
+    if (!readable(link, ACCEPTED_BY) &&
+        !(is_starting(address.sun_path) && readable(link, ACCEPTED_BY_IF_STARTING))) return -1;
     return read(link, greeting, 10) == 10 && (*worker = atoi(greeting)) > 1 ? link : -1;
-}
-
-static int is_stopped(int worker) {
-    char text[512] = "", *state;
-    snprintf(text, sizeof text, "/proc/%d/stat", worker);
-    int file = open(text, O_RDONLY), got = read(file, text, sizeof text - 1);
-    close(file);
-    return got > 0 && (state = strrchr(text, ')')) && (state[2] | 32) == 't';
 }
 
 static void hand_over(int link, int worker, int count, const char *cwd) {

@@ -86,16 +86,32 @@ def started(name: str, home: bytes, handler: str) -> _socket.socket | None:
         listener = _socket.socket(_socket.AF_UNIX)
         listener.bind(name)
         listener.listen(128)
-        files = [(posix.POSIX_SPAWN_DUP2, listener.fileno(), 0)]
         nowhere = [(posix.POSIX_SPAWN_OPEN, x, "/dev/null", posix.O_RDWR, 0) for x in (1, 2)]
+        files = [(posix.POSIX_SPAWN_DUP2, listener.fileno(), 0), *nowhere]
         command = (handler, "--daemon", home, name)
-        posix.posix_spawn(handler, command, ENVIRON, file_actions=[*files, *nowhere], setsid=True)
+        daemon = posix.posix_spawn(handler, command, ENVIRON, file_actions=files, setsid=True)
+        posix.write(lock.fileno(), b"%10d" % daemon)
         listener.close()
         return connected(name)
 
 
 def inode(path: str | bytes) -> int:
     return posix.stat(path).st_ino if posix.access(path, posix.F_OK) else 0
+
+
+def is_stopped(pid: int) -> bool:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stream:
+            return stream.read().rpartition(b") ")[2][:1] in (b"T", b"t")
+    except OSError:
+        return False
+
+
+def is_starting(socket_name: str) -> bool:
+    with open("starting", "rb") as stream:
+        daemon = int(stream.read() or 0)
+    is_new = time.time() - posix.stat(socket_name).st_mtime < STARTING_SECONDS
+    return is_new and not is_stopped(daemon)
 
 
 def accepted(home: bytes, cwd: str) -> tuple[_socket.socket, int] | None:
@@ -110,17 +126,10 @@ def accepted(home: bytes, cwd: str) -> tuple[_socket.socket, int] | None:
     is_off = inode("off") and ENVIRON.get(b"APIARY_DAEMON") != b"on"
     if is_off or not (link := connected(name) or started(name, home, handler)):
         return None
-    is_new = time.time() - posix.stat(name).st_mtime < STARTING_SECONDS
-    is_ready = readable(link.fileno(), ACCEPTED_BY_IF_STARTING if is_new else ACCEPTED_BY)
+    is_ready = readable(link.fileno(), ACCEPTED_BY) or (
+        is_starting(name) and readable(link.fileno(), ACCEPTED_BY_IF_STARTING)
+    )
     return (link, int(greeting)) if is_ready and (greeting := link.recv(10)) else None
-
-
-def is_stopped(worker: int) -> bool:
-    try:
-        with open(f"/proc/{worker}/stat", "rb") as stream:
-            return stream.read().rpartition(b") ")[2][:1] in (b"T", b"t")
-    except OSError:
-        return False
 
 
 def hand_over(link: _socket.socket, worker: int, cwd: str, body: bytes) -> None:

@@ -29,6 +29,10 @@ _MAX_READ, _MAX_SHOWN = 2000, 120  # characters of a command
 _FOR_THREATS = 0.6  # seconds beyond the time for looking
 _MAX_LOOKED_AT_ALONE = 200
 _UNFINISHED = "It has more changed files than a hook has time for; they are being kept just now."
+_RAN_AHEAD = (
+    "A command came before all uncommitted files were kept, as they are more than a hook has time "
+    "for. If it overwrites one of the rest, that cannot be restored. Commit or ignore some."
+)
 
 
 class Inspection:
@@ -54,11 +58,11 @@ class Inspection:
         )
         for checkout in list({x.root: x for x in (*around, *named)}.values())[:_MAX_CHECKOUTS]:
             self._look(checkout)
-        self._work.problems += (
-            f"A tool call was not fully recorded ({x})"
-            for x in self._unkept.values()
-            if x != _UNFINISHED
-        )
+        for reason in self._unkept.values():
+            if reason != _UNFINISHED:
+                self._work.problems.append(f"A tool call was not fully recorded ({reason})")
+            elif self._effects.edits or _runs_others(self._effects):  # whose reach nothing judges
+                self._work.problems.append(_RAN_AHEAD)
 
     def find_threats(self, cwd: str, here: Checkout) -> list[Threat]:
         until = self._deadline + _FOR_THREATS

@@ -19,7 +19,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from apiary_hooks.hook import invocation
+from apiary_hooks.hook import handler, invocation
+from apiary_hooks.hook.reply import Reply
 from tests.support import daemons
 from tests.support.team import owners
 from tests.support.world import ROOT, posix_only
@@ -383,6 +384,17 @@ def test_a_repository_that_holds_apiarys_home_leaves_the_store_alone(world, is_t
     assert owners(world)["b.txt"] == [agent.name]
     kept = (zlib.decompress(x.read_bytes()) for x in folder.glob("snapshots/*/*"))
     assert {content[:6] for content in kept if content} == {b"wake: ", b"mine\n"}
+
+
+def test_a_command_that_comes_before_all_is_kept_is_told_of(world):
+    agent, answer = world.agent(), []
+    for number in range(300):
+        (world.repo / f"{number}.txt").write_text(f"The person's {number}\n")
+    call = agent.payload("PreToolUse-Bash", tool_input={"command": "make"})
+    late = Reply(answer.append, began=time.monotonic() - 1.5)
+    handler.handle(late, ["claude"], json.dumps(call).encode(), 0, handler.open_store).close()
+    assert b"before all uncommitted files were kept" in b"".join(answer)
+    world.until(lambda: world.sql("SELECT count(*) FROM files") == [(300,)])
 
 
 @pytest.mark.crowd
