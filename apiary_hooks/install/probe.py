@@ -42,7 +42,7 @@ def problem_with(dialect: Dialect, event: str, command: list[str] | str, shell: 
         if (log := scratch / "hook.log").exists():
             return str(json.loads(log.read_bytes().splitlines()[0])["message"]).rstrip(".")
         if done.returncode or not (scratch / "apiary.db").exists():
-            return "apiary-hook did not run; the package is missing, moved or broken, so install it again"
+            return "apiary-hook did not run; the package is missing or broken, so install it again"
         return None
 
 
