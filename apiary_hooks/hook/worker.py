@@ -79,11 +79,11 @@ class Worker:
         gc.disable()  # garbage can wait until the host has its answer
         try:
             reply.guarding(lambda: self._handle(reply, given))
+            os.chdir("/")  # or it would keep a disk from being unmounted
+            link.sendall(FINISHED)
         finally:
             done.set()
-            os.chdir("/")  # or it would keep a disk from being unmounted
-        link.sendall(FINISHED)
-        gc.enable()
+            gc.enable()
         if settings.load().values["daemon"] == "off":
             _end_the_daemon()
 
