@@ -177,9 +177,9 @@ static void hand_over(int link, int worker, int count, const char *cwd) {
             break;
         }
     }
-    int is_finished = got && answer[got - 1] == FINISHED;
-    if (!is_finished && !(got && answer[got - 1] == '\n')) run_handler(sent < size ? "" : "daemon");
-    write_all(1, answer, got - is_finished);
+    char *end = memchr(answer, FINISHED, got); /* a worker and its watchdog may each send one */
+    if (!end && !(got && answer[got - 1] == '\n')) run_handler(sent < size ? "" : "daemon");
+    write_all(1, answer, end ? (size_t)(end - answer) : got);
 }
 
 int main(int count, char **given) {

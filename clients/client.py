@@ -161,7 +161,7 @@ def hand_over(link: _socket.socket, worker: int, cwd: str, body: bytes) -> None:
         pass
     if not answer.endswith((FINISHED, b"\n")):
         run_handler("" if unsent else "daemon")
-    write_all(1, answer.removesuffix(FINISHED))
+    write_all(1, answer.rstrip(FINISHED))  # a worker and its watchdog may each send one
 
 
 def main() -> None:

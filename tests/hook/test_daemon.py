@@ -5,6 +5,7 @@ import os
 import py_compile
 import shutil
 import signal
+import socket
 import sqlite3
 import stat
 import subprocess
@@ -395,6 +396,24 @@ def test_a_command_that_comes_before_all_is_kept_is_told_of(world):
     handler.handle(late, ["claude"], json.dumps(call).encode(), 0, handler.open_store).close()
     assert b"before all uncommitted files were kept" in b"".join(answer)
     world.until(lambda: world.sql("SELECT count(*) FROM files") == [(300,)])
+
+
+def test_an_answer_that_is_ended_twice_reaches_the_host_whole(world, monkeypatch):
+    agent = world.agent()
+    (address,) = world.store.with_name("daemons").glob("*.sock")
+    world.cli("daemon", "stop")
+    monkeypatch.chdir(address.parent)
+    with (
+        socket.create_server(address.name, family=socket.AF_UNIX) as mock,
+        ThreadPoolExecutor() as pool,
+    ):
+        done = pool.submit(fire, world, agent, path="b.txt")
+        with mock.accept()[0] as link:
+            link.sendall(b"%10d" % world.host_process().pid)
+            while link.recv(1 << 16):
+                pass
+            link.sendall(b"{}\n" + invocation.FINISHED * 2)
+    assert done.result().out == "{}\n"
 
 
 @pytest.mark.crowd
