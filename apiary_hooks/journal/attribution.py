@@ -14,6 +14,7 @@ from apiary_hooks.journal.tracked_file import TrackedFile
 # A command that has not reported back by now was probably refused, and the person is at work.
 _LONGEST_UNREPORTED = 600
 _SAVE_TAKES, _EDIT_TAKES = 0.05, 5  # seconds
+_EMPTY = snapshots.digest(b"")
 _CLOCK_SLACK = 0.02  # file times are coarser than the clock
 
 
@@ -32,7 +33,7 @@ def observations_of(pending: list[PendingCall]) -> dict[str, list[Observation]]:
     found: dict[str, list[Observation]] = {}
     for call in pending:
         for path, state in () if call.is_shell else call.states.items():
-            if state != calls.UNSEEN:
+            if state != calls.UNSEEN and not _saw_it_emptied(call, path, pending):
                 seen = Observation(call.began_at, state, call.contents.get(path))
                 found.setdefault(path, []).append(seen)
         for at, path, state in calls.observations(call) if call.is_shell else ():
@@ -40,6 +41,15 @@ def observations_of(pending: list[PendingCall]) -> dict[str, list[Observation]]:
     return {
         path: sorted(seen, key=lambda observation: observation.at) for path, seen in found.items()
     }
+
+
+def _saw_it_emptied(call: PendingCall, path: str, pending: list[PendingCall]) -> bool:
+    """By another edit, which was about to write it."""
+    return call.states[path].endswith(_EMPTY) and any(
+        other.began_at < call.began_at < (other.ended_at or other.began_at + _EDIT_TAKES)
+        for other in pending
+        if path in other.intents
+    )
 
 
 def is_half_written(path: str, now: Observation, pending: list[PendingCall]) -> bool:
@@ -158,11 +168,14 @@ class Attributor:
         return Cause(kind, *self._authors[call.id], call.text, call.id)
 
 
-def _doubt(call: PendingCall, path: str) -> int:
-    """That an edit has run, where its arguments cannot show it. It may be about to be denied."""
+def _doubt(call: PendingCall, path: str) -> tuple[int, float]:
+    """That an edit has run, where its arguments cannot show it.
+
+    It may be about to be denied, or its host may have died and left the file to a later one.
+    """
     if call.ended_at or call.intents.get(path):
-        return 0
-    return 1 if call.was_let_through else 2
+        return 0, call.began_at
+    return 1 if call.was_let_through else 2, -call.began_at
 
 
 def _kind_of_named(call: PendingCall, path: str) -> str:

@@ -118,6 +118,30 @@ def test_of_two_unreported_edits_of_unknown_result_the_one_let_through_has_run(l
     assert owners(lenient) == {"n.ipynb": [lenient.b.name]}
 
 
+def test_a_peers_hook_that_sees_a_file_half_written_takes_nobodys_lines(lenient):
+    team, file = lenient, lenient.repo / "long.txt"
+    team.b.edit("long.txt", "line 30\n", "thirty\n")
+
+    def hook_between_emptying_and_writing():
+        text = file.read_bytes()
+        file.write_bytes(b"")
+        team.b.before_write("long.txt")
+        file.write_bytes(text)
+
+    team.a.edit("long.txt", "line 3\n", "three\n", before=hook_between_emptying_and_writing)
+    assert owners(team) == {"long.txt": sorted([team.a.name, team.b.name])}
+    assert team.status()["losses"] == []
+
+
+def test_of_two_edits_of_unknown_result_that_were_let_through_the_later_has_run(lenient):
+    file = lenient.repo / "n.ipynb"
+    call = {"tool_name": "NotebookEdit", "tool_input": {"notebook_path": str(file)}}
+    lenient.b.send("PreToolUse-Edit", **call)  # whose host never runs it
+    lenient.a.send("PreToolUse-Edit", **call)
+    file.write_text("line 1\n")
+    assert owners(lenient) == {"n.ipynb": [lenient.a.name]}
+
+
 def test_a_look_while_a_file_is_being_written_takes_nobodys_lines(lenient):
     team = lenient
     team.b.edit("long.txt", "line 30\n", "thirty\n")

@@ -22,6 +22,8 @@ from tests.support import daemons
 
 _STORED = """SELECT summary FROM cards UNION ALL SELECT title FROM tasks
 UNION ALL SELECT content FROM memories"""
+_EDITS = """SELECT session, after_state FROM steps JOIN agents ON agents.id = agent_id
+WHERE grade = 'observed'"""
 _DENIALS = """SELECT session, count(*) FROM events JOIN agents ON agents.id = agent_id
 WHERE kind = 'edit.denied' GROUP BY session"""
 
@@ -96,10 +98,9 @@ def _check(folder, notes):
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert store.execute("PRAGMA foreign_key_check").fetchall() == []
         stored = Counter(words for (words,) in store.execute(_STORED))
-        states = store.execute("SELECT after_state FROM steps WHERE grade = 'observed'")
-        steps = Counter(state.rpartition(":")[2] for (state,) in states)
+        steps = Counter(f"{who} {state.rpartition(':')[2]}" for who, state in store.execute(_EDITS))
         logged = Counter(dict(store.execute(_DENIALS)))
-    assert {steps[digest] for what, digest in notes if what == "recorded"} == {1}
+    assert {steps[edit] for what, edit in notes if what == "recorded"} == {1}
     heard = Counter(session for what, session in notes if what == "denied")
     # Each is logged once. A host may be killed before it hears its last.
     assert {logged[session] - heard[session] for session in logged | heard} in ({0}, {0, 1})

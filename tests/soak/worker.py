@@ -60,7 +60,7 @@ class Worker:
                 self.check(other)
         Path(name).write_bytes(content := f"{self.seed} {self.random.random()}\n".encode())
         self.hook("PostToolUse", **call)
-        self.note("recorded", snapshots.digest(content))
+        self.note("recorded", f"{self.seed} {snapshots.digest(content)}")
 
     def check(self, mark):
         try:
