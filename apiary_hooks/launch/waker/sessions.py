@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def wake(session: OpenSession) -> None:
     """Only a prompt's hook shows that it arrived, so a failure here is noticed there."""
     way = catalog.load(session.host).wake
     assert way
-    line = f"{waking.LINE} ({time.strftime('%H:%M:%S')})"  # a host may drop a text that repeats
+    now = datetime.now().astimezone().time().isoformat("milliseconds")
+    line = f"{waking.LINE} ({now})"  # a host may drop a text that repeats
     if way.by == "inbox":
         inbox.send(processes.pid_of(session.process), line)
     elif way.by == "plugin":
